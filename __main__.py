@@ -1,0 +1,3 @@
+from railgrind.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Training, evaluation, scripted drivers, optimal laps and the shipped policies."""

@@ -1,0 +1,29 @@
+"""The `railgrind` command."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from railgrind.common.errors import InputError
+
+app = typer.Typer(
+    help="Cornering and rail grinding in PyBullet.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _commands() -> None:
+    """Cornering and rail grinding in PyBullet."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="railgrind")
+    except InputError as error:
+        print(f"railgrind: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, checked models, compilation and vector algebra."""

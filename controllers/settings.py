@@ -1,0 +1,44 @@
+"""Settings of the ground, air and tilt laws. docs/model.md explains each."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from railgrind.common.schema import Model, NonNegative, Positive
+
+_Rate = Annotated[float, Field(gt=0, allow_inf_nan=True)]  # inf means at once; NaN fails `gt`
+
+
+class Turning(Model):
+    # Bullet cuts any turn above π/4 a tick (47 rad/s), so the body could not follow a higher rate.
+    base_rate: Annotated[float, Field(gt=0, le=40)] = 4.0  # rad/s
+    speed_decay: NonNegative = 0.286  # s/m
+    brake_sensitivity: NonNegative = 2.5  # 1/rad
+
+
+class Gait(Model):
+    run_speed: Positive = 11.76  # m/s
+    sprint_speed: Positive = 15.4  # m/s
+    acceleration: _Rate = 7.0  # m/s²
+    deceleration: _Rate = 7.0  # m/s²
+
+    @property
+    def top_speed(self) -> float:
+        return max(self.run_speed, self.sprint_speed)
+
+
+class Jump(Model):
+    speed: NonNegative = 5.0  # m/s; 0 turns jumping off
+    air_control: Annotated[float, Field(ge=0, le=1)] = 0.5  # share of the turn cap
+    ground_time: NonNegative = 0.2  # s
+
+
+class Tilt(Model):
+    model: Literal["turn_rate", "banking"] = "turn_rate"
+    max_deg: Annotated[float, Field(ge=0, le=90)] = 25.0
+    sensitivity: NonNegative = 0.4  # s
+    smoothing: NonNegative = 6.0  # 1/s
+
+    @property
+    def banking(self) -> bool:
+        return self.model == "banking"

@@ -1,0 +1,1 @@
+"""The Gymnasium envs, their controls and the validation wrappers."""

@@ -1,0 +1,1 @@
+"""Circuits, course generators, course files and their readers."""

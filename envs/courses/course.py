@@ -1,0 +1,74 @@
+"""A course: everything in the world but the character."""
+
+import math
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from railgrind.common.errors import InputError
+from railgrind.common.rotations import frame_yaw
+from railgrind.common.schema import Document, Model, Point, Positive
+from railgrind.common.vectors import Vector, load
+from railgrind.controllers.constants import BODY_RADIUS
+from railgrind.envs.courses.circuit import Circuit
+from railgrind.rails.rail import Rail
+
+MAX_RAILS = 1000
+MAX_PLATFORMS = 1000
+MAX_TOTAL_RAIL_LENGTH = 200_000.0  # m
+
+_Extent = Annotated[float, Field(gt=0, le=1e5)]
+
+
+class Start(Model):
+    position: Point | None = None  # of the body's centre
+    yaw_deg: float | None = None
+
+
+class Finish(Model):
+    position: Point
+    radius: Positive = 2.0  # m
+
+
+class Platform(Model):
+    """A box to stand on, square to the world's axes."""
+
+    position: Point  # of its centre
+    size: tuple[_Extent, _Extent, _Extent]
+
+
+class Course(Document):
+    """Takes the keys of a course file, with arrays or lists for points.
+
+    `Course(circuit={"points": xy, "width": 5}, rails=[xyz, {"points": ring, "closed": True}])`
+    """
+
+    name: str = ""
+    ground: bool = True  # a floor at z = 0; without it, a void
+    start: Start = Start()
+    finish: Finish | None = None
+    platforms: Annotated[tuple[Platform, ...], Field(max_length=MAX_PLATFORMS)] = ()
+    circuit: Circuit | None = None
+    rails: Annotated[tuple[Rail, ...], Field(max_length=MAX_RAILS)] = ()
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        total = sum(rail.length for rail in self.rails)
+        if total > MAX_TOTAL_RAIL_LENGTH:
+            raise InputError(
+                f"rails: {total:,.0f} m long in all; the limit is {MAX_TOTAL_RAIL_LENGTH:,.0f} m"
+            )
+        return self
+
+    def start_pose(self) -> tuple[Vector, float]:
+        """The centre and yaw to start with: as given, or on the circuit, first rail or origin."""
+        feet, yaw = (0.0, 0.0, 0.0), 0.0
+        if self.circuit is not None:
+            (x, y), (dx, dy) = self.circuit.track.centre[0], self.circuit.track.tangents[0]
+            feet, yaw = (x, y, 0.0), math.atan2(dy, dx)
+        elif self.rails:
+            rail = self.rails[0]
+            feet = load(rail.curve.positions[0])
+            yaw = frame_yaw(load(rail.curve.tangents[0]), load(rail.ups[0]))
+        position = self.start.position or (feet[0], feet[1], feet[2] + BODY_RADIUS)
+        return position, yaw if self.start.yaw_deg is None else math.radians(self.start.yaw_deg)

@@ -1,0 +1,1 @@
+"""Bullet worlds and the tick, for any number of bodies."""

@@ -1,0 +1,1 @@
+"""The GUI, frames and video. It mirrors the simulation and never changes it."""

@@ -1,0 +1,1 @@
+"""Splines, frames, capture and the grind laws."""

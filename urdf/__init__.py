@@ -1,0 +1,5 @@
+"""The character's collider and its avatar."""
+
+from pathlib import Path
+
+CHARACTER = Path(__file__).with_name("character.urdf")
