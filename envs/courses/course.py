@@ -1,21 +1,21 @@
 """A course: everything in the world but the character."""
 
 import math
-from typing import Annotated, Self
+from pathlib import Path
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator
 
-from railgrind.common.errors import InputError
+from railgrind.common.files import PathLike
 from railgrind.common.rotations import frame_yaw
 from railgrind.common.schema import Document, Model, Point, Positive
 from railgrind.common.vectors import Vector, load
 from railgrind.controllers.constants import BODY_RADIUS
 from railgrind.envs.courses.circuit import Circuit
+from railgrind.envs.courses.formats.reading import read_course
+from railgrind.envs.courses.formats.writing import write_course
+from railgrind.envs.courses.limits import MAX_PLATFORMS, check_rails
 from railgrind.rails.rail import Rail
-
-MAX_RAILS = 1000
-MAX_PLATFORMS = 1000
-MAX_TOTAL_RAIL_LENGTH = 200_000.0  # m
 
 _Extent = Annotated[float, Field(gt=0, le=1e5)]
 
@@ -49,16 +49,28 @@ class Course(Document):
     finish: Finish | None = None
     platforms: Annotated[tuple[Platform, ...], Field(max_length=MAX_PLATFORMS)] = ()
     circuit: Circuit | None = None
-    rails: Annotated[tuple[Rail, ...], Field(max_length=MAX_RAILS)] = ()
+    rails: tuple[Rail, ...] = ()
 
-    @model_validator(mode="after")
-    def _check_size(self) -> Self:
-        total = sum(rail.length for rail in self.rails)
-        if total > MAX_TOTAL_RAIL_LENGTH:
-            raise InputError(
-                f"rails: {total:,.0f} m long in all; the limit is {MAX_TOTAL_RAIL_LENGTH:,.0f} m"
-            )
-        return self
+    @field_validator("rails", mode="before")
+    @classmethod
+    def _check_size(cls, rails: Any) -> Any:
+        return check_rails(rails)
+
+    @classmethod
+    def load(cls, path: PathLike, *, scale: float | None = None, up: str | None = None) -> Self:
+        """Read a course file, or a circuit or rail file as another tool saved it.
+
+        For the latter, `scale` is metres per unit and `up` is "y" or "z". How the file was taken
+        is logged as warnings to the logger `railgrind`.
+        """
+        reading = read_course(Path(path), scale, up)
+        course = reading.build(cls)
+        reading.announce()
+        return course
+
+    def save(self, path: PathLike) -> None:
+        """Write a course file that stands alone and loads as exactly this course."""
+        write_course(Path(path), self.model_dump(exclude_none=True))
 
     def start_pose(self) -> tuple[Vector, float]:
         """The centre and yaw to start with: as given, or on the circuit, first rail or origin."""

@@ -1,0 +1,1 @@
+"""Course files, and circuits and rails as other tools save them."""

@@ -1,0 +1,155 @@
+"""Polylines in Wavefront OBJ, as Blender exports curves."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from railgrind.common.errors import InputError
+from railgrind.common.files import MAX_FILE_BYTES
+from railgrind.common.schema import MAX_POINTS
+from railgrind.common.tables import read_lines
+from railgrind.envs.courses.formats.drawing import Drawing, Stroke
+from railgrind.envs.courses.limits import MAX_RAILS
+
+_MAX_STATEMENT = 10 * MAX_POINTS  # characters; one `l` may list every vertex
+_IGNORED = {"vt", "vn", "vp", "s", "p", "mg", "mtllib", "usemtl", "usemap", "maplib", "lod"}
+_FREE_FORM = {"cstype", "curv", "curv2", "surf", "deg", "parm"}
+
+
+def read_obj(path: Path) -> Drawing:
+    lines = read_lines(path, MAX_FILE_BYTES, 2 * MAX_POINTS, spare=5 * MAX_RAILS)
+    count = sum(line.startswith("v ") for line in lines)
+    if count > MAX_POINTS:
+        raise InputError(f"{path}: has {count:,} vertices; the limit is {MAX_POINTS:,}")
+    mesh = _Mesh()
+    try:
+        for number, words in _statements(lines):
+            mesh.take(number, words)
+        chains = mesh.chains()
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    vertices, numbers = np.array(mesh.vertices), np.array(mesh.vertex_lines)
+    strokes = [Stroke(vertices[chain], closed, numbers[chain]) for chain, closed in chains]
+    unused = len(vertices) - len({vertex for chain, _ in chains for vertex in chain})
+    notices = [f"{unused:,} vertices are on no line and are left out"] if unused else []
+    return Drawing("OBJ", "rail", strokes, "y", None, notices)
+
+
+def _statements(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """Each statement's line and words. A backslash continues it on the next line."""
+    words: list[str] = []
+    for number, line in enumerate(lines, 1):
+        if len(line) > _MAX_STATEMENT or len(words) > MAX_POINTS:
+            raise InputError(f"line {number}: longer than the limit of {MAX_POINTS:,} points")
+        line = line.partition("#")[0].rstrip()
+        words += line.removesuffix("\\").split()
+        if words and (number == len(lines) or not line.endswith("\\")):
+            yield number, words
+            words = []
+
+
+class _Mesh:
+    """Vertices, numbered from 0, and how they are joined."""
+
+    def __init__(self) -> None:
+        self.vertices: list[tuple[float, float, float]] = []
+        self.vertex_lines: list[int] = []
+        self._elements: list[tuple[int, list[int]]] = []  # each `l`, with its line
+        self._object_starts = [0]
+        self._has_faces = False
+
+    def take(self, number: int, words: list[str]) -> None:
+        keyword = words[0].lower()
+        if keyword == "v":
+            self.vertices.append(_vertex(number, words[1:4]))
+            self.vertex_lines.append(number)
+        elif keyword == "l":
+            self._elements.append((number, self._indices(number, words[1:])))
+        elif keyword in ("o", "g"):
+            self._object_starts.append(len(self.vertices))
+        elif keyword == "f":
+            self._has_faces = True
+        elif keyword in _FREE_FORM:
+            raise InputError(f"line {number}: NURBS are not read; export the curve as a mesh")
+        elif keyword not in _IGNORED:
+            raise InputError(f"line {number}: {words[0]!r:.40} is not an OBJ statement")
+
+    def _indices(self, number: int, words: list[str]) -> list[int]:
+        try:
+            indices = [int(word.partition("/")[0]) for word in words]
+        except ValueError:
+            indices = []
+        if len(indices) < 2 or 0 in indices:
+            raise InputError(f"line {number}: `l` needs two or more vertex numbers, from 1")
+        return [index - 1 if index > 0 else len(self.vertices) + index for index in indices]
+
+    def chains(self) -> list[tuple[list[int], bool]]:
+        """The vertices of each rail and whether it is closed, in the order of the vertices."""
+        neighbours = self._neighbours()
+        chains = list(_walk(neighbours))
+        # A rail written as one `l` has a direction of its own; loose edges do not.
+        whole = {
+            (min(indices), len(set(indices))): list(dict.fromkeys(indices))
+            for _, indices in self._elements
+            if len(indices) > 2
+        }
+        chains = [(whole.get((min(chain), len(chain)), chain), closed) for chain, closed in chains]
+        if not self._has_faces:
+            for start, end in pairwise([*self._object_starts, len(self.vertices)]):
+                if end - start > 1 and not any(
+                    vertex in neighbours for vertex in range(start, end)
+                ):
+                    chains.append((list(range(start, end)), False))
+        if not chains and self._has_faces:
+            raise InputError("has faces but no lines; export the curve with no bevel or extrusion")
+        if not chains:
+            raise InputError("too few points: a rail needs 2 vertices")
+        if len(chains) > MAX_RAILS:
+            raise InputError(f"has {len(chains):,} rails; the limit is {MAX_RAILS:,}")
+        return sorted(chains, key=lambda chain: min(chain[0]))
+
+    def _neighbours(self) -> dict[int, list[int]]:
+        neighbours: dict[int, list[int]] = defaultdict(list)
+        for number, indices in self._elements:
+            if min(indices) < 0 or max(indices) >= len(self.vertices):
+                raise InputError(
+                    f"line {number}: names a vertex that is not among the {len(self.vertices):,}"
+                )
+            for a, b in pairwise(indices):
+                if a == b or b in neighbours[a]:
+                    continue
+                for vertex, other in ((a, b), (b, a)):
+                    neighbours[vertex].append(other)
+                    if len(neighbours[vertex]) > 2:
+                        raise InputError(
+                            f"line {number}: the rail branches at vertex {vertex + 1}; "
+                            "give each branch its own vertices"
+                        )
+        return neighbours
+
+
+def _vertex(number: int, words: list[str]) -> tuple[float, float, float]:
+    try:
+        x, y, z = (float(word.replace(",", ".")) for word in words)
+    except ValueError:
+        x = y = z = math.nan
+    if not math.isfinite(x + y + z):
+        raise InputError(f"line {number}: `v` needs 3 finite numbers, not {' '.join(words)!r:.60}")
+    return x, y, z
+
+
+def _walk(neighbours: dict[int, list[int]]) -> Iterator[tuple[list[int], bool]]:
+    """Open chains from their lower-numbered end, then rings from their lowest vertex."""
+    seen: set[int] = set()
+    for start in sorted(neighbours, key=lambda vertex: (len(neighbours[vertex]), vertex)):
+        chain, onward = [], [] if start in seen else [start]
+        while onward:
+            chain.append(min(onward))
+            seen.add(chain[-1])
+            onward = [vertex for vertex in neighbours[chain[-1]] if vertex not in seen]
+        if chain:
+            yield chain, len(neighbours[start]) == 2
