@@ -1,7 +1,9 @@
 """Cornering and rail grinding in PyBullet, as Gymnasium environments."""
 
+from railgrind.agents.sb3 import make_sb3_vec_env
 from railgrind.envs.config import Config
 from railgrind.envs.courses.course import Course
+from railgrind.envs.validation import ServerValidation, VectorServerValidation
 
 __version__ = "0.1.0"
-__all__ = ["Config", "Course"]
+__all__ = ["Config", "Course", "ServerValidation", "VectorServerValidation", "make_sb3_vec_env"]

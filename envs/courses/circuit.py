@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats, Model, Numbers, Points2
-from railgrind.envs.courses.walls import wall_outlines
+from railgrind.envs.courses.walls import edges_are_plain, surface_outlines
 from railgrind.rails.spline import fit_curve
 
 DEFAULT_WIDTH = 4.0  # m
@@ -26,6 +26,18 @@ class Track(NamedTuple):
     left: Floats  # m from the centre to the left edge
     right: Floats
     length: float  # m
+
+    @property
+    def stations(self) -> Floats:
+        """Metres from the start."""
+        return np.arange(len(self.centre)) / (len(self.centre) - 1) * self.length
+
+    @property
+    def headings(self) -> Floats:
+        """The yaw of each tangent, in radians and not wrapped."""
+        directions = self.tangents[:, 0] + 1j * self.tangents[:, 1]
+        turns = np.angle(directions / np.append(1.0, directions[:-1]))
+        return np.cumsum(turns, dtype=np.float64)
 
     @property
     def normals(self) -> Floats:
@@ -91,6 +103,12 @@ class Circuit(Model):
         return self.track.length
 
     @cached_property
+    def is_plain(self) -> bool:
+        """Whether it has no crossing, no overlap and no corner tighter than its half-width."""
+        return edges_are_plain(self.track.centre, *self.track.edges())
+
+    @cached_property
     def walls(self) -> list[Floats]:
         """Closed outlines (x, y) of the drivable surface. The last point repeats the first."""
-        return wall_outlines(self.track.centre, *self.track.edges())
+        edges = self.track.edges()
+        return list(edges) if self.is_plain else surface_outlines(self.track.centre, *edges)

@@ -8,16 +8,12 @@ from railgrind.common.schema import Floats
 _SLIVER = 1e-3  # m²; a hole this small is rounding, not an island
 
 
-def wall_outlines(centre: Floats, left: Floats, right: Floats) -> list[Floats]:
+def surface_outlines(centre: Floats, left: Floats, right: Floats) -> list[Floats]:
     """Closed rings around the surface between two edges.
 
     Where an edge folds in a tight corner or the track crosses itself, the part of an edge that
     lies on the surface gets no wall.
     """
-    if _runs_forward(centre, left) and _runs_forward(centre, right):
-        rings = shapely.linearrings([left, right])
-        if shapely.is_simple(shapely.multilinestrings(rings)):
-            return [left, right]
     # Triangles, unlike the quadrilaterals between cross-sections, stay valid inside a fold.
     triangles = [
         np.stack(corners, axis=1)
@@ -31,6 +27,13 @@ def wall_outlines(centre: Floats, left: Floats, right: Floats) -> list[Floats]:
         for ring in shapely.get_rings(shapely.get_parts(surface))
         if shapely.area(shapely.polygons(ring)) > _SLIVER
     ]
+
+
+def edges_are_plain(centre: Floats, left: Floats, right: Floats) -> bool:
+    """Whether the edges neither fold nor cross, and so are the walls as they stand."""
+    if not (_runs_forward(centre, left) and _runs_forward(centre, right)):
+        return False
+    return bool(shapely.is_simple(shapely.multilinestrings(shapely.linearrings([left, right]))))
 
 
 def _runs_forward(centre: Floats, edge: Floats) -> bool:

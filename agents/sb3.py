@@ -1,0 +1,31 @@
+"""Making envs for Stable-Baselines3, without loading torch until one is asked for."""
+
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+from gymnasium.vector import AutoresetMode
+
+from railgrind.envs.validation import VectorServerValidation
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.vec_env import VecEnv
+
+
+def make_sb3_vec_env(
+    env_id: str,
+    n_envs: int = 64,
+    seed: int | None = None,
+    *,
+    rules: str | None = "strict",
+    penalty: float = 0.0,
+    max_violations: int | None = None,
+    **env_keywords: Any,
+) -> "VecEnv":
+    """A monitored, validated SB3 `VecEnv` on the batched simulation. `rules=None` has no server."""
+    from railgrind.agents.sb3_adapter import Sb3VecEnv
+
+    envs = gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **env_keywords)
+    adapted = Sb3VecEnv(VectorServerValidation(envs, rules or "none", penalty, max_violations))
+    if seed is not None:
+        adapted.seed(seed)
+    return adapted

@@ -1,0 +1,108 @@
+"""The vector env as Stable-Baselines3 wants it. Importing this loads torch."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import VectorEnv
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from railgrind.envs.tasks.task import Observations
+
+
+class Sb3VecEnv(VecEnv):
+    """Adapts a vector env that resets in the same step, and monitors its episodes."""
+
+    def __init__(self, envs: VectorEnv[Any, Any, Any]) -> None:
+        self.envs = envs
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self.metadata = dict(envs.metadata)
+        self._returns = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, np.int64)
+        self._started = time.time()
+
+    def reset(self) -> Observations:
+        observations, _ = self.envs.reset(seed=list(self._seeds))
+        for index, options in enumerate(self._options):
+            if options:
+                only = {"reset_mask": np.arange(self.num_envs) == index}
+                observations, _ = self.envs.reset(seed=list(self._seeds), options=options | only)
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:], self._lengths[:] = 0.0, 0
+        return np.asarray(observations)
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, terminated, truncated, batched = self.envs.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        infos = _split(batched, self.num_envs)
+        dones = terminated | truncated
+        for index in dones.nonzero()[0].tolist():
+            infos[index] = _pick(batched["final_info"], index) | {
+                "terminal_observation": batched["final_obs"][index],
+                "TimeLimit.truncated": bool(truncated[index] and not terminated[index]),
+                "episode": {
+                    "r": float(self._returns[index]),
+                    "l": int(self._lengths[index]),
+                    "t": round(time.time() - self._started, 6),
+                },
+            }
+            self._returns[index], self._lengths[index] = 0.0, 0
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def close(self) -> None:
+        self.envs.close()
+
+    def get_images(self) -> Sequence[np.ndarray | None]:
+        frames: Any = self.envs.render()
+        return frames or [None] * self.num_envs
+
+    def render(self, mode: str | None = None) -> np.ndarray | None:
+        if self.render_mode == "human":  # the window follows each step by itself
+            return None
+        return super().render(mode)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self.envs.unwrapped, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """The envs are one object, so this reaches them all."""
+        setattr(self.envs.unwrapped, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        """Call a method that takes an env's index first, such as `telemetry`."""
+        method = getattr(self.envs.unwrapped, method_name)
+        return [method(index, *args, **kwargs) for index in self._get_indices(indices)]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+
+def _split(batched: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    """Mid-episode infos hold the violations alone, since SB3 walks every one on every step."""
+    if "violations" not in batched:
+        return [{} for _ in range(count)]
+    infos = [{"violations": violations} for violations in batched["violations"].tolist()]
+    details = [key for key in batched if key.startswith("violation_")]
+    for index in batched["violations"].nonzero()[0].tolist():
+        infos[index] |= {key: batched[key][index] for key in details}
+    return infos
+
+
+def _pick(batched: dict[str, Any], index: int) -> dict[str, Any]:
+    """One env's part of a vector `info`, with Python's own scalars."""
+    info = {}
+    for key, values in batched.items():
+        if not key.startswith("_") and batched[f"_{key}"][index]:
+            value = _pick(values, index) if isinstance(values, dict) else values[index]
+            info[key] = value.item() if isinstance(value, np.generic) else value
+    return info

@@ -1,0 +1,80 @@
+"""Jumping, falling and righting."""
+
+import math
+
+from railgrind.common.compiled import law
+from railgrind.common.rotations import (
+    Quaternion,
+    forward_of,
+    frame_angles,
+    from_angles,
+    rotation_between,
+    up_of,
+)
+from railgrind.common.vectors import (
+    Vector,
+    advance,
+    dot,
+    horizontal,
+    move_toward,
+    scale,
+    turned,
+)
+from railgrind.controllers.command import Command, Intent, Motion
+from railgrind.controllers.constants import DT, GRAVITY
+from railgrind.controllers.ground import input_angle, steering_rate, turn_cap
+from railgrind.controllers.settings import Jump, Turning
+
+_RIGHTING_RATE = math.pi / 0.4  # rad/s; upright from upside down in 0.4 s
+_UPRIGHT = 1e-12  # sine of a tilt that is only rounding
+
+
+@law
+def air_turn_cap(speed: float, turning: Turning, jump: Jump) -> float:
+    """The fastest turn in the air, in rad/s, at a horizontal `speed` in m/s."""
+    return jump.air_control * turn_cap(speed, turning)
+
+
+@law
+def coasting(motion: Motion, yaw_rate: float) -> Command:
+    """Turn heading and facing together, keeping the speed."""
+    return Command(turned(motion.velocity, yaw_rate * DT), yaw_rate)
+
+
+@law
+def air_command(motion: Motion, intent: Intent, turning: Turning, jump: Jump) -> Command:
+    cap = air_turn_cap(horizontal(motion.velocity), turning, jump)
+    return coasting(motion, steering_rate(input_angle(intent, motion.yaw), cap))
+
+
+@law
+def taking_off(motion: Motion, jump: Jump) -> Motion:
+    """The motion just after a push from the ground, which also stops what is left of a fall."""
+    level = (motion.velocity[0], motion.velocity[1], 0.0)
+    return Motion(advance(level, motion.up, jump.speed), motion.yaw, motion.up)
+
+
+@law
+def is_jump(velocity: Vector, up: Vector, jump: Jump) -> bool:
+    """Whether a commanded velocity is nearer to a jump along `up` than to none."""
+    return jump.speed > 0.0 and dot(velocity, up) > jump.speed / 2
+
+
+@law
+def jump_is_over(velocity: Vector, direction: Vector, elapsed: float, jump: Jump) -> bool:
+    """Jump becomes Fall when the body stops rising along `direction`, or its time (s) is up."""
+    return dot(velocity, direction) <= 0.0 or elapsed >= jump.speed / GRAVITY
+
+
+@law
+def angular_velocity(orientation: Quaternion, yaw_rate: float) -> Vector:
+    """The steering plus whatever rights the body, in rad/s. Righting leaves the yaw alone."""
+    up = up_of(orientation)
+    if horizontal(up) < _UPRIGHT and up[2] > 0.0:
+        return (0.0, 0.0, yaw_rate)
+    yaw, pitch, roll = frame_angles(forward_of(orientation), up)
+    step = _RIGHTING_RATE * DT
+    target = from_angles(
+        yaw + yaw_rate * DT, move_toward(pitch, 0.0, step), move_toward(roll, 0.0, step)
+    )
+    return scale(rotation_between(orientation, target), 1.0 / DT)

@@ -1,0 +1,78 @@
+"""Running: the faster the body goes, the wider it turns."""
+
+import math
+
+from railgrind.common.compiled import law
+from railgrind.common.vectors import Vector, clamp, horizontal, wrap
+from railgrind.controllers.command import Command, Intent, Motion
+from railgrind.controllers.constants import DT, TURN
+from railgrind.controllers.settings import Gait, Turning
+
+_HALF_TURN_ROUNDING = 1e-9  # rad
+
+
+@law
+def turn_cap(speed: float, turning: Turning) -> float:
+    """The fastest turn, in rad/s, at `speed` m/s."""
+    return turning.base_rate / (1.0 + speed * turning.speed_decay)
+
+
+@law
+def speed_limit(yaw_rate: float, turning: Turning) -> float:
+    """The highest speed, in m/s, at which a turn of `yaw_rate` rad/s is within the cap."""
+    if abs(yaw_rate) > turning.base_rate:
+        return 0.0
+    if turning.speed_decay == 0.0 or yaw_rate == 0.0:
+        return math.inf
+    return (turning.base_rate / abs(yaw_rate) - 1.0) / turning.speed_decay
+
+
+@law
+def input_angle(intent: Intent, yaw: float) -> float:
+    """The signed angle from facing to the input, in radians. Straight behind counts as left."""
+    if intent.magnitude == 0.0:
+        return 0.0
+    angle = wrap(intent.direction - yaw, TURN)
+    return math.pi if angle < _HALF_TURN_ROUNDING - math.pi else angle
+
+
+@law
+def cornering_brake(angle: float, turning: Turning) -> float:
+    """The share of the gait's speed that is wanted while the input is `angle` rad off facing."""
+    return 1.0 / (1.0 + abs(angle) * turning.brake_sensitivity)
+
+
+@law
+def wanted_speed(intent: Intent, angle: float, turning: Turning, gait: Gait) -> float:
+    full = gait.sprint_speed if intent.sprint else gait.run_speed
+    return cornering_brake(angle, turning) * intent.magnitude * full
+
+
+@law
+def next_speed(speed: float, wanted: float, gait: Gait) -> float:
+    """`speed` after one tick of speeding up or slowing toward `wanted`, in m/s."""
+    return clamp(wanted, speed - gait.deceleration * DT, speed + gait.acceleration * DT)
+
+
+@law
+def steering_rate(angle: float, cap: float) -> float:
+    """The rate, in rad/s, that closes `angle` in one tick if `cap` allows."""
+    return clamp(angle / DT, -cap, cap)
+
+
+@law
+def running(motion: Motion, speed: float, yaw_rate: float) -> Command:
+    """Turn, then move along the new facing. The vertical part stays Bullet's."""
+    facing = motion.yaw + yaw_rate * DT
+    velocity: Vector = (speed * math.cos(facing), speed * math.sin(facing), motion.velocity[2])
+    return Command(velocity, yaw_rate)
+
+
+@law
+def ground_command(motion: Motion, intent: Intent, turning: Turning, gait: Gait) -> Command:
+    speed = horizontal(motion.velocity)
+    angle = input_angle(intent, motion.yaw)
+    new_speed = next_speed(speed, wanted_speed(intent, angle, turning, gait), gait)
+    # Capping at the higher speed keeps an honest client legal while it speeds up.
+    cap = turn_cap(max(speed, new_speed), turning)
+    return running(motion, new_speed, steering_rate(angle, cap))

@@ -1,0 +1,115 @@
+"""The server's rules off a rail. They see the body and the command, never the input.
+
+A legal command is handed back as it came, so an honest rollout is the same bit for bit.
+"""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+from railgrind.common.compiled import law
+from railgrind.common.vectors import UP, clamp, heading, horizontal, norm, subtract, wrap
+from railgrind.controllers.air import air_turn_cap, coasting, is_jump, taking_off
+from railgrind.controllers.command import Command, Motion
+from railgrind.controllers.constants import TURN
+from railgrind.controllers.ground import next_speed, running, speed_limit, turn_cap
+from railgrind.controllers.settings import Gait, Jump, Turning
+
+ROUNDING = 1e-9  # m/s or rad/s by which a command may miss a limit
+_SIGNIFICANT_TURN = 0.1  # rad/s; the turn rule ignores less
+
+
+class Rules(IntEnum):
+    NONE = 0
+    TURN = 1
+    STRICT = 2
+
+
+class Reason(IntEnum):
+    """Why a command was corrected, and the unit of the observed value and the limit."""
+
+    NONE = 0
+    SPEED = 1  # m/s, past the top speed
+    ACCELERATION = 2  # m/s
+    BRAKING = 3  # m/s
+    TURN = 4  # rad/s
+    DIRECTION = 5  # rad between the velocity and where it must point
+    VERTICAL = 6  # m/s
+    RAIL_SPEED = 7  # m/s
+    RAIL_PATH = 8  # m/s across the rail
+
+
+class Verdict(NamedTuple):
+    command: Command
+    reason: Reason
+    observed: float
+    limit: float
+
+
+@law
+def accepted(command: Command) -> Verdict:
+    return Verdict(command, Reason.NONE, 0.0, 0.0)
+
+
+@law
+def turn_rule(command: Command, turning: Turning) -> Verdict:
+    """Hold the speed to what the turn allows, and nothing else."""
+    rate, speed = abs(command.yaw_rate), horizontal(command.velocity)
+    cap = turn_cap(speed, turning)
+    if rate <= _SIGNIFICANT_TURN or rate <= cap + ROUNDING or speed <= ROUNDING:
+        return accepted(command)
+    share = speed_limit(rate, turning) / speed
+    x, y, z = command.velocity
+    return Verdict(Command((x * share, y * share, z), command.yaw_rate), Reason.TURN, rate, cap)
+
+
+@law
+def strict_on_ground(
+    command: Command, motion: Motion, may_jump: bool, turning: Turning, gait: Gait, jump: Jump
+) -> Verdict:
+    if may_jump and is_jump(command.velocity, UP, jump):
+        return strict_in_air(command, taking_off(motion, jump), turning, jump)
+    reported, asked = horizontal(motion.velocity), horizontal(command.velocity)
+    speed = next_speed(reported, min(asked, gait.top_speed), gait)
+    rate = command.yaw_rate
+    reason, observed, limit = Reason.NONE, 0.0, 0.0
+    cap = turn_cap(max(reported, speed), turning)
+    if abs(speed - asked) > ROUNDING:
+        too_fast = Reason.SPEED if speed >= gait.top_speed else Reason.ACCELERATION
+        reason, observed, limit = too_fast if asked > speed else Reason.BRAKING, asked, speed
+    if abs(rate) > cap + ROUNDING:
+        # Too tight a turn slows the body, but no faster than its brakes could.
+        reason, observed, limit = Reason.TURN, abs(rate), cap
+        speed = next_speed(reported, min(speed, speed_limit(rate, turning)), gait)
+        cap = turn_cap(max(reported, speed), turning)
+        rate = clamp(rate, -cap, cap)
+    legal = running(motion, speed, rate)
+    if reason != Reason.NONE:
+        return Verdict(legal, reason, observed, limit)
+    return _compare(command, legal)
+
+
+@law
+def strict_in_air(command: Command, motion: Motion, turning: Turning, jump: Jump) -> Verdict:
+    """The reported velocity may only be turned."""
+    speed, asked = horizontal(motion.velocity), horizontal(command.velocity)
+    cap = air_turn_cap(speed, turning, jump)
+    legal = coasting(motion, clamp(command.yaw_rate, -cap, cap))
+    if abs(command.yaw_rate) > cap + ROUNDING:
+        return Verdict(legal, Reason.TURN, abs(command.yaw_rate), cap)
+    if abs(asked - speed) > ROUNDING:
+        return Verdict(
+            legal, Reason.ACCELERATION if asked > speed else Reason.BRAKING, asked, speed
+        )
+    return _compare(command, legal)
+
+
+@law
+def _compare(command: Command, legal: Command) -> Verdict:
+    """Judge what is left once speed and turn rate agree."""
+    if abs(command.velocity[2] - legal.velocity[2]) > ROUNDING:
+        return Verdict(legal, Reason.VERTICAL, command.velocity[2], legal.velocity[2])
+    if norm(subtract(command.velocity, legal.velocity)) > 2 * ROUNDING:
+        astray = wrap(heading(command.velocity) - heading(legal.velocity), TURN)
+        return Verdict(legal, Reason.DIRECTION, math.fabs(astray), 0.0)
+    return accepted(command)

@@ -1,0 +1,119 @@
+"""How an action becomes the input that a body holds for a step. docs/envs.md has each mapping."""
+
+import math
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from railgrind.common.compiled import kernel, law
+from railgrind.common.errors import InputError
+from railgrind.common.records import Table
+from railgrind.common.schema import Floats
+from railgrind.common.vectors import clamp
+from railgrind.controllers.constants import DT
+from railgrind.controllers.ground import turn_cap
+from railgrind.envs.config import Config
+from railgrind.envs.sim.body import Body, speed_of
+from railgrind.rails.grind import FAST, SPRINT, STAND, level_for
+
+RAW_SCALE = (25.0, 10.0, 10.0, 4.0)  # forward, left, up in m/s and yaw rate in rad/s, at action 1
+_LEAST_MAGNITUDE = 1e-6  # no input means no turn, so steering at full brake keeps a trace
+
+# Rows of steer, throttle and jump.
+DISCRETE_ACTIONS = np.array(
+    [(steer, throttle, -1) for throttle in (-1, 0, 1) for steer in (-1, -1 / 3, 0, 1 / 3, 1)]
+    + [(0, throttle, 1) for throttle in (-1, 0, 1)]
+)
+
+
+class Controls(IntEnum):
+    STEER = 0
+    STICK = 1
+    DISCRETE = 2
+    RAW = 3
+
+
+def action_space(controls: Controls) -> spaces.Space[Any]:
+    if controls is Controls.DISCRETE:
+        return spaces.Discrete(len(DISCRETE_ACTIONS))
+    return spaces.Box(-1.0, 1.0, (3 if controls is Controls.STEER else 4,), np.float32)
+
+
+def as_numbers(actions: Any, controls: Controls, shape: tuple[int, ...]) -> Floats:
+    """`actions` as one row of floats for each env. They must have `shape`."""
+    try:
+        numbers = np.array(actions, dtype=np.float64, order="C")
+    except (TypeError, ValueError):
+        raise InputError(f"an action must be numbers of shape {shape}: {actions!r:.60}") from None
+    if numbers.shape != shape:
+        raise InputError(f"an action must have shape {shape}, not {numbers.shape}")
+    if controls is not Controls.DISCRETE:
+        return numbers.reshape(-1, shape[-1])
+    _refuse_if_not_finite(numbers)
+    if (numbers % 1).any() or numbers.min() < 0 or numbers.max() >= len(DISCRETE_ACTIONS):
+        raise InputError(
+            f"a discrete action must be a whole number from 0 to {len(DISCRETE_ACTIONS) - 1}: "
+            f"{actions!r:.60}"
+        )
+    return DISCRETE_ACTIONS[numbers.astype(np.intp).ravel()]
+
+
+def hold(actions: Floats, controls: Controls, bodies: Table, settings: Table, ticks: int) -> None:
+    """Set each body's intent, or none of them if any action is unsound."""
+    if not _hold(actions, int(controls), bodies, settings, ticks):
+        _refuse_if_not_finite(actions)
+
+
+def _refuse_if_not_finite(actions: Floats) -> None:
+    rows = np.atleast_1d(actions)
+    for env in np.argwhere(~np.isfinite(rows))[:1, 0]:
+        whose = f" of env {env}" if len(rows) > 1 else ""
+        raise InputError(f"the action{whose} is not finite (NaN or inf): {rows[env]}")
+
+
+@kernel
+def _hold(actions: Floats, controls: int, bodies: Table, settings: Table, ticks: int) -> bool:
+    for value in actions.flat:
+        if not math.isfinite(value):
+            return False
+    for i in range(len(bodies)):
+        a, b = clamp(actions[i, 0], -1.0, 1.0), clamp(actions[i, 1], -1.0, 1.0)
+        if controls == Controls.RAW:
+            intent = bodies[i].intent
+            intent.is_raw = True
+            for axis in range(4):
+                intent.raw[axis] = clamp(actions[i, axis], -1.0, 1.0) * RAW_SCALE[axis]
+        elif controls == Controls.STICK:
+            _hold_stick(bodies[i], a, b, actions[i, 2] > 0.0, actions[i, 3] > 0.0, settings[0])
+        else:
+            _hold_steer(bodies[i], a, b, actions[i, 2] > 0.0, settings[0], ticks)
+    return True
+
+
+@law
+def _hold_steer(
+    body: Body, steer: float, throttle: float, jump: bool, config: Config, ticks: int
+) -> None:
+    """Full steer asks for just the turn that the cap allows in one step."""
+    intent = body.intent
+    most = min(turn_cap(speed_of(body), config.turning) * ticks * DT, math.pi / 2)
+    intent.direction = body.yaw + steer * most
+    intent.magnitude = max((throttle + 1.0) / 2, _LEAST_MAGNITUDE if steer != 0.0 else 0.0)
+    intent.sprint, intent.jump, intent.along_rail = True, jump, True
+    intent.rail_level = STAND if throttle < -1 / 3 else FAST if throttle <= 1 / 3 else SPRINT
+    intent.rail_sideways = -steer
+
+
+@law
+def _hold_stick(
+    body: Body, right: float, forward: float, sprint: bool, jump: bool, config: Config
+) -> None:
+    intent = body.intent
+    length = math.hypot(right, forward)
+    intent.direction = body.camera_yaw + math.atan2(-right, forward)
+    intent.magnitude, intent.sprint, intent.jump = min(length, 1.0), sprint, jump
+    intent.along_rail = config.grind.use_camera_input
+    intent.rail_level = level_for(forward / max(length, 1.0), sprint)
+    intent.rail_sideways = right / max(length, 1.0)

@@ -1,0 +1,31 @@
+"""What sets one task apart from another."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from railgrind.common.records import Table
+from railgrind.envs.courses.course import Course
+from railgrind.envs.sim.addresses import Addresses
+from railgrind.envs.sim.geometry import Goal
+
+Observations = NDArray[np.float32]
+
+
+class Feature(NamedTuple):
+    """One element of an observation. Its value is clipped to these bounds."""
+
+    name: str
+    low: float
+    high: float
+
+
+class Task(NamedTuple):
+    name: str
+    goal: Goal
+    features: tuple[Feature, ...]
+    observe: Callable[[Table, Addresses, Table, Observations], None]  # bodies, courses, settings
+    generate: Callable[[np.random.Generator, str], Course]  # a course with the given name
+    adopt: Callable[[Course], Course]  # a user's course as this task runs it, or an InputError

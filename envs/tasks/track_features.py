@@ -1,0 +1,100 @@
+"""The walls and the way ahead on a circuit.
+
+Walls are seen as the edges of the branch being driven, so an open crossing looks like any other
+stretch. Their distance is given as the steering that would just graze them, which is what a
+driver needs to know, and which holds under any turning settings.
+"""
+
+import math
+
+from railgrind.common.compiled import law
+from railgrind.common.records import Table
+from railgrind.common.vectors import Vector, advance, dot, subtract
+from railgrind.controllers.constants import BODY_RADIUS
+from railgrind.controllers.ground import turn_cap
+from railgrind.controllers.settings import Turning
+from railgrind.envs.sim.route import cell_at, edge_distances, section_at
+from railgrind.envs.tasks.task import Feature, Observations
+
+STRETCH_ENDS = (1.5, 3.0, 5.0, 7.5, 10.5, 14.0, 18.0, 23.0, 30.0)  # m ahead along the centre line
+CLEARANCE_UNIT = 2.0  # m
+CURVATURE_UNIT = 0.2  # 1/m
+SLOWEST_JUDGED = 3.0  # m/s; below this, steering is judged as at this speed
+_PROBE_SPACING = 1.5  # m, at most, between the edge points of a stretch
+
+TRACK = (
+    Feature("left_clearance", -0.5, 3),
+    Feature("right_clearance", -0.5, 3),
+    Feature("track_cos", -1, 1),
+    Feature("track_sin", -1, 1),
+    *(
+        Feature(f"{name}_{end:g}m", -bound, bound)
+        for end in STRETCH_ENDS
+        for name, bound in (("left_wall", 2), ("right_wall", 2), ("curvature", 3))
+    ),
+)
+
+
+@law
+def full_lock_radius(speed: float, turning: Turning) -> float:
+    """The radius, in metres, that a steer of 1 holds at `speed`."""
+    speed = max(speed, SLOWEST_JUDGED)
+    return speed / turn_cap(speed, turning)
+
+
+@law
+def arc_curvature(offset: Vector, facing: Vector) -> float:
+    """1/m, left positive, of the arc that leaves along `facing` and passes through `offset`."""
+    left = facing[0] * offset[1] - facing[1] * offset[0]
+    return 2.0 * left / max(offset[0] ** 2 + offset[1] ** 2, 1e-6)
+
+
+@law
+def squashed(steer: float) -> float:
+    """Nearly itself where it can be steered, and inside ±2 however large."""
+    return steer / (1.0 + abs(steer) / 2)
+
+
+@law
+def write_track(
+    out: Observations, at: int, route: Table, station: float, eye: Vector, yaw: float, radius: float
+) -> int:
+    """As seen from `eye` at `station`, facing `yaw`, with a full lock of `radius` metres."""
+    lap, cells = route[-1].station, len(route) - 1
+    facing = (math.cos(yaw), math.sin(yaw), 0.0)
+    cell, fraction = cell_at(route, station)
+    left, right = edge_distances(route, cell, eye)
+    _, tangent, _, _ = section_at(route, cell, fraction)
+    out[at] = (left - BODY_RADIUS) / CLEARANCE_UNIT
+    out[at + 1] = (right - BODY_RADIUS) / CLEARANCE_UNIT
+    out[at + 2] = dot(tangent, facing)
+    out[at + 3] = facing[0] * tangent[1] - facing[1] * tangent[0]
+    at += 4
+    start, heading = 0.0, _heading(route, cell, fraction, 0)
+    for end in STRETCH_ENDS:
+        probes = math.ceil((end - start) / _PROBE_SPACING)
+        left_bound, right_bound, laps = math.inf, -math.inf, 0
+        for probe in range(1, probes + 1):
+            place = (station + start + (end - start) * probe / probes) / lap * cells
+            laps, cell = divmod(int(place), cells)  # a circuit's cells are even
+            fraction = place - int(place)
+            centre, tangent, left, right = section_at(route, cell, fraction)
+            offset, normal = subtract(centre, eye), (-tangent[1], tangent[0], 0.0)
+            left_edge = advance(offset, normal, left - BODY_RADIUS)
+            right_edge = advance(offset, normal, BODY_RADIUS - right)
+            left_bound = min(left_bound, arc_curvature(left_edge, facing))
+            right_bound = max(right_bound, arc_curvature(right_edge, facing))
+        next_heading = _heading(route, cell, fraction, laps)
+        out[at] = squashed(left_bound * radius)
+        out[at + 1] = squashed(right_bound * radius)
+        out[at + 2] = (next_heading - heading) / (end - start) / CURVATURE_UNIT
+        start, heading, at = end, next_heading, at + 3
+    return at
+
+
+@law
+def _heading(route: Table, cell: int, fraction: float, laps: int) -> float:
+    turn: float = route[cell + 1].heading - route[cell].heading
+    per_lap: float = route[-1].heading - route[0].heading
+    before: float = route[cell].heading
+    return before + fraction * turn + laps * per_lap

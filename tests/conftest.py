@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# The first example of a test may wait for the compiler, so time says nothing.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """A folder of other people's circuits and rails, which the project does not ship."""
+    folder = os.environ.get("RAILGRIND_REAL_DATA")
+    if not folder:
+        pytest.skip("RAILGRIND_REAL_DATA does not name a folder of real circuits and rails")
+    return Path(folder)
