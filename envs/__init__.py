@@ -1,4 +1,4 @@
-"""The Gymnasium envs, their controls and the validation wrappers. Importing it registers the ids."""
+"""The Gymnasium envs, controls and validation wrappers. Importing this registers the ids."""
 
 import gymnasium as gym
 

@@ -112,7 +112,7 @@ class Simulation:
             self._put_in_world(index)
 
     def step(self, rules: Rules) -> None:
-        """Hold each body's intent for a step. Each world runs all its ticks while it is in cache."""
+        """Hold each body's intent for a step. A world runs all its ticks while in cache."""
         settings, cheat, rule_set = self.settings, self._cheat, int(rules)
         self._groups[0].world.keep_contacts(False)
         try:

@@ -205,7 +205,7 @@ class World:
         pybullet.setCollisionFilterGroupMask(body, -1, group, mask, self.client)
 
 
-# A pair collides only if each one's group meets the other's mask, so 8 + 8 bits tell 64 slots apart.
+# A pair collides only if each group meets the other's mask, so 8 + 8 bits tell 64 slots apart.
 def _scenery_group(slot: int) -> int:
     return 1 << (8 + slot % 8)
 
