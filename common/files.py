@@ -19,8 +19,9 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
     """The file's text, whether it was saved as UTF-8, UTF-16 or Windows-1252."""
     try:
         with path.open("rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > max_bytes
-            data = b"" if too_large else file.read(max_bytes + 1)
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            too_large = size > max_bytes
+            data = b"" if too_large else file.read(size or max_bytes + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     if too_large or len(data) > max_bytes:

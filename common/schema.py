@@ -35,7 +35,7 @@ class Model(BaseModel):
 class Document(Model):
     """A model that users build themselves, so its faults come as one plain `InputError`."""
 
-    def __init__(self, **fields: Any) -> None:
+    def __init__(self, /, **fields: Any) -> None:
         try:
             super().__init__(**fields)
         except ValidationError as error:
