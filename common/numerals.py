@@ -25,7 +25,7 @@ def decimal_mark(cells: str, usual: str | None) -> str | None:
         return "."
     cells = _tidy(cells)
     for mark in (usual or ".", _OTHER_MARK[usual or "."]):
-        if re.search(rf"(?m)^(?!{_grouping(mark)}$).*[{mark}]", cells):
+        if re.search(rf"(?m)^(?!{_grouping(mark)}$).*[{mark}][^.,\n]*$", cells):
             return mark
     if usual is None and re.search(r"(?m)^[^,\n]+$", cells):
         return None

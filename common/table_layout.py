@@ -3,14 +3,16 @@
 import csv
 import re
 from collections.abc import Collection
+from itertools import compress
 from statistics import median_high
 from typing import NamedTuple
 
 from railgrind.common.numerals import looks_numeric
 
 SPACES = " "  # as a delimiter, any run of white space
-COMMENT_MARKS = ("#", "//", "%")
 
+_COMMENT_MARKS = ("#", "//", "%")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?]|#+(?=[,;\t]))\"?\s*[-+,;|\d\t]")
 _UNIT = (
     r"[mck]?m|(?:milli|centi|kilo)?met(?:er|re)s?|ft|feet|in|inch(?:es)?"
     r"|deg(?:rees?)?|°|rad(?:ians?)?|m?s|sec(?:onds?)?"
@@ -45,7 +47,8 @@ def is_blank(line: str) -> bool:
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip(' \t"').startswith(COMMENT_MARKS)
+    line = line.lstrip(' \t"')
+    return line.startswith(_COMMENT_MARKS) and not _SPREADSHEET_ERROR.match(line)
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -75,13 +78,14 @@ def find_layout(lines: list[str], names: Collection[str]) -> Layout | None:
     if not rows:
         return None
     usual_count = median_high(_count_numbers(cells) for cells in rows)
-    first = next(i for i in content if _count_numbers(split(lines[i], delimiter)) >= usual_count)
     rows = [cells for cells in rows if 2 * _count_numbers(cells) > usual_count]
     width = median_high(len(cells) for cells in rows)
     numeric = [
-        2 * sum(_count_numbers(cells[k : k + 1]) for cells in rows) > len(rows)
+        2 * sum(_count_numbers(cells[k : k + 1]) for cells in rows) >= len(rows)
         for k in range(width)
     ]
+    # The first of the lines that are most like a row: a title may hold numbers too.
+    first = max(content, key=lambda i: _likeness(split(lines[i], delimiter), numeric))
 
     above = [i for i in filled if i < first]
     at, header = _find_header(lines, above, delimiter, numeric, names)
@@ -92,7 +96,8 @@ def find_layout(lines: list[str], names: Collection[str]) -> Layout | None:
         if all(_UNIT_ALONE.fullmatch(unit) for unit in units):
             first = below + 1
             for k, unit in enumerate(units[: len(header)]):
-                header[k] += f" ({unit.strip('()[]')})" if unit else ""
+                if unit and not name_and_unit(header[k])[1]:
+                    header[k] += f" ({unit.strip('()[]')})"
     else:
         # A damaged first row must be refused as a row, not passed over as a title.
         damaged = (i for i in content if i < first and _is_row(split(lines[i], delimiter)))
@@ -104,6 +109,10 @@ def _count_numbers(cells: list[str]) -> int:
     return sum(looks_numeric(cell) for cell in cells)
 
 
+def _likeness(cells: list[str], numeric: list[bool]) -> int:
+    return _count_numbers(list(compress(cells, numeric)))
+
+
 def _is_row(cells: list[str]) -> bool:
     return 2 * _count_numbers(cells) >= sum(map(bool, cells))
 
@@ -113,10 +122,14 @@ def _find_delimiter(sample: list[str]) -> str:
         rows = [split(line, delimiter) for line in sample]
         return sum(map(_count_numbers, rows)), -sum(map(len, rows))
 
+    def widths(delimiter: str) -> int:
+        return len({len(split(line, delimiter)) for line in sample})
+
     # Commas and spaces also turn up inside numbers and names, so they are tried last.
     for delimiter in "\t;|":
         if 2 * sum(_count_numbers(split(line, delimiter)) > 1 for line in sample) >= len(sample):
-            return delimiter
+            aligned_by_eye = delimiter == "\t" and widths(SPACES) == 1 < widths(delimiter)
+            return SPACES if aligned_by_eye else delimiter
     return max((",", ";", SPACES), key=fit)
 
 

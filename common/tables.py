@@ -18,11 +18,11 @@ from railgrind.common.files import MAX_FILE_BYTES, read_text
 from railgrind.common.numerals import decimal_mark, looks_numeric, plain
 from railgrind.common.schema import MAX_POINTS, Floats
 from railgrind.common.table_layout import (
-    COMMENT_MARKS,
     SPACES,
     Layout,
     find_layout,
     is_blank,
+    is_comment,
     name_and_unit,
     split,
     squeezed,
@@ -32,7 +32,6 @@ _MAX_LINE = 20_000  # characters
 _HEAD = 500  # lines in which the table must begin
 _SEPARATOR = "\0"  # between cells once quotes are resolved; no text file holds it
 _USUAL_DECIMAL_MARK = {";": ",", ",": "."}
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?]|#+)")
 
 
 @dataclass(frozen=True)
@@ -72,6 +71,9 @@ class TextTable:
         """The unit in a heading such as `x_m` or `Roll (deg)`, in lower case, or ''."""
         return name_and_unit(self.header[column])[1] if self.header else ""
 
+    def cells(self, row: int) -> list[str]:
+        return [cell.strip() for cell in self._rows[row].split(self._separator)]
+
     def texts(self, column: int) -> list[str]:
         separator = self._separator
         return [row.split(separator, column + 1)[column].strip() for row in self._rows]
@@ -87,7 +89,7 @@ class TextTable:
         unsound = np.argwhere(~np.isfinite(values))
         if len(unsound):
             row, column = int(unsound[0, 0]), columns[unsound[0, 1]]
-            cell = self.texts(column)[row]
+            cell = self.cells(row)[column]
             cause = f"is {cell!r:.40}, not a finite number" if cell else "is missing"
             raise InputError(f"{self.where(row)}: {self._label(column)} {cause}")
         return values
@@ -119,7 +121,7 @@ def read_table(
     max_rows: int = MAX_POINTS,
 ) -> TextTable:
     """Read a table of mostly numbers. The column `names` to expect tell its header from a title."""
-    lines = read_lines(path, max_bytes, max_rows, spare=_HEAD)
+    lines = split_lines(path, read_text(path, max_bytes), max_rows)
     if max(map(len, lines)) > _MAX_LINE:
         number = next(i for i, line in enumerate(lines, 1) if len(line) > _MAX_LINE)
         raise InputError(f"{path}: line {number}: longer than the limit of {_MAX_LINE:,} letters")
@@ -127,13 +129,10 @@ def read_table(
     if layout is None:
         raise InputError(f"{path}: holds no rows of numbers")
 
-    numbers = list(_row_numbers(lines, layout))
-    rows, separator = [lines[number - 1] for number in numbers], layout.delimiter
-    if any('"' in row for row in rows):
-        rows, numbers = _unquoted(path, rows, numbers, layout.delimiter)
-        separator = _SEPARATOR
-    elif separator == SPACES:
-        rows = [" ".join(row.split()) for row in rows]
+    if any('"' in line for line in lines[layout.first_row :]):
+        (rows, numbers), separator = _quoted_rows(path, lines, layout), _SEPARATOR
+    else:
+        (rows, numbers), separator = _plain_rows(lines, layout), layout.delimiter
     if len(rows) > max_rows:
         raise InputError(f"{path}: has {len(rows):,} rows; the limit is {max_rows:,}")
 
@@ -148,58 +147,57 @@ def read_table(
     return table
 
 
-def read_lines(path: Path, max_bytes: int, max_lines: int, spare: int = 0) -> list[str]:
-    """The file's lines, whatever ends them. They are counted before any is made."""
-    text = read_text(path, max_bytes)
+def split_lines(path: Path, text: str, max_lines: int) -> list[str]:
+    """The lines of a file's text, whatever ends them. They are counted before any is made."""
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     count = text.count("\n")
-    if count > max_lines + spare:
+    if count > max_lines + _HEAD:
         raise InputError(f"{path}: has {count:,} lines; the limit is {max_lines:,}")
     return text.lstrip("\ufeff").split("\n")
 
 
-def _row_numbers(lines: list[str], layout: Layout) -> Iterator[int]:
-    for number, line in enumerate(lines[layout.first_row :], layout.first_row + 1):
-        if line[:1].isalnum():  # nearly every row, and by far the cheapest test
-            yield number
-        elif line.lstrip(' \t"').startswith(COMMENT_MARKS):
-            if _is_marked_row(split(line, layout.delimiter), layout):
-                yield number
-        elif not is_blank(line):
-            yield number
-
-
-def _is_marked_row(cells: list[str], layout: Layout) -> bool:
-    """Whether a line that begins like a comment is a row: `#N/A`, or a player called `#1`."""
-    if len(cells) != len(layout.numeric) or not any(map(looks_numeric, cells)):
+def _is_row(line: str, layout: Layout) -> bool:
+    if line[:1].isalnum():  # nearly every row, and by far the cheapest test
+        return True
+    if not is_comment(line):
+        return not is_blank(line)
+    # Where the first column is text, it may hold a name such as `#1`.
+    if layout.numeric[0] or line.lstrip("#/%").startswith(" "):
         return False
-    if layout.numeric[0]:
-        return _SPREADSHEET_ERROR.fullmatch(cells[0]) is not None
-    return not cells[0].lstrip("#/%").startswith(" ")
+    cells = split(line, layout.delimiter)
+    return len(cells) == len(layout.numeric) and any(map(looks_numeric, cells))
 
 
-def _unquoted(
-    path: Path, rows: list[str], numbers: list[int], delimiter: str
-) -> tuple[list[str], list[int]]:
-    """The rows with quotes resolved, and the line on which each begins; a cell may span lines."""
-    if delimiter == SPACES:
-        rows = [" ".join(row.split()) for row in rows]
-    # The empty last line is swallowed if a quote is still open by then.
-    reader = csv.reader([*rows, ""], delimiter=delimiter, skipinitialspace=True)
-    records: list[str] = []
-    starts: list[int] = []
-    done = 0
+def _plain_rows(lines: list[str], layout: Layout) -> tuple[list[str], list[int]]:
+    """The rows, and the line of each."""
+    numbers = [i + 1 for i in range(layout.first_row, len(lines)) if _is_row(lines[i], layout)]
+    if layout.delimiter == SPACES:
+        return [" ".join(lines[number - 1].split()) for number in numbers], numbers
+    return [lines[number - 1] for number in numbers], numbers
+
+
+def _quoted_rows(path: Path, lines: list[str], layout: Layout) -> tuple[list[str], list[int]]:
+    """The same with quotes resolved. A quoted cell may run on over any kind of line."""
+    rows: list[str] = []
+    numbers: list[int] = []
+
+    def feed() -> Iterator[str]:
+        for number, line in enumerate(lines[layout.first_row :], layout.first_row + 1):
+            if len(numbers) == len(rows):
+                if not _is_row(line, layout):
+                    continue
+                numbers.append(number)
+            yield " ".join(line.split()) if layout.delimiter == SPACES else line
+        if len(numbers) > len(rows):
+            raise csv.Error
+
     try:
-        for cells in reader:
-            if not cells:
-                return records, starts
-            records.append(_SEPARATOR.join(cells))
-            starts.append(numbers[done])
-            done = reader.line_num
+        for cells in csv.reader(feed(), delimiter=layout.delimiter, skipinitialspace=True):
+            rows.append(_SEPARATOR.join(cells))
     except csv.Error:
-        starts.append(numbers[done])
-    raise InputError(f"{path}: line {starts[-1]}: a quote is never closed")
+        raise InputError(f"{path}: line {numbers[-1]}: a quote is never closed") from None
+    return rows, numbers
 
 
 def _evened(row: str, separator: str, numeric: list[bool], where: str) -> str:

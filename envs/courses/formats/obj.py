@@ -9,23 +9,24 @@ from pathlib import Path
 import numpy as np
 
 from railgrind.common.errors import InputError
-from railgrind.common.files import MAX_FILE_BYTES
+from railgrind.common.files import read_text
 from railgrind.common.schema import MAX_POINTS
-from railgrind.common.tables import read_lines
+from railgrind.common.tables import split_lines
 from railgrind.envs.courses.formats.drawing import Drawing, Stroke
 from railgrind.envs.courses.limits import MAX_RAILS
 
+_MAX_LINES = 2 * MAX_POINTS + 10 * MAX_RAILS  # a vertex and an edge for each point
 _MAX_STATEMENT = 10 * MAX_POINTS  # characters; one `l` may list every vertex
 _IGNORED = {"vt", "vn", "vp", "s", "p", "mg", "mtllib", "usemtl", "usemap", "maplib", "lod"}
 _FREE_FORM = {"cstype", "curv", "curv2", "surf", "deg", "parm"}
 
 
 def read_obj(path: Path) -> Drawing:
-    lines = read_lines(path, MAX_FILE_BYTES, 2 * MAX_POINTS, spare=5 * MAX_RAILS)
-    count = sum(line.startswith("v ") for line in lines)
+    text = read_text(path)
+    count = text.count("\nv ")
     if count > MAX_POINTS:
         raise InputError(f"{path}: has {count:,} vertices; the limit is {MAX_POINTS:,}")
-    mesh = _Mesh()
+    mesh, lines = _Mesh(), split_lines(path, text, _MAX_LINES)
     try:
         for number, words in _statements(lines):
             mesh.take(number, words)

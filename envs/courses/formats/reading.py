@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from railgrind.common.errors import InputError
-from railgrind.common.files import check_format, read_text
+from railgrind.common.files import MAX_FILE_BYTES, check_format, read_text
 from railgrind.common.schema import MAX_POINTS
 from railgrind.envs.courses.circuit import DEFAULT_WIDTH
 from railgrind.envs.courses.formats.drawing import Axis, Drawing, Kind, Stroke
@@ -57,7 +57,8 @@ class Reading:
     sources: list[Source] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     _origins: dict[str, tuple[Path, Stroke]] = field(default_factory=dict)
-    _drawings: dict[tuple[Path, Kind | None], Drawing] = field(default_factory=dict)
+    _drawings: dict[tuple[str, object], Drawing] = field(default_factory=dict)
+    _bytes_read: int = 0
     _budget: RailBudget = field(default_factory=RailBudget)
 
     def build(self, model: Callable[..., _Built]) -> _Built:
@@ -132,12 +133,19 @@ class Reading:
         self._add(kind, self.path, stroke, keys | keys_of(stroke, kind))
 
     def _drawing(self, path: Path, kind: Kind | None, placement: Placement) -> Drawing:
-        suffix = path.suffix.lower()
-        if suffix in (".tres", ".tscn"):  # sampled to suit the scale, so not kept
-            return read_godot(path, placement.scale or 1.0)
-        key = (path.resolve(), kind)
+        suffix, scale = path.suffix.lower(), placement.scale or 1.0
+        is_godot = suffix in (".tres", ".tscn")
+        key = (os.path.realpath(path), scale if is_godot else kind)  # all that a reader is told
         if key not in self._drawings:
-            self._drawings[key] = read_obj(path) if suffix == ".obj" else read_tabular(path, kind)
+            if self._bytes_read > MAX_FILE_BYTES:
+                raise InputError(f"its files pass the limit of {MAX_FILE_BYTES // 2**20} MB in all")
+            if is_godot:
+                self._drawings[key] = read_godot(path, scale)
+            else:
+                self._drawings[key] = (
+                    read_obj(path) if suffix == ".obj" else read_tabular(path, kind)
+                )
+            self._bytes_read += path.stat().st_size
         return self._drawings[key]
 
     def _add_file(
@@ -200,9 +208,11 @@ def check_toml_size(text: str) -> None:
 
 
 def _parse(text: str) -> dict[str, Any]:
+    if not text.strip():
+        raise InputError("is empty")
     check_toml_size(text)
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(re.sub("\r+\n?", "\n", text))
     except (ValueError, RecursionError) as error:
         raise InputError(f"not valid TOML: {error}") from None
 

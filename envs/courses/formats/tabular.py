@@ -8,7 +8,6 @@ from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
 from railgrind.common.tables import TextTable, read_table
 from railgrind.envs.courses.formats.drawing import Axis, Drawing, Kind, Stroke
-from railgrind.envs.courses.limits import polyline_length
 
 _POSITIONS = ("{}", "pos{}", "position{}", "{}pos", "{}position", "p{}", "loc{}", "location{}")
 _CENTRES = ("center{}", "centre{}", "{}center", "{}centre", "{}ref", "{}coord", "{}coordinate")
@@ -37,6 +36,7 @@ _METRES = {
     **dict.fromkeys(("ft", "feet"), 0.3048),
     **dict.fromkeys(("in", "inch", "inches"), 0.0254),
 }
+_SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 _UNNAMED = {  # the columns of a table with no header, by what it holds and their number
     ("circuit", 2): ["x", "y"],
     ("circuit", 3): ["x", "y", "z"],
@@ -49,6 +49,8 @@ _UNNAMED = {  # the columns of a table with no header, by what it holds and thei
 
 def read_tabular(path: Path, wanted: Kind | None) -> Drawing:
     table = read_table(path, (name for names in _HEADINGS.values() for name in names))
+    if _SUMMARIES & {cell.casefold().rstrip(":") for cell in table.cells(-1)}:
+        raise InputError(f"{table.where(-1)}: a row of totals is no point; remove it")
     notices = [f"line {line} is taken for a title" for line in table.title_lines[:5]]
     if table.header:
         found = {role: table.find(*names) for role, names in _HEADINGS.items()}
@@ -90,8 +92,9 @@ def _begins_with_index(values: Floats, wanted: Kind | None) -> bool:
 
 
 def _loops(points: Floats) -> bool:
-    """Whether the points come back near the first."""
-    return len(points) > 3 and polyline_length(points[[0, -1]]) < 0.4 * polyline_length(points)
+    """Whether the points come back to the first."""
+    *steps, back = np.linalg.norm(np.roll(points, -1, axis=0) - points, axis=1).tolist()
+    return len(points) > 3 and bool(back < min(3 * max(steps), 0.4 * sum(steps)))
 
 
 class _Columns:
