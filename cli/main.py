@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import typer
 
+from railgrind.cli.eval import evaluate
+from railgrind.cli.train import train
 from railgrind.common.errors import InputError
 
 app = typer.Typer(
@@ -19,6 +21,10 @@ app = typer.Typer(
 @app.callback()
 def _commands() -> None:
     """Cornering and rail grinding in PyBullet."""
+
+
+app.command()(train)
+app.command("eval")(evaluate)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

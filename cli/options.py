@@ -5,6 +5,10 @@ from typing import Annotated
 
 import typer
 
+from railgrind.common.errors import InputError
+from railgrind.envs.courses.course import Course
+from railgrind.envs.courses.lookup import find_courses
+
 CourseOption = Annotated[
     str | None,
     typer.Option(
@@ -26,3 +30,24 @@ ConfigOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 SeedOption = Annotated[int, typer.Option("--seed", min=0, help="The seed of every random draw.")]
+ControlsOption = Annotated[
+    str | None,
+    typer.Option("--controls", metavar="steer|stick|discrete|raw", help="What an action means."),
+]
+RulesOption = Annotated[
+    str | None,
+    typer.Option("--rules", metavar="none|turn|strict", help="What the server enforces."),
+]
+CheatOption = Annotated[
+    str | None,
+    typer.Option("--cheat", metavar="NAME", help="A dishonest client, such as speed; or none."),
+]
+
+
+def given_courses(course: str | None, scale: float | None, up: str | None) -> list[Course]:
+    """What `--course`, `--scale` and `--up` stand for; nothing if they were left out."""
+    if course is not None:
+        return find_courses(course, scale, up)
+    if scale is not None or up is not None:
+        raise InputError("--scale and --up say how to read a file, so they need --course")
+    return []

@@ -1,0 +1,95 @@
+"""Every learning default, by algorithm, with the changes that a task or controls call for.
+
+Where Stable-Baselines3 has a name for a setting, that name is used.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from railgrind.common.schema import Model, NonNegative, Positive
+
+Count = Annotated[int, Field(ge=1, le=10**12, strict=True)]
+_Size = Annotated[int, Field(ge=1, le=65_536, strict=True)]
+_Batch = Annotated[int, Field(ge=2, le=2**24, strict=True)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Learning(Model):
+    """What all algorithms share."""
+
+    n_envs: _Size = 16
+    learning_rate: Positive = 1e-3
+    final_learning_rate: NonNegative = 0.0  # reached linearly at the end of the run
+    gamma: _Share = 0.99
+    net_arch: tuple[_Size, ...] = (128, 128)
+    activation: Literal["tanh", "relu"] = "relu"
+    normalize_observations: bool = True
+    normalize_rewards: bool = False
+    validate_every: Count = 100_000  # steps
+
+
+class Ppo(Learning):
+    n_envs: _Size = 128
+    n_steps: _Size = 64
+    batch_size: _Batch = 1024
+    n_epochs: _Size = 4
+    gae_lambda: _Share = 0.95
+    clip_range: Positive = 0.2
+    ent_coef: float = 0.0
+    vf_coef: NonNegative = 0.5
+    max_grad_norm: Positive = 0.5
+    target_kl: Positive | None = None
+    log_std_init: Annotated[float, Field(ge=-20, le=5)] = -0.5
+    action_bias: tuple[float, ...] = ()  # the mean action of a new agent; empty means zeros
+    activation: Literal["tanh", "relu"] = "tanh"
+    normalize_rewards: bool = True
+    validate_every: Count = 500_000
+
+
+class OffPolicy(Learning):
+    final_learning_rate: NonNegative = 1e-4
+    buffer_size: Count = 300_000
+    learning_starts: Annotated[int, Field(ge=0)] = 10_000  # steps
+    batch_size: _Batch = 256
+    gradient_steps: _Size = 1  # after each step of all the envs
+    n_steps: _Size = 3  # of reward in each return
+
+
+class Sac(OffPolicy):
+    gradient_steps: _Size = 2
+    tau: _Share = 0.01
+    ent_coef: NonNegative = 0.1  # where it starts, if it is learned
+    learn_ent_coef: bool = True
+    action_bias: tuple[float, ...] = ()
+    validate_every: Count = 50_000
+
+
+class Dqn(OffPolicy):
+    target_update_interval: Count = 4_000  # steps
+    max_grad_norm: Positive = 10.0
+    exploration_fraction: Annotated[float, Field(gt=0, le=1)] = 0.2  # of the run
+    exploration_initial_eps: _Share = 1.0
+    exploration_final_eps: _Share = 0.03
+
+
+# The tables below are laid over the defaults above, and have the layout of a settings file.
+Layer = dict[str, Any]
+
+BY_ALGORITHM: dict[str, Layer] = {
+    "ppo": {"train": {"steps": 4_000_000}},
+    "sac": {"train": {"steps": 400_000}},
+    "dqn": {"train": {"steps": 1_000_000, "controls": "discrete"}},
+}
+
+# A new agent that rolls forward and rarely jumps meets its task sooner than one that hops.
+BY_CONTROLS: dict[str, Layer] = {
+    "steer": {algo: {"action_bias": (0.0, 0.3, -1.0)} for algo in ("ppo", "sac")},
+    "stick": {algo: {"action_bias": (0.0, 0.0, 0.0, -1.0)} for algo in ("ppo", "sac")},
+}
+
+BY_TASK: dict[str, Layer] = {
+    "railgrind/Cornering-v0": {},
+    "railgrind/RailGrind-v0": {},
+    "railgrind/GrindRace-v0": {},
+}

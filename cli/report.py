@@ -1,0 +1,50 @@
+"""Scores as a table."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from railgrind.agents.evaluation import Trial
+from railgrind.agents.scores import Estimate, Score
+
+_ROWS = {
+    "success_rate": ("Finished", ".1%"),
+    "clean_rate": ("Clean", ".1%"),
+    "mean_time": ("Time (s)", ".2f"),
+    "optimum_ratio": ("Over the optimum", ".3f"),
+    "grind_share": ("Time on rails", ".1%"),
+}
+
+
+def print_scores(
+    trial: Trial, agent: Score, scripted: Score | None = None, optimum: Estimate | None = None
+) -> None:
+    """Each figure with its 95% confidence interval."""
+    scores = {"Agent": agent} | ({"Scripted driver": scripted} if scripted else {})
+    best = [optimum] if optimum is not None and optimum.value is not None else []
+    table = Table("", *scores, *(["Optimum"] if best else []), box=box.SIMPLE_HEAD, pad_edge=False)
+    for name, (label, style) in _ROWS.items():
+        if name == "optimum_ratio" and not best:
+            continue
+        estimates = [getattr(score, name) for score in scores.values()]
+        estimates += best if name == "mean_time" else []
+        table.add_row(label, *(_cell(estimate, style) for estimate in estimates))
+    table.add_row("Corrected ticks", *(f"{score.violations:,}" for score in scores.values()))
+    print(_heading(trial))
+    Console(markup=False, highlight=False, width=100).print(table)
+
+
+def _heading(trial: Trial) -> str:
+    count, cheat = len(trial.seeds), trial.keywords["cheat"]
+    courses = f"{count} {'given' if trial.courses else 'unseen'} course{'s' * (count > 1)}"
+    client = f", cheat {cheat}" if cheat else ""
+    return f"{trial.env_id} on {courses}, rules {trial.rules}{client}, with 95% intervals"
+
+
+def _cell(estimate: Estimate, style: str) -> str:
+    if estimate.value is None:
+        return "-"
+    if estimate.interval is None:
+        return format(estimate.value, style)
+    low, high = (format(end, style).removesuffix("%") for end in estimate.interval)
+    return f"{estimate.value:{style}} [{low}, {high}]"
