@@ -25,11 +25,12 @@ class Sb3VecEnv(VecEnv):
         self._started = time.time()
 
     def reset(self) -> Observations:
-        observations, _ = self.envs.reset(seed=list(self._seeds))
+        seeds: Any = list(self._seeds)
+        observations, _ = self.envs.reset(seed=seeds)
         for index, options in enumerate(self._options):
             if options:
                 only = {"reset_mask": np.arange(self.num_envs) == index}
-                observations, _ = self.envs.reset(seed=list(self._seeds), options=options | only)
+                observations, _ = self.envs.reset(seed=seeds, options=options | only)
         self._reset_seeds()
         self._reset_options()
         self._returns[:], self._lengths[:] = 0.0, 0

@@ -5,7 +5,7 @@ compiled code they receive a NumPy record with the same fields instead.
 """
 
 from functools import cache
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +34,7 @@ def layout(cls: type) -> np.dtype[Any]:
         if hint in _SCALARS:
             fields.append((name, _SCALARS[hint]))
         elif isinstance(hint, type) and issubclass(hint, Record | BaseModel):
-            fields.append((name, layout(hint)))
+            fields.append((name, layout(cast(type, hint))))
     return np.dtype(fields, align=True)
 
 

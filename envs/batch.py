@@ -49,7 +49,7 @@ def features_of(setup: Setup) -> tuple[Feature, ...]:
     return setup.task.features + (_CAMERA if setup.controls is Controls.STICK else ())
 
 
-def observation_space(setup: Setup) -> spaces.Box:
+def observation_space(setup: Setup) -> spaces.Box[Any]:
     _, low, high = zip(*features_of(setup), strict=True)
     return spaces.Box(np.array(low, np.float32), np.array(high, np.float32))
 

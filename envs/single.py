@@ -59,7 +59,7 @@ class RailgrindEnv(gym.Env[Observations, Any]):
             self.render()
         return batch.observe()[0], reward, terminated, truncated, info
 
-    def render(self) -> Frame | None:  # type: ignore[override]
+    def render(self) -> Frame | None:
         return self._renderer.render(self._batch, 0)
 
     def close(self) -> None:

@@ -146,7 +146,7 @@ class RailgrindVectorEnv(VectorEnv[Observations, Any, Any]):
         if self.render_mode == "human":
             self._renderer.render(self._batch, 0)
 
-    def render(self) -> tuple[Frame, ...] | None:  # type: ignore[override]
+    def render(self) -> tuple[Frame, ...] | None:
         """A picture of each env; or the first env in the window."""
         self._show()
         if self.render_mode != "rgb_array":

@@ -44,8 +44,8 @@ def fit_curve(points: Floats, closed: bool, spacing: float) -> Curve:
         raise InputError(f"too few points: needs {needed} different ones, has {max(found, 0)}")
     if chords.sum() > MAX_LENGTH:
         raise InputError(f"is {chords.sum():.3g} m long; the limit is {MAX_LENGTH:,.0f} m")
-    *samples, reversal = _sample(points, knots, chords, closed, spacing)
-    curve = Curve(*samples)
+    positions, tangents, places, length, reversal = _sample(points, knots, chords, closed, spacing)
+    curve = Curve(positions, tangents, places, length)
     if reversal >= 0:
         raise InputError(f"doubles back on itself near point {round(curve.places[reversal]) + 1}")
     return curve

@@ -13,7 +13,7 @@ from railgrind.common.boxtree import next_near
 from railgrind.common.compiled import kernel, law
 from railgrind.common.records import Array3, Record, Table
 from railgrind.common.schema import Floats
-from railgrind.common.vectors import Vector, clamp, dot, load, mix, norm, subtract, unit, wrap
+from railgrind.common.vectors import ZERO, Vector, clamp, dot, load, mix, norm, subtract, unit, wrap
 
 _EDGE_TOLERANCE = 0.05  # m
 _LONGEST_WALK = 64  # cells in one tick; far more than any speed covers
@@ -156,7 +156,8 @@ def lap_stations(route: Table, tree: Floats, points: Floats) -> Floats:
         if last_start == first_start:
             first_end = k
     if first_start < 0:
-        return stations + route[nearest_cell(route, load(points[0]), (0.0, 0.0, 0.0))].station
+        stations += route[nearest_cell(route, load(points[0]), ZERO)].station
+        return stations
     for k in range(len(points)):
         if k <= first_start or k > last_end:
             stations[k] = stations[first_start if k <= first_start else last_end]

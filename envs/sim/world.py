@@ -13,6 +13,7 @@ import struct
 import weakref
 from collections import deque
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -44,7 +45,8 @@ class World:
         # Ids are reused, so only the process that connected may disconnect, and only once.
         self.close = weakref.finalize(self, _disconnect, self.client, os.getpid())
         self.reports = np.zeros((size, REPORT_SIZE))
-        self._pack_reports = struct.Struct(f"{self.reports.size}d").pack_into
+        packer = struct.Struct(f"{self.reports.size}d")
+        self._store_reports = partial(packer.pack_into, self.reports.data, 0)
         self._clients = [self.client] * size
         self._build()
 
@@ -143,7 +145,7 @@ class World:
         poses = map(pybullet.getBasePositionAndOrientation, self.bodies, self._clients)
         velocities = map(pybullet.getBaseVelocity, self.bodies, self._clients)
         vectors = chain.from_iterable(chain.from_iterable(zip(poses, velocities, strict=False)))
-        self._pack_reports(self.reports, 0, *chain.from_iterable(vectors))
+        self._store_reports(*chain.from_iterable(vectors))
 
     def read_one(self, slot: int) -> None:
         position, orientation = pybullet.getBasePositionAndOrientation(

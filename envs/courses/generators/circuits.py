@@ -1,4 +1,4 @@
-"""Random circuits: a spiky polygon with chicanes, its corners rounded and the whole gently bent."""
+"""Random circuits: a polygon with chicanes and hairpins, its corners rounded, the whole bent."""
 
 import math
 
@@ -13,15 +13,15 @@ from railgrind.envs.courses.circuit import Circuit
 _POINT_SPACING = 1.5  # m
 _WIDTH_SWING = 0.15  # share by which the width varies round a lap
 _LARGEST_RADIUS = 36.0  # m; sprinting needs 20.8
-_CHICANE_CHANCE = 0.3  # for each side that has room
+_CHICANE_CHANCE, _HAIRPIN_CHANCE = 0.3, 0.2  # for each side that has room
 
 
 def random_circuit(rng: np.random.Generator, narrowest: float, widest: float) -> Circuit:
-    """A lap of about 300 to 550 m whose mean width, in metres, lies between the two given."""
+    """A lap of about 300 to 600 m whose mean width, in metres, lies between the two given."""
     width = narrowest * (widest / narrowest) ** rng.random()
     tightest = 0.65 * width + 0.4  # m; a radius that leaves the inner wall a curve
     while True:
-        corners = _polygon(rng.random((12, 7)), rng.random(4))
+        corners = _polygon(rng.random((11, 7)), rng.random(4), tightest)
         # Even in the logarithm, so hairpins are as common as sweepers.
         radii = 1.1 * tightest * (_LARGEST_RADIUS / tightest) ** rng.random(len(corners))
         line = _rounded(corners, radii, tightest)
@@ -38,25 +38,37 @@ def _between(low: float, high: float, draw: float) -> float:
 
 
 @kernel
-def _polygon(draws: Floats, shape: Floats) -> Floats:
-    """Corners in order round the origin. The arguments are draws in 0..1."""
+def _polygon(draws: Floats, shape: Floats, tightest: float) -> Floats:
+    """Corners in order round the origin. The arrays hold draws in 0..1."""
     count = 6 + int(shape[0] * (len(draws) - 5))
-    size, stretch = _between(52.0, 72.0, shape[1]), _between(1.0, 1.45, shape[2])
+    size, stretch = _between(66.0, 86.0, shape[1]), _between(1.0, 1.45, shape[2])
     way = 1.0 if shape[3] < 0.5 else -1.0
     tips = np.zeros((count, 3))
     for i in range(count):
         angle = way * (i + 0.7 * draws[i, 0]) * TURN / count
         reach = size * _between(0.3, 1.15, draws[i, 1])
         store(tips[i], (reach * math.cos(angle) * stretch, reach * math.sin(angle) / stretch, 0.0))
-    corners, filled = np.zeros((3 * count, 3)), 0
+    corners, filled = np.zeros((5 * count, 3)), 0
     for i in range(count):
         start, side = load(tips[i]), subtract(load(tips[(i + 1) % count]), load(tips[i]))
         store(corners[filled], start)
         filled += 1
-        if norm(side) > 55.0 and draws[i, 2] < _CHICANE_CHANCE:
-            middle = advance(start, side, _between(0.4, 0.6, draws[i, 3]))
+        if norm(side) < 55.0:
+            continue
+        middle = advance(start, side, _between(0.4, 0.6, draws[i, 3]))
+        if draws[i, 2] > 1.0 - _HAIRPIN_CHANCE:
+            half = tightest * _between(1.1, 2.5, draws[i, 4] ** 2) / norm(side)
+            outward = turned(side, -way * math.pi / 2)
+            tip = advance(middle, outward, _between(14.0, 34.0, draws[i, 5]) / norm(side))
+            flare = _between(0.0, 10.0, draws[i, 6]) / norm(side)
+            store(corners[filled], advance(middle, side, -half - flare))
+            store(corners[filled + 1], advance(tip, side, -half))
+            store(corners[filled + 2], advance(tip, side, half))
+            store(corners[filled + 3], advance(middle, side, half + flare))
+            filled += 4
+        elif draws[i, 2] < _CHICANE_CHANCE:
             swerve = math.copysign(_between(0.5, 1.5, draws[i, 4]), draws[i, 5] - 0.5)
-            half = _between(3.0, 7.0, draws[i, 6]) / norm(side)
+            half = max(_between(2.5, 7.0, draws[i, 6]), tightest) / norm(side)
             store(corners[filled], advance(middle, turned(side, swerve), -half))
             store(corners[filled + 1], advance(middle, turned(side, swerve), half))
             filled += 2

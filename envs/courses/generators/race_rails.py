@@ -4,83 +4,140 @@ import math
 
 import numpy as np
 
+from railgrind.common.compiled import kernel, law
 from railgrind.common.schema import Floats
+from railgrind.common.vectors import (
+    UP,
+    Vector,
+    advance,
+    cross,
+    dot,
+    load,
+    norm,
+    scale,
+    store,
+    subtract,
+    unit,
+)
 from railgrind.envs.courses.circuit import Track
 from railgrind.rails.rail import Rail
+from railgrind.rails.spline import cubic_offset
 
 # Lengths along the lap are in cross-sections, which are about a metre apart.
-_RUN_UP, _RAMP_UP, _RAMP_DOWN, _RUN_OUT = 5, 9, 6, 16
-_SHORTEST_SPAN, _LONGEST_SPAN = 40, 110
+_START, _RUN_UP, _RAMP_UP, _RAMP_DOWN, _RUN_OUT = 15, 5, 9, 6, 16
+_SHORTEST_SPAN, _LONGEST_SPAN, _STRIDE = 36, 96, 3
 _STRAIGHT = 0.3  # rad; a stretch that turns less is fit for a ramp
+_CORNER_COST = 7.0  # m of running that a radian of corner is worth, roughly
 _SIDE_ROOM = 0.75  # m from a ramp to the wall, so that the rest of the track is free of it
-_LOW_ENTRY, _HIGH_ENTRY = 0.3, 1.7  # m; running feet are caught by the first only
-_OVER_WALL, _EXIT = 2.6, 1.3  # m
-_TIGHTEST_TURN = 0.35  # rad/m
-_MOST_RAILS = 4
+_OVER_WALL = 2.6  # m
+_RAMPS_UP = ((0.3, 0.85, 1.95), (1.7, 1.75, 2.15))  # m; running feet are caught by the first only
+_RAMP_DOWN_HEIGHTS = (1.95, 1.3)  # m; ending above running feet
+_TIGHTEST_TURN = 0.45  # rad/m
+
+RUN_ON, JUMP_ON, DETOUR = 0, 1, 2
 
 
 def race_rails(rng: np.random.Generator, track: Track) -> list[Rail]:
-    """Shortcuts to run onto, shortcuts to jump onto, and detours. One is of the first kind."""
-    turning = np.append(0.0, np.cumsum(np.abs(np.diff(track.headings))))
-    sections = np.arange(_RUN_UP + 10, len(turning) - _RUN_OUT - 1)
-    entries = sections[turning[sections + _RAMP_UP] - turning[sections - _RUN_UP] < _STRAIGHT]
-    exits = sections[turning[sections + _RUN_OUT] - turning[sections - _RAMP_DOWN] < _STRAIGHT]
-    rails: list[Rail] = []
-    kinds = ["run", *(("run", "jump", "detour")[k] for k in rng.integers(3, size=_MOST_RAILS - 1))]
-    if rng.random() < 0.5:
-        kinds[:2] = kinds[1::-1]
-    free_from = 0
-    while len(rails) < _MOST_RAILS:
-        near = entries[entries >= free_from][:25]
-        if not len(near):
+    """A shortcut to run onto and, as room allows, more of those, some to jump onto, and a detour.
+
+    They come in lap order. There are none if the circuit has no place for the first.
+    """
+    second = RUN_ON if rng.random() < 0.6 else JUMP_ON
+    sections = np.column_stack([track.centre, track.tangents, track.left, track.right])
+    headings = track.headings
+    turning = np.append(0.0, np.cumsum(np.abs(headings[1:] - headings[:-1])))
+    outside = -math.copysign(1.0, headings[-1] - headings[0])
+    taken = np.zeros(len(turning), np.bool_)
+    by_entry = {}
+    for kind in (RUN_ON, second, DETOUR, JUMP_ON):
+        entry, points = _place_rail(sections, turning, taken, kind, outside, rng.random(3))
+        if len(points):
+            by_entry[entry] = Rail(points=points)
+        elif not by_entry:
             break
-        entry = int(near[rng.integers(len(near))])
-        kind = kinds[len(rails)]
-        ends = exits[(exits >= entry + _SHORTEST_SPAN) & (exits <= entry + _LONGEST_SPAN)]
-        free_from = entry + 8
-        if not len(ends):
+    return [by_entry[entry] for entry in sorted(by_entry)]
+
+
+@kernel
+def _place_rail(
+    sections: Floats, turning: Floats, taken: np.ndarray, kind: int, outside: float, draws: Floats
+) -> tuple[int, Floats]:
+    """The entry and points of the best rail of a kind on a free stretch, which it then takes."""
+    best, best_entry, best_end, points = -math.inf, 0, 0, np.empty((0, 3))
+    for entry in range(_START, len(turning) - _SHORTEST_SPAN - _RUN_OUT, _STRIDE):
+        if taken[entry] or turning[entry + _RAMP_UP] - turning[entry - _RUN_UP] > _STRAIGHT:
             continue
-        chords = np.hypot(*(track.centre[ends] - track.centre[entry]).T)
-        # A shortcut ends where it cuts the most for its length, a detour as soon as it can.
-        end = int(ends[0 if kind == "detour" else np.argmin((chords + 25.0) / (ends - entry))])
-        points = _rail_points(rng, track, entry, end, kind)
-        if points is not None:
-            rails.append(Rail(points=points))
-            free_from = end + _RUN_OUT + _RUN_UP
-    return rails if "run" in kinds[: len(rails)] else []
+        for end in range(entry, min(entry + _LONGEST_SPAN, len(turning) - _RUN_OUT), _STRIDE):
+            if taken[end]:
+                break
+            span = end - entry
+            if (
+                span < _SHORTEST_SPAN
+                or turning[end + _RUN_OUT] - turning[end - _RAMP_DOWN] > _STRAIGHT
+            ):
+                continue
+            corners = _CORNER_COST * (turning[end] - turning[entry])
+            chord = norm(subtract(_beside(sections, end, 0.0), _beside(sections, entry, 0.0)))
+            # A detour goes beside the fastest stretch, so that it is sure to cost time.
+            worth = -corners / span if kind == DETOUR else (span + corners) / (chord + 30.0)
+            if worth > best:
+                candidate = _rail_points(sections, entry, end, kind, outside, draws)
+                if _bends_gently(candidate):
+                    best, best_entry, best_end, points = worth, entry, end, candidate
+    margin = _RUN_OUT + _RUN_UP
+    for section in range(max(best_entry - margin, 0), min(best_end + margin, len(taken))):
+        taken[section] |= len(points) > 0
+    return best_entry, points
 
 
+@law
+def _tangent(sections: Floats, section: int) -> Vector:
+    return (sections[section, 2], sections[section, 3], 0.0)
+
+
+@law
+def _beside(sections: Floats, section: int, left: float) -> Vector:
+    centre = (sections[section, 0], sections[section, 1], 0.0)
+    return advance(centre, cross(UP, _tangent(sections, section)), left)
+
+
+@law
 def _rail_points(
-    rng: np.random.Generator, track: Track, entry: int, end: int, kind: str
-) -> Floats | None:
-    """None if the two ramps cannot be joined by a gentle curve."""
-    draws = rng.random(4)
-    sections = [entry, entry + 3, entry + 6, entry + _RAMP_UP, end - _RAMP_DOWN, end - 3, end]
-    centres = track.centre[sections] @ np.array([1, 1j])
-    tangents = track.tangents[sections] @ np.array([1, 1j])
-    side = track.left[entry] - _SIDE_ROOM if draws[0] < 0.5 else _SIDE_ROOM - track.right[entry]
-    ramps = centres + 1j * tangents * np.repeat([side, 0.0], [4, 3])
+    sections: Floats, entry: int, end: int, kind: int, outside: float, draws: Floats
+) -> Floats:
+    """A ramp up along one wall, a span over the walls, and a ramp down the middle of the track."""
+    side = sections[entry, 4] - _SIDE_ROOM if draws[0] < 0.5 else _SIDE_ROOM - sections[entry, 5]
+    start = _beside(sections, entry + _RAMP_UP, side)
+    chord = subtract(_beside(sections, end - _RAMP_DOWN, 0.0), start)
+    pull = max(norm(chord), 27.0)  # m; a short chord still needs room to turn in
+    leaving = scale(_tangent(sections, entry + _RAMP_UP), pull)
+    arriving = scale(_tangent(sections, end - _RAMP_DOWN), pull)
+    swing, hump = 0.0, 1.5 * draws[2]  # m, sideways and up, at the middle
+    if kind == DETOUR:
+        swing, hump = outside * norm(chord) * (0.55 + 0.25 * draws[1]), 3.0 + 4.0 * draws[2]
+    count = int(pull / 3) + 8
+    points = np.empty((count + 5, 3))
+    for k in range(3):
+        height = _RAMPS_UP[1 if kind == JUMP_ON else 0][k]
+        store(points[k], advance(_beside(sections, entry + 3 * k, side), UP, height))
+    for k in range(count):
+        u = k / (count - 1)
+        bump = math.sin(math.pi * u) ** 2
+        point = advance(start, cubic_offset(chord, leaving, arriving, u), 1.0)
+        point = advance(point, unit(cross(UP, chord)), swing * bump)
+        store(points[3 + k], advance(point, UP, _OVER_WALL + hump * bump))
+    for k in range(2):
+        below = _beside(sections, end - 3 + 3 * k, 0.0)
+        store(points[3 + count + k], advance(below, UP, _RAMP_DOWN_HEIGHTS[k]))
+    return points
 
-    start, finish = ramps[3], ramps[4]
-    chord = abs(finish - start)
-    handle = max(0.35 * chord, 9.0)
-    u = np.linspace(0.0, 1.0, int(chord / 3) + 8)
-    middle = (
-        (1 - u) ** 3 * start
-        + 3 * u * (1 - u) ** 2 * (start + handle * tangents[3])
-        + 3 * u**2 * (1 - u) * (finish - handle * tangents[4])
-        + u**3 * finish
-    )
-    bump = np.sin(math.pi * u) ** 2
-    if kind == "detour":
-        outward = 1j * (finish - start) / chord * math.copysign(1.0, side)
-        middle += outward * bump * (end - entry) * (0.6 + 0.3 * draws[1])
-    steps = np.diff(middle)
-    if (np.abs(np.angle(steps[1:] / steps[:-1])) > _TIGHTEST_TURN * np.abs(steps[1:])).any():
-        return None
 
-    hump = 3.0 + 4.0 * draws[2] if kind == "detour" else 1.5 * draws[2]
-    up = (_HIGH_ENTRY, _HIGH_ENTRY + 0.05, 2.15) if kind == "jump" else (_LOW_ENTRY, 0.85, 1.95)
-    plan = np.concatenate([ramps[:3], middle, ramps[5:]])
-    heights = np.concatenate([up, _OVER_WALL + hump * bump, (1.95, _EXIT)])
-    return np.column_stack([plan.real, plan.imag, heights])
+@law
+def _bends_gently(points: Floats) -> bool:
+    for k in range(1, len(points) - 1):
+        before = subtract(load(points[k]), load(points[k - 1]))
+        after = subtract(load(points[k + 1]), load(points[k]))
+        turn = math.atan2(norm(cross(before, after)), dot(before, after))
+        if turn > _TIGHTEST_TURN * (norm(before) + norm(after)) / 2:
+            return False
+    return True
