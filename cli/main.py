@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
+from railgrind.cli.check import check
 from railgrind.cli.eval import evaluate
 from railgrind.cli.train import train
 from railgrind.common.errors import InputError
@@ -25,6 +26,7 @@ def _commands() -> None:
 
 app.command()(train)
 app.command("eval")(evaluate)
+app.command()(check)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,0 +1,94 @@
+"""Courses from files can be finished: the built-in ones, and other people's."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from railgrind import Course
+from railgrind.agents.drivers import scripted_driver
+from railgrind.common.errors import InputError
+from railgrind.envs.config import Config
+from railgrind.envs.courses.lookup import as_course, built_in_names
+from railgrind.envs.courses.review import review
+
+CIRCUITS = {  # m, along the points in the file
+    "Norisring.csv": 2296,
+    "Budapest.csv": 4377,
+    "Monza.csv": 5790,
+    "Shanghai.csv": 5445,
+    "Suzuka.csv": 5803,
+    "YasMarina_centerline.csv": 398.0,
+    "Monza_raceline.csv": 439.2,
+    "mount_panorama_bounds_3d.csv": 6250,
+}
+
+
+def finishers(task, courses):
+    """Whether the scripted driver finishes each course, with all of them in one vector env."""
+    env_id = f"railgrind/{task}-v0"
+    envs, drive = gym.make_vec(env_id, len(courses), course=courses), scripted_driver(env_id)
+    observations, _ = envs.reset(seed=0)
+    for index, course in enumerate(courses):
+        mask = np.arange(len(courses)) == index
+        observations, _ = envs.reset(options={"course": course, "reset_mask": mask})
+    results = {}
+    while len(results) < len(courses):
+        observations, _, terminated, truncated, infos = envs.step(drive(observations))
+        for index in np.flatnonzero(terminated | truncated):
+            results.setdefault(courses[index].name, bool(infos["is_success"][index]))
+    envs.close()
+    return results
+
+
+def test_the_built_in_courses_can_be_finished():
+    assert finishers("Cornering", [as_course("hairpin")]) == {"hairpin": True}
+    rides = [as_course("rail_park"), as_course("coaster")]
+    assert finishers("RailGrind", rides) == {"rail_park": True, "coaster": True}
+
+
+@pytest.mark.parametrize("name", built_in_names())
+def test_the_built_in_courses_are_sound_and_their_gaps_need_jumps(name):
+    found = review(as_course(name), Config())
+    assert found.problems == []
+    assert {gap.crossed_by for gap in found.gaps} <= {"jump"}
+
+
+def test_the_coaster_has_a_loop():
+    assert as_course("coaster").rails[0].ups[:, 2].min() < -0.95
+
+
+@pytest.mark.parametrize("task", ["Cornering", "RailGrind", "GrindRace"])
+def test_a_saved_generated_course_replays_bit_for_bit(task, tmp_path):
+    env_id = f"railgrind/{task}-v0"
+
+    def rollout(**keywords):
+        envs, drive = gym.make_vec(env_id, 1, **keywords), scripted_driver(env_id)
+        seen = [envs.reset(seed=3)[0]]
+        course = envs.course_of(0)
+        for _ in range(100):
+            seen.append(envs.step(drive(seen[-1]))[0])
+        envs.close()
+        return course, np.array(seen)
+
+    course, generated = rollout()
+    course.save(tmp_path / "saved.toml")
+    np.testing.assert_array_equal(rollout(course=tmp_path / "saved.toml")[1], generated)
+
+
+def test_each_real_circuit_has_its_length_and_is_lapped(real_data):
+    courses = [Course.load(real_data / "circuits" / name) for name in CIRCUITS]
+    lengths = [course.circuit.length for course in courses]
+    assert lengths == pytest.approx(list(CIRCUITS.values()), rel=0.005)
+    assert finishers("Cornering", courses) == {course.name: True for course in courses}
+
+
+def test_each_real_rail_has_its_length_and_is_ridden_to_its_end(real_data):
+    with pytest.raises(InputError, match=r"--scale 0\.01"):
+        Course.load(real_data / "rails/YarlungTrack.csv")
+    courses = [
+        Course.load(real_data / "rails/YarlungTrack.csv", scale=0.01),
+        Course.load(real_data / "rails/godot_racetrack_csg.tscn"),
+    ]
+    # Along the Béziers; straight lines between the Godot curve's 40 points come to 355.5 m.
+    assert [course.rails[0].length for course in courses] == pytest.approx([4925, 366.5], rel=0.002)
+    assert finishers("RailGrind", courses) == {course.name: True for course in courses}
