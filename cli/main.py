@@ -8,7 +8,7 @@ import typer
 from railgrind.cli.check import check
 from railgrind.cli.eval import evaluate
 from railgrind.cli.train import train
-from railgrind.common.errors import InputError
+from railgrind.common.errors import InputError, WorkerError
 
 app = typer.Typer(
     help="Cornering and rail grinding in PyBullet.",
@@ -32,6 +32,6 @@ app.command()(check)
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="railgrind")
-    except InputError as error:
+    except (InputError, WorkerError) as error:
         print(f"railgrind: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from railgrind.common.errors import InputError
-from railgrind.common.records import layout
+from railgrind.common.records import Table, layout
 from railgrind.controllers.constants import TICK_RATE
 from railgrind.controllers.server import Reason
 from railgrind.envs import controls
@@ -52,6 +52,26 @@ def features_of(setup: Setup) -> tuple[Feature, ...]:
 def observation_space(setup: Setup) -> spaces.Box[Any]:
     _, low, high = zip(*features_of(setup), strict=True)
     return spaces.Box(np.array(low, np.float32), np.array(high, np.float32))
+
+
+def corrections(logs: Table) -> dict[str, Any]:
+    """The server's findings in each tick of a step."""
+    return {
+        "violation_reasons": _REASON_NAMES[logs["reason"]],
+        "violation_observed": logs["observed"].copy(),
+        "violation_limits": logs["limit"].copy(),
+    }
+
+
+def check_snapshot(snapshot: object, setup: Setup, size: int) -> None:
+    if not isinstance(snapshot, Snapshot):
+        raise InputError(f"restore takes what snapshot() returned, not {snapshot!r:.60}")
+    theirs = (snapshot.task_id, len(snapshot.bodies), snapshot.action_repeat)
+    ours = (setup.task_id, size, setup.action_repeat)
+    if theirs != ours:
+        raise InputError(
+            f"the snapshot's task, number of envs and action_repeat are {theirs}, not {ours}"
+        )
 
 
 class Batch:
@@ -110,15 +130,6 @@ class Batch:
         np.minimum(out, self._high, out=out)
         return out
 
-    def corrections(self, rows: int | slice) -> dict[str, Any]:
-        """The server's findings in each tick of the last step."""
-        logs = self.simulation.logs[rows]
-        return {
-            "violation_reasons": _REASON_NAMES[logs["reason"]],
-            "violation_observed": logs["observed"].copy(),
-            "violation_limits": logs["limit"].copy(),
-        }
-
     def summary(self, index: int) -> dict[str, Any]:
         """What the last `info` of an episode adds."""
         body = self.simulation.bodies.view(np.recarray)[index]
@@ -144,14 +155,7 @@ class Batch:
     def restore(self, snapshot: Snapshot) -> list[np.random.Generator]:
         """Returns the random generators to go on with."""
         self._require_open()
-        if not isinstance(snapshot, Snapshot):
-            raise InputError(f"restore takes what snapshot() returned, not {snapshot!r:.60}")
-        theirs = (snapshot.task_id, len(snapshot.bodies), snapshot.action_repeat)
-        ours = (self.setup.task_id, self.size, self.setup.action_repeat)
-        if theirs != ours:
-            raise InputError(
-                f"the snapshot's task, number of envs and action_repeat are {theirs}, not {ours}"
-            )
+        check_snapshot(snapshot, self.setup, self.size)
         for index, state in enumerate(snapshot.bodies):
             self.simulation.restore(index, state, keep_world=True)
         return list(copy.deepcopy(snapshot.generators))

@@ -51,7 +51,7 @@ def as_numbers(actions: Any, controls: Controls, shape: tuple[int, ...]) -> Floa
         raise InputError(f"an action must have shape {shape}, not {numbers.shape}")
     if controls is not Controls.DISCRETE:
         return numbers.reshape(-1, shape[-1])
-    _refuse_if_not_finite(numbers)
+    refuse_if_not_finite(numbers)
     if (numbers % 1).any() or numbers.min() < 0 or numbers.max() >= len(DISCRETE_ACTIONS):
         raise InputError(
             f"a discrete action must be a whole number from 0 to {len(DISCRETE_ACTIONS) - 1}: "
@@ -63,10 +63,10 @@ def as_numbers(actions: Any, controls: Controls, shape: tuple[int, ...]) -> Floa
 def hold(actions: Floats, controls: Controls, bodies: Table, settings: Table, ticks: int) -> None:
     """Set each body's intent, or none of them if any action is unsound."""
     if not _hold(actions, int(controls), bodies, settings, ticks):
-        _refuse_if_not_finite(actions)
+        refuse_if_not_finite(actions)
 
 
-def _refuse_if_not_finite(actions: Floats) -> None:
+def refuse_if_not_finite(actions: Floats) -> None:
     rows = np.atleast_1d(actions)
     for env in np.argwhere(~np.isfinite(rows))[:1, 0]:
         whose = f" of env {env}" if len(rows) > 1 else ""

@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from railgrind.envs.batch import Batch, Snapshot, observation_space
+from railgrind.envs.batch import Batch, Snapshot, corrections, observation_space
 from railgrind.envs.config import Config
 from railgrind.envs.controls import action_space
 from railgrind.envs.courses.course import Course
@@ -52,7 +52,7 @@ class RailgrindEnv(gym.Env[Observations, Any]):
         if self.server is not NO_SERVER:
             self.corrected_ticks += violations
             info["violations"] = violations
-            info |= batch.corrections(0)
+            info |= corrections(batch.simulation.logs[0])
         if terminated or truncated:
             info |= batch.summary(0)
         if self.render_mode == "human":

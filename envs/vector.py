@@ -1,4 +1,4 @@
-"""The native Gymnasium vector env: many bodies in one process."""
+"""The native Gymnasium vector env: many bodies in one process, or in several."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,19 +10,14 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from railgrind.common.errors import InputError
-from railgrind.envs.batch import Batch, Snapshot, observation_space
+from railgrind.envs.batch import Snapshot, corrections, observation_space
 from railgrind.envs.config import Config
 from railgrind.envs.controls import action_space
 from railgrind.envs.courses.course import Course
-from railgrind.envs.options import (
-    DEFAULT_RESET,
-    NO_SERVER,
-    read_reset_options,
-    read_setup,
-    whole_number,
-)
-from railgrind.envs.rendering import Frame, Renderer, render_metadata
-from railgrind.envs.sim.body import Outcome
+from railgrind.envs.options import NO_SERVER, read_reset_options, read_setup, whole_number
+from railgrind.envs.pool import Pool
+from railgrind.envs.rendering import Frame, render_metadata
+from railgrind.envs.shard import Plan, Report, Shard
 from railgrind.envs.sim.telemetry import Telemetry
 from railgrind.envs.tasks.task import Observations
 
@@ -32,7 +27,11 @@ Transitions = tuple[Observations, NDArray[np.float64], Mask, Mask, dict[str, Any
 
 
 class RailgrindVectorEnv(VectorEnv[Observations, Any, Any]):
-    """Made by `gym.make_vec("railgrind/…")`. It steps as a `SyncVectorEnv` of single envs would."""
+    """Made by `gym.make_vec("railgrind/…")`. It steps as a `SyncVectorEnv` of single envs would.
+
+    `workers` is the number of processes that share the envs, this one included. It changes
+    nothing but the speed.
+    """
 
     metadata = render_metadata() | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
@@ -43,6 +42,7 @@ class RailgrindVectorEnv(VectorEnv[Observations, Any, Any]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
+        workers: int = 1,
         **keywords: Any,
     ) -> None:
         self.setup = read_setup(task, **keywords)
@@ -57,9 +57,11 @@ class RailgrindVectorEnv(VectorEnv[Observations, Any, Any]):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         if max_episode_steps is not None:
             whole_number(max_episode_steps, "max_episode_steps")
-        self._renderer = Renderer(render_mode)
-        self._batch = Batch(self.setup, self.num_envs, max_episode_steps)
-        self._generators: dict[int, np.random.Generator] = {}
+        if whole_number(workers, "workers") > self.num_envs:
+            raise InputError(f"workers: {workers} is more than the {self.num_envs} envs to share")
+        plan = Plan(self.setup, self.autoreset_mode, max_episode_steps, render_mode)
+        size = self.num_envs
+        self._envs = Shard(plan, size) if workers == 1 else Pool(plan, size, int(workers))
         self.server = NO_SERVER  # VectorServerValidation sets it for the length of its own calls
 
     def reset(
@@ -71,115 +73,100 @@ class RailgrindVectorEnv(VectorEnv[Observations, Any, Any]):
         if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
             raise InputError(f"reset_mask must be {self.num_envs} booleans")
         if not mask.all():
-            self._batch.require_reset()
+            self._envs.require_reset()
         checked = read_reset_options(self.setup.task, options)
         seeds = spread_seeds(seed, self.num_envs)
-        chosen = np.flatnonzero(mask).tolist()
-        unseeded = [i for i in chosen if seeds[i] is not None or i not in self._generators]
-        self._generators |= {i: seeding.np_random(seeds[i])[0] for i in unseeded}
+        generators = {
+            index: None if seeds[index] is None else seeding.np_random(seeds[index])[0]
+            for index in np.flatnonzero(mask).tolist()
+        }
         if isinstance(seed, int):
             super().reset(seed=seed)
-        for index in chosen:
-            self._batch.reset(index, self._generators[index], checked)
+        report = self._envs.reset(generators, checked)
         self._show()
-        return self._batch.observe(), self._infos(mask)
+        return report.observations, self._infos(report, mask, ~mask)
 
     def step(self, actions: Any) -> Transitions:
-        batch, mode = self._batch, self.autoreset_mode
-        was_over = self._over()
-        if was_over and mode is AutoresetMode.DISABLED:
-            raise InputError(f"env {was_over[0]} has ended; reset it with the option reset_mask")
-        any_over = batch.step(actions, self.action_space.shape or (), self.server)
-        self._autoreset(was_over)
-        results = batch.results
-        outcome = (
+        if self.autoreset_mode is AutoresetMode.DISABLED and (ended := self._envs.ended()):
+            raise InputError(f"env {ended[0]} has ended; reset it with the option reset_mask")
+        report = self._envs.step(actions, self.server)
+        everyone = np.ones(self.num_envs, np.bool_)
+        if report.final_observations:
+            infos = self._final_infos(report)
+            infos |= self._infos(report, everyone, infos["_final_obs"])
+        else:
+            infos = self._add_summaries(self._infos(report, everyone), report)
+        self._show()
+        results = report.results
+        return (
+            report.observations,
             results["reward"].copy(),
             results["terminated"].copy(),
             results["truncated"].copy(),
+            infos,
         )
-        over = self._over() if any_over else []
-        if mode is AutoresetMode.SAME_STEP and over:
-            infos = self._final_infos(over)
-            self._autoreset(over)
-            infos |= self._infos(np.ones(self.num_envs, np.bool_))
-        else:
-            infos = self._infos(np.ones(self.num_envs, np.bool_), over)
-        self._show()
-        return batch.observe(), *outcome, infos
 
-    def _over(self) -> list[int]:
-        outcomes = self._batch.simulation.bodies["outcome"]
-        return (outcomes != Outcome.RUNNING.value).nonzero()[0].tolist()  # type: ignore[no-any-return]
-
-    def _autoreset(self, indices: list[int]) -> None:
-        for index in indices:
-            self._batch.reset(index, self._generators[index], DEFAULT_RESET)
-
-    def _infos(self, mask: Mask, over: Sequence[int] = ()) -> dict[str, Any]:
-        results = self._batch.results
+    def _infos(self, report: Report, mask: Mask, blank: Mask | None = None) -> dict[str, Any]:
+        """`mask` marks the envs that have an info, and `blank` those whose values are zeroed."""
+        results = report.results
         infos = {key: results[key].copy() for key in ("is_success", "time", "wall_hits")}
         if self.server is not NO_SERVER:
             infos["violations"] = results["violations"].copy()
-            infos |= self._batch.corrections(slice(None))
-        if not mask.all():
+            infos |= corrections(report.logs)
+        if blank is not None:
             for values in infos.values():
-                values[~mask] = values.dtype.type()
-        infos |= {f"_{key}": mask.copy() for key in infos}
-        for index in over:
-            self._add_info(infos, self._batch.summary(index), index)
+                values[blank] = values.dtype.type()
+        return infos | {f"_{key}": mask.copy() for key in infos}
+
+    def _add_summaries(self, infos: dict[str, Any], report: Report) -> dict[str, Any]:
+        for index, summary in report.summaries.items():
+            self._add_info(infos, summary, index)
         return infos
 
-    def _final_infos(self, over: list[int]) -> dict[str, Any]:
+    def _final_infos(self, report: Report) -> dict[str, Any]:
         mask = np.zeros(self.num_envs, np.bool_)
-        mask[over] = True
         observations = np.full(self.num_envs, None, dtype=object)
-        for index in over:
-            observations[index] = self._batch.observe(slice(index, index + 1))[0]
+        for index, observation in report.final_observations.items():
+            mask[index], observations[index] = True, observation
         return {
             "final_obs": observations,
             "_final_obs": mask,
-            "final_info": self._infos(mask, over),
+            "final_info": self._add_summaries(self._infos(report, mask, ~mask), report),
             "_final_info": mask.copy(),
         }
 
     def _show(self) -> None:
         if self.render_mode == "human":
-            self._renderer.render(self._batch, 0)
+            self._envs.show()
 
     def render(self) -> tuple[Frame, ...] | None:
         """A picture of each env; or the first env in the window."""
         self._show()
-        if self.render_mode != "rgb_array":
-            return None
-        frames = (self._renderer.render(self._batch, index) for index in range(self.num_envs))
-        return tuple(frame for frame in frames if frame is not None)
+        return tuple(self._envs.frames()) if self.render_mode == "rgb_array" else None
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._renderer.close()
-        self._batch.close()
+        self._envs.close()
 
     def telemetry(self, index: int) -> Telemetry:
-        return self._batch.simulation.telemetry(self._checked(index))
+        return self._envs.telemetry(self._checked(index))
 
     def course_of(self, index: int) -> Course:
         """The course of one env's current episode."""
-        return self._batch.simulation.course(self._checked(index))
+        return self._envs.course(self._checked(index))
 
     def snapshot(self) -> Snapshot:
-        self._batch.require_reset()
-        return self._batch.snapshot([self._generators[i] for i in range(self.num_envs)])
+        return self._envs.snapshot()
 
     def restore(self, snapshot: Snapshot) -> Observations:
         """Go back to a snapshot's moment. Returns the observations there."""
-        self._generators = dict(enumerate(self._batch.restore(snapshot)))
-        return self._batch.observe()
+        return self._envs.restore(snapshot)
 
     @property
     def config(self) -> Config:
         return self.setup.config
 
     def _checked(self, index: int) -> int:
-        self._batch.require_reset()
+        self._envs.require_reset()
         if not -self.num_envs <= index < self.num_envs:
             raise InputError(f"there is no env {index} among {self.num_envs}")
         return int(index) % self.num_envs
