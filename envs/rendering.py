@@ -1,13 +1,17 @@
 """How the envs reach the viewer. Nothing of it is loaded until a frame is asked for."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
 from railgrind.common.errors import InputError
 from railgrind.controllers.constants import TICK_RATE
 from railgrind.envs.batch import Batch
+
+if TYPE_CHECKING:
+    from railgrind.envs.viewer.mirror import Mirror
 
 RENDER_MODES = ["human", "rgb_array"]
 
@@ -28,13 +32,25 @@ class Renderer:
         if mode is not None and mode not in RENDER_MODES:
             raise InputError(f"render_mode must be human, rgb_array or None; not {mode!r}")
         self.mode = mode
+        self._mirror: Mirror | None = None
 
     def render(self, batch: Batch, index: int) -> Frame | None:
         """Show one body in the window, or return its picture."""
-        raise NotImplementedError
+        if self.mode is None:
+            gym.logger.warn('render() draws nothing: make the env with render_mode="rgb_array"')
+            return None
+        batch.require_reset()
+        if self._mirror is None:
+            from railgrind.envs.viewer.mirror import Mirror
+
+            self._mirror = Mirror(windowed=self.mode == "human")
+        simulation = batch.simulation
+        course, now = simulation.course(index), simulation.telemetry(index)
+        return self._mirror.render(index, course, now, simulation.config)
 
     def close(self) -> None:
-        pass
+        if self._mirror is not None:
+            self._mirror.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Renderer, (self.mode,)

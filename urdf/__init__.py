@@ -3,3 +3,4 @@
 from pathlib import Path
 
 CHARACTER = Path(__file__).with_name("character.urdf")
+DINOSAUR = Path(__file__).with_name("dinosaur.urdf")
