@@ -13,7 +13,7 @@ from railgrind.common.errors import InputError
 from railgrind.envs.config import as_config
 from railgrind.envs.courses.course import Course
 from railgrind.envs.courses.formats.reading import read_course
-from railgrind.envs.courses.lookup import locate
+from railgrind.envs.courses.locations import locate
 
 if TYPE_CHECKING:
     from railgrind.envs.courses.review import Corner, Review

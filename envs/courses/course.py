@@ -15,6 +15,7 @@ from railgrind.envs.courses.circuit import Circuit
 from railgrind.envs.courses.formats.reading import read_course
 from railgrind.envs.courses.formats.writing import write_course
 from railgrind.envs.courses.limits import MAX_PLATFORMS, check_rails
+from railgrind.envs.courses.locations import locate
 from railgrind.rails.rail import Rail
 
 _Extent = Annotated[float, Field(gt=0, le=1e5)]
@@ -58,12 +59,12 @@ class Course(Document):
 
     @classmethod
     def load(cls, path: PathLike, *, scale: float | None = None, up: str | None = None) -> Self:
-        """Read a course file, or a circuit or rail file as another tool saved it.
+        """Read a course file, a built-in course, or a circuit or rail file from another tool.
 
-        For the latter, `scale` is metres per unit and `up` is "y" or "z". How the file was taken
+        For the last, `scale` is metres per unit and `up` is "y" or "z". How the file was taken
         is logged as warnings to the logger `railgrind`.
         """
-        reading = read_course(Path(path), scale, up)
+        reading = read_course(locate(path), scale, up)
         course = reading.build(cls)
         reading.announce()
         return course

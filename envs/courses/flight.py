@@ -183,13 +183,16 @@ def _flight_time(rise: float, drop: float) -> float:
 
 def _arrives(launch: Launch, target: Surface, config: Config) -> bool:
     (x, y, z), velocity, jump = launch
+    duration = _flight_time(velocity[2], z - target.low[2] + target.search_radius)
+    apart = horizontal(load(np.clip(launch.feet, target.low, target.high) - launch.feet))
+    if apart > horizontal(velocity) * (duration + DT) + target.search_radius + SAMPLE_SPACING:
+        return False
     first = 0
     while jump is not None:  # nothing captures until the jump has become a fall
         now = advance(velocity, UP, -GRAVITY * DT * first)
         if first and jump_is_over(now, jump, first * DT, config.jump):
             break
         first += 1
-    duration = _flight_time(velocity[2], z - target.low[2] + target.search_radius)
     times = np.arange(first, max(duration / DT, first) + 1, 0.25) * DT
     # Bullet takes a tick of gravity off before it moves the body.
     heights = z + velocity[2] * times - GRAVITY * times * (times + DT) / 2

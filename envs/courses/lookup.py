@@ -8,10 +8,10 @@ from railgrind.common.errors import InputError
 from railgrind.common.files import PathLike
 from railgrind.envs.courses.course import Course
 from railgrind.envs.courses.formats.reading import SUFFIXES, Reading, read_course
+from railgrind.envs.courses.locations import locate
 
 CourseLike = Course | PathLike | Sequence[Course | PathLike]
 
-_SHOWCASE = Path(__file__).with_name("showcase")
 _NOT_COURSES = (".", "~", "readme", "licen", "copying")  # how such files' names begin
 
 
@@ -45,23 +45,6 @@ def as_course(source: CourseLike, scale: float | None = None, up: str | None = N
     if len(courses) > 1:
         raise InputError(f"one course is needed here, but {source!s:.200} holds {len(courses)}")
     return courses[0]
-
-
-def built_in_names() -> list[str]:
-    return sorted(path.stem for path in _SHOWCASE.glob("*.toml"))
-
-
-def locate(source: PathLike) -> Path:
-    """The file or folder that a path or a built-in name means. `./name` is always the path."""
-    name = os.fspath(source)
-    if isinstance(source, str) and name in built_in_names():
-        return _SHOWCASE / f"{name}.toml"
-    path = os.path.expanduser(name)  # noqa: PTH111 - unlike Path's, these take any name
-    if not os.path.exists(path):  # noqa: PTH110
-        raise InputError(
-            f"{name}: no such file, folder or built-in course ({', '.join(built_in_names())})"
-        )
-    return Path(path)
 
 
 def _read_folder(folder: Path, scale: float | None, up: str | None) -> list[Reading]:

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 
 from railgrind import Course
 from railgrind.common.errors import InputError
-from railgrind.envs.courses.lookup import as_course, built_in_names, find_courses
+from railgrind.envs.courses.locations import built_in_names
+from railgrind.envs.courses.lookup import as_course, find_courses
 
 SQUARE = "x,y,width\n0,0,8\n80,0,8\n80,80,8\n0,80,8\n"
 RAIL = "[[rails]]\npoints = [[5, 0, 0.3], [40, 0, 0.3]]\n"
@@ -149,6 +150,7 @@ def test_a_list_may_mix_every_kind_of_source(write):
     courses = find_courses([own, path, str(path), "coaster"])
     assert courses[0] is own
     assert [course.name for course in courses[1:]] == ["square", "square", "coaster"]
+    assert courses[3] == Course.load("coaster")
     assert built_in_names() == ["coaster", "hairpin", "rail_park"]
 
 

@@ -8,7 +8,7 @@ from railgrind import Course
 from railgrind.agents.drivers import scripted_driver
 from railgrind.common.errors import InputError
 from railgrind.envs.config import Config
-from railgrind.envs.courses.lookup import as_course, built_in_names
+from railgrind.envs.courses.locations import built_in_names
 from railgrind.envs.courses.review import review
 
 CIRCUITS = {  # m, along the points in the file
@@ -41,20 +41,20 @@ def finishers(task, courses):
 
 
 def test_the_built_in_courses_can_be_finished():
-    assert finishers("Cornering", [as_course("hairpin")]) == {"hairpin": True}
-    rides = [as_course("rail_park"), as_course("coaster")]
+    assert finishers("Cornering", [Course.load("hairpin")]) == {"hairpin": True}
+    rides = [Course.load("rail_park"), Course.load("coaster")]
     assert finishers("RailGrind", rides) == {"rail_park": True, "coaster": True}
 
 
 @pytest.mark.parametrize("name", built_in_names())
 def test_the_built_in_courses_are_sound_and_their_gaps_need_jumps(name):
-    found = review(as_course(name), Config())
+    found = review(Course.load(name), Config())
     assert found.problems == []
     assert {gap.crossed_by for gap in found.gaps} <= {"jump"}
 
 
 def test_the_coaster_has_a_loop():
-    assert as_course("coaster").rails[0].ups[:, 2].min() < -0.95
+    assert Course.load("coaster").rails[0].ups[:, 2].min() < -0.95
 
 
 @pytest.mark.parametrize("task", ["Cornering", "RailGrind", "GrindRace"])

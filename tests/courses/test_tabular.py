@@ -24,11 +24,13 @@ def table(header, *columns, mark=","):
         (table("x_cm,y_cm,width_m", 100 * X, 100 * Y, 7), 3.5, 3.5),
         (table("# s_m; x_m; y_m; psi_rad; kappa_radpm", ANGLES, X, Y, 0, 0, mark=";"), 2, 2),
         (table("left_x,left_y,right_x,right_y", 27 * COS, 27 * SIN, 33 * COS, 33 * SIN), 3, 3),
+        (table("x_inner,y_inner,x_outer,y_outer", 27 * COS, 27 * SIN, 33 * COS, 33 * SIN), 3, 3),
+        (table("x_m,y_m,w_tr_right_m,w_tr_left_m", X, Y, -2, 3), 3, 2),
         (table("x,z", X, -Y), 2, 2),
         (table("", X, Y), 2, 2),
         (table("", range(40), X, Y), 2, 2),
     ],
-    ids=["tum", "any order", "width", "units", "racing line", "edges", "y up", "bare", "index"],
+    ids=lambda value: str(value).split("\n")[0],
 )
 def test_each_kind_of_circuit_table_gives_the_track(load, text, left, right):
     course = load("ring.csv", text)
@@ -95,7 +97,7 @@ def test_a_rail_with_a_point_at_each_metre_of_x_has_no_index_column(load):
 
 
 def test_a_rail_that_ends_where_it_began_is_closed(load):
-    (rail,) = load("ring.csv", table("x,y,z", [*X, X[0]], [*Y, Y[0]], 1)).rails
+    (rail,) = load("ring.csv", table("x,y,z", [*X, X[0] + 1e-5], [*Y, Y[0]], 1)).rails
     assert rail.closed
     assert_allclose(rail.length, LAP, rtol=1e-4)
 

@@ -5,7 +5,7 @@ Only numbers are picked out of the text. Scripts in it are never looked at.
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -77,7 +77,8 @@ def read_godot(path: Path, scale: float) -> Drawing:
             budget.spend(*curve.size(scale))
         except InputError as error:
             raise section.fault(str(error)) from None
-        strokes.append(curve.sampled(scale))
+        stroke = curve.sampled(scale)
+        strokes.append(replace(stroke, lines=np.full(len(stroke.points), section.line)))
     if not strokes:
         cause = "too few points: a rail needs 2" if placed else "holds no Curve3D"
         raise InputError(f"{path}: {cause}")

@@ -33,7 +33,7 @@ def read_obj(path: Path) -> Drawing:
         chains = mesh.chains()
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    vertices, numbers = np.array(mesh.vertices), np.array(mesh.vertex_lines)
+    vertices, numbers = np.reshape(mesh.coordinates, (-1, 3)), np.array(mesh.vertex_lines)
     strokes = [Stroke(vertices[chain], closed, numbers[chain]) for chain, closed in chains]
     unused = len(vertices) - len({vertex for chain, _ in chains for vertex in chain})
     notices = [f"{unused:,} vertices are on no line and are left out"] if unused else []
@@ -54,24 +54,38 @@ def _statements(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
 
 
 class _Mesh:
-    """Vertices, numbered from 0, and how they are joined."""
+    """Vertices, numbered from 0, and how they are joined.
+
+    Numbers are kept in flat lists: with a small list for each, garbage collection grows to take
+    most of the time.
+    """
 
     def __init__(self) -> None:
-        self.vertices: list[tuple[float, float, float]] = []
+        self.coordinates: list[float] = []
         self.vertex_lines: list[int] = []
-        self._elements: list[tuple[int, list[int]]] = []  # each `l`, with its line
+        self._edges: list[int] = []  # for each, its two vertices and its line
+        self._polylines: list[list[int]] = []  # each `l` of more than one edge
         self._object_starts = [0]
         self._has_faces = False
 
+    def __len__(self) -> int:
+        return len(self.vertex_lines)
+
     def take(self, number: int, words: list[str]) -> None:
         keyword = words[0].lower()
+        if len(self) > MAX_POINTS or len(self._edges) > 6 * MAX_POINTS:
+            raise InputError(f"line {number}: more points than the limit of {MAX_POINTS:,}")
         if keyword == "v":
-            self.vertices.append(_vertex(number, words[1:4]))
+            self.coordinates += _vertex(number, words[1:4])
             self.vertex_lines.append(number)
         elif keyword == "l":
-            self._elements.append((number, self._indices(number, words[1:])))
+            indices = self._indices(number, words[1:])
+            for a, b in pairwise(indices):
+                self._edges += (a, b, number)
+            if len(indices) > 2:
+                self._polylines.append(list(dict.fromkeys(indices)))
         elif keyword in ("o", "g"):
-            self._object_starts.append(len(self.vertices))
+            self._object_starts.append(len(self))
         elif keyword == "f":
             self._has_faces = True
         elif keyword in _FREE_FORM:
@@ -86,21 +100,17 @@ class _Mesh:
             indices = []
         if len(indices) < 2 or 0 in indices:
             raise InputError(f"line {number}: `l` needs two or more vertex numbers, from 1")
-        return [index - 1 if index > 0 else len(self.vertices) + index for index in indices]
+        return [index - 1 if index > 0 else len(self) + index for index in indices]
 
     def chains(self) -> list[tuple[list[int], bool]]:
         """The vertices of each rail and whether it is closed, in the order of the vertices."""
         neighbours = self._neighbours()
         chains = list(_walk(neighbours))
         # A rail written as one `l` has a direction of its own; loose edges do not.
-        whole = {
-            (min(indices), len(set(indices))): list(dict.fromkeys(indices))
-            for _, indices in self._elements
-            if len(indices) > 2
-        }
+        whole = {(min(polyline), len(polyline)): polyline for polyline in self._polylines}
         chains = [(whole.get((min(chain), len(chain)), chain), closed) for chain, closed in chains]
         if not self._has_faces:
-            for start, end in pairwise([*self._object_starts, len(self.vertices)]):
+            for start, end in pairwise([*self._object_starts, len(self)]):
                 if end - start > 1 and not any(
                     vertex in neighbours for vertex in range(start, end)
                 ):
@@ -113,23 +123,21 @@ class _Mesh:
             raise InputError(f"has {len(chains):,} rails; the limit is {MAX_RAILS:,}")
         return sorted(chains, key=lambda chain: min(chain[0]))
 
-    def _neighbours(self) -> dict[int, list[int]]:
-        neighbours: dict[int, list[int]] = defaultdict(list)
-        for number, indices in self._elements:
-            if min(indices) < 0 or max(indices) >= len(self.vertices):
-                raise InputError(
-                    f"line {number}: names a vertex that is not among the {len(self.vertices):,}"
-                )
-            for a, b in pairwise(indices):
-                if a == b or b in neighbours[a]:
-                    continue
-                for vertex, other in ((a, b), (b, a)):
-                    neighbours[vertex].append(other)
-                    if len(neighbours[vertex]) > 2:
-                        raise InputError(
-                            f"line {number}: the rail branches at vertex {vertex + 1}; "
-                            "give each branch its own vertices"
-                        )
+    def _neighbours(self) -> dict[int, tuple[int, ...]]:
+        neighbours: dict[int, tuple[int, ...]] = defaultdict(tuple)
+        count, edges = len(self), self._edges
+        for a, b, number in zip(edges[::3], edges[1::3], edges[2::3], strict=True):
+            if not (0 <= a < count and 0 <= b < count):
+                raise InputError(f"line {number}: names a vertex that is not among the {count:,}")
+            if a == b or b in neighbours[a]:
+                continue
+            for vertex, other in ((a, b), (b, a)):
+                neighbours[vertex] += (other,)
+                if len(neighbours[vertex]) > 2:
+                    raise InputError(
+                        f"line {number}: the rail branches at vertex {vertex + 1}; "
+                        "give each branch its own vertices"
+                    )
         return neighbours
 
 
@@ -143,7 +151,7 @@ def _vertex(number: int, words: list[str]) -> tuple[float, float, float]:
     return x, y, z
 
 
-def _walk(neighbours: dict[int, list[int]]) -> Iterator[tuple[list[int], bool]]:
+def _walk(neighbours: dict[int, tuple[int, ...]]) -> Iterator[tuple[list[int], bool]]:
     """Open chains from their lower-numbered end, then rings from their lowest vertex."""
     seen: set[int] = set()
     for start in sorted(neighbours, key=lambda vertex: (len(neighbours[vertex]), vertex)):

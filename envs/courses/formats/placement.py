@@ -9,8 +9,10 @@ from pydantic import BeforeValidator, Field
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Coordinate, Document, Floats, Numbers, Points3, Positive
 from railgrind.envs.courses.formats.drawing import Axis, Drawing, Kind, Stroke
+from railgrind.envs.courses.limits import polyline_length
 
 _PER_POINT = ("roll_deg", "up_vectors", "left_widths", "right_widths")
+_SAME_END = 1e-3  # m; a tool rounds the point that closes a loop in its own way
 _OPEN_LOOP = 3.0  # a circuit's ends are far apart at this many times its longest other step
 
 
@@ -95,7 +97,7 @@ def without_repeats(stroke: Stroke, notices: list[str]) -> Stroke:
     if not keep.all():
         notices.append(f"{np.sum(~keep):,} point(s) repeat the one before and count once")
     closed = stroke.closed
-    if keep.sum() > 3 and np.array_equal(stroke.points[0], stroke.points[-1]):
+    if keep.sum() > 3 and polyline_length(stroke.points[[0, -1]]) < _SAME_END:
         keep[np.flatnonzero(keep)[-1]] = False
         if not closed:
             notices.append("the last point repeats the first, so the rail is closed")

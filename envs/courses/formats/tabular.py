@@ -26,6 +26,9 @@ _HEADINGS = {
     "front": ["frontx"],
     "racing line": ["kappa", "kapparadpm"],
 }
+for _axis in "xyz":  # the centre line runs midway, so it does not matter which edge is which
+    _HEADINGS[f"left {_axis}"] += [form.format(s="inner", a=_axis) for form in _EDGES]
+    _HEADINGS[f"right {_axis}"] += [form.format(s="outer", a=_axis) for form in _EDGES]
 _HEADINGS["z"] += ["height", "elevation", "altitude"]
 
 _METRES = {
@@ -123,6 +126,8 @@ class _Columns:
             stroke = Stroke(points, False, self._lines, self._roll(notices))
         if self._has("front"):
             return Drawing("NoLimits 2 spline", "rail", [stroke], up, self._unit() or 1.0, notices)
+        if _loops(points):
+            notices.append("to race round it as a circuit instead, give it a width column")
         return Drawing("x,y,z table", "rail", [stroke], up, self._unit(), notices)
 
     def _has(self, *roles: str) -> bool:
@@ -156,6 +161,8 @@ class _Columns:
     def _widths(self) -> tuple[Floats, Floats] | tuple[None, None]:
         if self._has("left width") or self._has("right width"):
             widths = self._lengths("left width", "right width")
+            if widths[:, 1].max() < 0:  # given as offsets to the left
+                widths[:, 1] *= -1.0
         elif self._has("width"):
             widths = self._lengths("width", "width") / 2
         else:
