@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
+from railgrind.cli.bench import bench
 from railgrind.cli.check import check
 from railgrind.cli.eval import evaluate
 from railgrind.cli.train import train
@@ -27,6 +28,7 @@ def _commands() -> None:
 app.command()(train)
 app.command("eval")(evaluate)
 app.command()(check)
+app.command()(bench)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,5 +1,7 @@
 """Scores as a table."""
 
+from collections.abc import Iterable, Sequence
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -22,16 +24,24 @@ def print_scores(
     """Each figure with its 95% confidence interval."""
     scores = {"Agent": agent} | ({"Scripted driver": scripted} if scripted else {})
     best = [optimum] if optimum is not None and optimum.value is not None else []
-    table = Table("", *scores, *(["Optimum"] if best else []), box=box.SIMPLE_HEAD, pad_edge=False)
+    rows = []
     for name, (label, style) in _ROWS.items():
         if name == "optimum_ratio" and not best:
             continue
         estimates = [getattr(score, name) for score in scores.values()]
         estimates += best if name == "mean_time" else []
-        table.add_row(label, *(_cell(estimate, style) for estimate in estimates))
-    table.add_row("Corrected ticks", *(f"{score.violations:,}" for score in scores.values()))
+        rows.append([label, *(with_interval(estimate, style) for estimate in estimates)])
+    rows.append(["Corrected ticks", *(f"{score.violations:,}" for score in scores.values())])
     print(_heading(trial))
-    Console(markup=False, highlight=False, width=100).print(table)
+    print_table(["", *scores, *(["Optimum"] if best else [])], rows)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Cells are plain text, and are never wrapped or cut."""
+    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
 
 
 def _heading(trial: Trial) -> str:
@@ -41,7 +51,7 @@ def _heading(trial: Trial) -> str:
     return f"{trial.env_id} on {courses}, rules {trial.rules}{client}, with 95% intervals"
 
 
-def _cell(estimate: Estimate, style: str) -> str:
+def with_interval(estimate: Estimate, style: str) -> str:
     if estimate.value is None:
         return "-"
     if estimate.interval is None:

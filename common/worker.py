@@ -69,6 +69,10 @@ class Worker:
             raise error
         return result
 
+    def call(self, what: str | Callable[..., object], *arguments: Any) -> Any:
+        self.send(what, *arguments)
+        return self.receive()
+
     def _obituary(self) -> WorkerError:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(_EXIT_WAIT)

@@ -122,8 +122,7 @@ class Pool:
         if shard == 0:
             return getattr(self._own, method)(row)
         with self._exchange():
-            self._workers[shard - 1].send(method, row)
-            return self._workers[shard - 1].receive()
+            return self._workers[shard - 1].call(method, row)
 
     @contextmanager
     def _exchange(self) -> Iterator[None]:
