@@ -27,7 +27,7 @@ _MARKS_OF_COMPILED_CODE = (b"common.compiled", b"common.records", b"(Model):")
 
 
 def law(function: Function) -> Function:
-    return cast(Function, register_jitable(error_model="numpy")(function))
+    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
 
 
 def kernel(function: Function) -> Function:

@@ -1,0 +1,27 @@
+# PyBullet has wheels only up to Python 3.11, so that one is preferred.
+PYTHON ?= $(shell python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo python3)
+BIN := .venv/bin
+
+.PHONY: train test lint install
+
+train: install
+	$(BIN)/python train.py $(ARGS)
+
+test: install
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+# The root folder is the package, so the type and import checks need a link with its name.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	links=$$(mktemp -d) && trap 'rm -r "$$links"' EXIT && ln -s "$(CURDIR)" "$$links/railgrind" && \
+	cd "$$links" && \
+	"$(CURDIR)/$(BIN)/mypy" --config-file railgrind/pyproject.toml --package railgrind && \
+	"$(CURDIR)/$(BIN)/lint-imports" --config railgrind/pyproject.toml --no-cache
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev,sweep]"
+	touch $@
