@@ -12,9 +12,7 @@ import os
 import struct
 import weakref
 from collections import deque
-from collections.abc import Sequence
-from functools import partial
-from itertools import chain
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pybullet
@@ -35,6 +33,7 @@ _CONTACT_BREAKING, _DEFAULT_CONTACT_BREAKING = 1e-9, 0.02  # m
 _PLATE = [(0.0, -2.0, -1.0), (0.0, 2.0, -1.0), (0.0, 0.0, 2.0)]  # faces +x
 _LEVEL = (0.0, 0.0, 0.0, 1.0)
 _MOST_SPARE_BOXES = 1024
+_REPORT = struct.Struct(f"{REPORT_SIZE}d")
 
 
 class World:
@@ -44,9 +43,8 @@ class World:
             raise RuntimeError("PyBullet has no free client; close some envs")
         # Ids are reused, so only the process that connected may disconnect, and only once.
         self.close = weakref.finalize(self, _disconnect, self.client, os.getpid())
-        self.reports = np.zeros((size, REPORT_SIZE))
-        packer = struct.Struct(f"{self.reports.size}d")
-        self._store_reports = partial(packer.pack_into, self.reports.data, 0)
+        self._report_bytes = bytearray(size * _REPORT.size)
+        self.reports = np.frombuffer(self._report_bytes).reshape(size, REPORT_SIZE)
         self._clients = [self.client] * size
         self._build()
 
@@ -138,21 +136,17 @@ class World:
         vectors = zip(numbers, numbers, numbers, strict=False)
         deque(map(pybullet.resetBaseVelocity, self.bodies, vectors, vectors, self._clients), 0)
         pybullet.stepSimulation(self.client)
-        self.read()
+        self.read(range(len(self.bodies)))
 
-    def read(self) -> None:
-        """Fill `reports`. The loops stay in C: this is most of what a tick costs."""
-        poses = map(pybullet.getBasePositionAndOrientation, self.bodies, self._clients)
-        velocities = map(pybullet.getBaseVelocity, self.bodies, self._clients)
-        vectors = chain.from_iterable(chain.from_iterable(zip(poses, velocities, strict=False)))
-        self._store_reports(*chain.from_iterable(vectors))
-
-    def read_one(self, slot: int) -> None:
-        position, orientation = pybullet.getBasePositionAndOrientation(
-            self.bodies[slot], self.client
-        )
-        linear, angular = pybullet.getBaseVelocity(self.bodies[slot], self.client)
-        self.reports[slot] = position + orientation + linear + angular
+    def read(self, slots: Iterable[int]) -> None:
+        """Fill rows of `reports`. This is half of a tick's cost, hence the local names."""
+        pose_of, velocity_of = pybullet.getBasePositionAndOrientation, pybullet.getBaseVelocity
+        client, bodies, store, size = self.client, self.bodies, _REPORT.pack_into, _REPORT.size
+        reports = self._report_bytes
+        for slot in slots:
+            (x, y, z), (qx, qy, qz, qw) = pose_of(bodies[slot], client)
+            (vx, vy, vz), (wx, wy, wz) = velocity_of(bodies[slot], client)
+            store(reports, slot * size, x, y, z, qx, qy, qz, qw, vx, vy, vz, wx, wy, wz)
 
     def keep_contacts(self, keep: bool) -> None:
         """Contacts kept from tick to tick make results depend on the past, so steps run without.

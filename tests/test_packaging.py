@@ -1,0 +1,54 @@
+"""The wheel holds the whole package, and trains from outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PACKAGES = ("agents", "cli", "common", "controllers", "envs", "rails", "urdf")
+LEFTOVERS = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "runs", "sweeps")
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    shutil.copytree(ROOT, folder / "source", ignore=LEFTOVERS)
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", folder]
+    subprocess.run([*build, folder / "source"], check=True, capture_output=True, cwd=folder)
+    return next(folder.glob("*.whl"))
+
+
+def test_wheel_holds_every_module_and_data_file(wheel):
+    packed = set(zipfile.ZipFile(wheel).namelist())
+    needed = {
+        f"railgrind/{path.relative_to(ROOT).as_posix()}"
+        for package in PACKAGES
+        for path in (ROOT / package).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    assert len(needed) > 50
+    assert needed | {"railgrind/py.typed", "railgrind/__main__.py"} <= packed
+    assert {name.split("/")[0] for name in packed if ".dist-info" not in name} == {"railgrind"}
+
+
+def test_installed_wheel_trains_outside_the_checkout(wheel, tmp_path):
+    site = tmp_path / "site"
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target", site]
+    subprocess.run([*pip, wheel], check=True, capture_output=True)
+
+    def run(*command):
+        environment = os.environ | {"PYTHONPATH": str(site)}
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    assert str(site) in run(sys.executable, "-c", "import railgrind; print(railgrind.__file__)")
+    small = ["--set", "ppo.n_envs=8", "--set", "train.validation_episodes=2"]
+    printed = run(site / "bin" / "railgrind", "train", "--steps", "1024", "--out", "run", *small)
+    assert "railgrind watch run" in printed
+    assert (tmp_path / "run" / "policy.onnx").exists()
