@@ -1,13 +1,13 @@
 """How load time and step time grow with a course's points and rails.
 
-Run `python benchmarks/course_size.py`. Times are CPU time, the best of three.
+Run `python benchmarks/course_size.py`. Times are CPU time. The cases take turns, so that a busy
+spell hits them all alike, and each keeps its best round.
 """
 
 import logging
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 
 import gymnasium as gym
@@ -16,6 +16,9 @@ import numpy as np
 from railgrind import Course
 from railgrind.common.schema import Floats
 
+POINTS = (10_000, 100_000)
+RAILS = (10, 100)
+ROUNDS = 5
 STEPS = 500
 POINT_SPACING = 0.1  # m, so that ten times the points is also ten times the length
 RAIL_POINTS = 1000
@@ -29,7 +32,8 @@ def wave(count: int, start: float = 0.0) -> Floats:
 
 def ring(count: int) -> Floats:
     angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
-    return np.column_stack([np.cos(angles), np.sin(angles)]) * count * POINT_SPACING / (2 * np.pi)
+    radius = count * POINT_SPACING / (2 * np.pi)
+    return np.column_stack([radius * np.cos(angles), radius * np.sin(angles)])
 
 
 def write_table(path: Path, rows: Floats) -> Path:
@@ -48,50 +52,47 @@ def write_obj(path: Path, rails: list[Floats]) -> Path:
 
 
 def cases(folder: Path) -> Iterator[tuple[str, str, Path]]:
-    for count in (10_000, 100_000):
-        points = f"{count:,} points"
-        yield f"Circuit table, {points}", "Cornering", write_table(folder / "a.csv", ring(count))
-        yield f"Rail table, {points}", "RailGrind", write_table(folder / "a.csv", wave(count))
-        Course(ground=False, rails=[wave(count)]).save(folder / "a.toml")
-        yield f"Course file, {points}", "RailGrind", folder / "a.toml"
-    for count in (10, 100):
+    """A label, a task and a file for each row of the result."""
+    for count in POINTS:
+        path = write_table(folder / f"circuit{count}.csv", ring(count))
+        yield f"Circuit table, {count:,} points", "Cornering", path
+    for count in POINTS:
+        path = write_table(folder / f"rail{count}.csv", wave(count))
+        yield f"Rail table, {count:,} points", "RailGrind", path
+    for count in POINTS:
+        path = folder / f"rail{count}.toml"
+        Course.load(path.with_suffix(".csv")).save(path)
+        yield f"Course file, {count:,} points", "RailGrind", path
+    for count in RAILS:
         rails = [wave(RAIL_POINTS, k * (RAIL_POINTS * POINT_SPACING + GAP)) for k in range(count)]
-        yield f"OBJ, {count} rails", "RailGrind", write_obj(folder / "a.obj", rails)
+        yield f"OBJ, {count} rails", "RailGrind", write_obj(folder / f"{count}.obj", rails)
 
 
-def seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+def measure(task: str, path: Path) -> tuple[float, float]:
+    """Seconds to load, and for a step of one env that goes ahead and jumps now and then."""
+    start = time.process_time()
+    course = Course.load(path)
+    load = time.process_time() - start
 
-
-def step_seconds(task: str, course: Course) -> float:
-    """For one env that runs or grinds ahead, jumping now and then so that rails are searched."""
-    env = gym.make(f"railgrind/{task}-v0", course=course)
     actions = np.zeros((STEPS, 3), np.float32)
     actions[::30, 2] = 1.0
-
-    def run() -> None:
+    with gym.make(f"railgrind/{task}-v0", course=course) as env:
         env.reset(seed=0)
+        start = time.process_time()
         for action in actions:
             if any(env.step(action)[2:4]):
                 env.reset()
-
-    best = seconds(run)
-    env.close()
-    return best / STEPS
+        return load, (time.process_time() - start) / STEPS
 
 
 def main() -> None:
     logging.getLogger("railgrind").setLevel(logging.ERROR)
-    print("| File | Load (ms) | Step (µs) |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder:
-        for label, task, path in cases(Path(folder)):
-            load, step = seconds(partial(Course.load, path)), step_seconds(task, Course.load(path))
-            print(f"| {label} | {load * 1e3:,.0f} | {step * 1e6:,.0f} |", flush=True)
+        files = list(cases(Path(folder)))
+        rounds = [[measure(task, path) for _, task, path in files] for _ in range(ROUNDS)]
+    print("| File | Load (ms) | Step (µs) |\n| --- | --- | --- |")
+    for (label, _, _), (load, step) in zip(files, np.min(rounds, axis=0), strict=True):
+        print(f"| {label} | {load * 1e3:,.0f} | {step * 1e6:,.0f} |")
 
 
 if __name__ == "__main__":

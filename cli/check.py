@@ -10,6 +10,7 @@ import typer
 
 from railgrind.cli.options import ConfigOption, JsonOption, ScaleOption, UpOption
 from railgrind.common.errors import InputError
+from railgrind.common.text import printable
 from railgrind.envs.config import as_config
 from railgrind.envs.courses.course import Course
 from railgrind.envs.courses.formats.reading import read_course
@@ -63,7 +64,7 @@ def check(
         print(json.dumps(report, indent=2, default=str))
     else:
         for line in _describe(course, reading.notices, found):
-            print(_printable(line))
+            print(printable(line))
     if found.problems:
         raise typer.Exit(1)
 
@@ -99,7 +100,3 @@ def _describe_corner(corner: "Corner | None") -> Iterator[str]:
             f"  tightest corner: radius {corner.radius:,.1f} m at {corner.at:,.0f} m; "
             f"allows {corner.speed:.1f} m/s"
         )
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -1,7 +1,7 @@
 """Whether a jump can get from one rail or floor to another.
 
-Flights are tried over take-off places, speeds and steering, with the tick's own laws. Where that
-leaves doubt the jump is given the benefit, so a gap called too wide is too wide.
+Flights are tried over take-off places, speeds and steering, with the tick's own laws. The jump gets
+the benefit of the doubt: perfect timing, a full run-up, and no walls in its way.
 """
 
 import math

@@ -9,6 +9,7 @@ from matplotlib.patches import Rectangle
 
 from railgrind.common.errors import InputError
 from railgrind.common.files import replacing
+from railgrind.common.text import printable
 from railgrind.common.vectors import Vector
 from railgrind.controllers.constants import WALL_HEIGHT
 from railgrind.envs.courses.course import Course
@@ -30,7 +31,7 @@ def save_picture(path: Path, course: Course, review: Review) -> None:
     _draw(side, course, review, (along, 2), "From the side")
     if course.ground:
         side.axhline(0.0, color="#8c6d46", linewidth=1, zorder=0)
-    figure.suptitle(course.name[:80], parse_math=False, fontweight="bold")
+    figure.suptitle(printable(course.name[:80]), parse_math=False, fontweight="bold")
     figure.legend(*above.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=120)

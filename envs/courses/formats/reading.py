@@ -15,6 +15,7 @@ import numpy as np
 from railgrind.common.errors import InputError
 from railgrind.common.files import MAX_FILE_BYTES, check_format, read_text
 from railgrind.common.schema import MAX_POINTS
+from railgrind.common.text import printable
 from railgrind.envs.courses.circuit import DEFAULT_WIDTH
 from railgrind.envs.courses.formats.drawing import Axis, Drawing, Kind, Stroke
 from railgrind.envs.courses.formats.godot import read_godot
@@ -72,7 +73,7 @@ class Reading:
 
     def announce(self) -> None:
         for notice in self.notices:
-            _log.warning("%s", notice)
+            _log.warning("%s", printable(notice))
 
     def _trace(self, fault: re.Match[str]) -> str:
         path, stroke = self._origins.get(fault[1], (None, None))
