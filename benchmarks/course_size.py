@@ -82,7 +82,8 @@ def measure(task: str, path: Path) -> tuple[float, float]:
         for action in actions:
             if any(env.step(action)[2:4]):
                 env.reset()
-        return load, (time.process_time() - start) / STEPS
+        step = (time.process_time() - start) / STEPS
+    return load, step
 
 
 def main() -> None:
