@@ -19,6 +19,7 @@ _PANELS = {
     "grind_share": "Share of time on rails",
     "violations": "Corrected ticks per episode",
 }
+_OFTEN_ZERO = {"grind_share": 0.1, "violations": 1.0}  # the least that each axis spans
 
 
 def draw_curves(history: History, title: str, path: Path) -> None:
@@ -34,6 +35,9 @@ def draw_curves(history: History, title: str, path: Path) -> None:
             )
         if name.endswith("_rate"):
             axes.set_ylim(-0.03, 1.03)
+        elif name in _OFTEN_ZERO:
+            top = max(axes.get_ylim()[1], _OFTEN_ZERO[name])
+            axes.set_ylim(-0.03 * top, top)
         axes.set_title(label, fontsize="medium")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.3)

@@ -24,6 +24,7 @@ from railgrind.controllers.constants import DT
 from railgrind.envs.config import Config, ConfigLike, as_config
 from railgrind.envs.courses.circuit import Circuit
 from railgrind.envs.courses.course import Course
+from railgrind.envs.courses.lookup import CourseLike, as_course
 
 _SOLVER_VERSION = 1  # raise it with any change to the gates or the program: it keys the cache
 _LAPS_PER_PROCESS = 12  # fewer would not pay for starting one
@@ -36,13 +37,13 @@ class OptimalLap:
     speeds: Floats  # m/s at each point of the line
 
 
-def optimal_lap(course: Course, config: ConfigLike = None) -> OptimalLap:
+def optimal_lap(course: CourseLike, config: ConfigLike = None) -> OptimalLap:
     """The minimum-time lap of the course's circuit from a standing start, touching no wall.
 
     It obeys the turn cap, the acceleration limits and the top speed of `config`, and leaves out
     the cornering brake and rails. It is a numerical, local optimum, cached on disk.
     """
-    config = as_config(config)
+    course, config = as_course(course), as_config(config)
     if course.circuit is None:
         raise InputError("an optimal lap needs a course with a circuit")
     path = _cache_path(course, course.circuit, config)

@@ -1,5 +1,6 @@
 """The run folder: where each file lies, and who may write there."""
 
+import os
 import platform
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -45,7 +46,7 @@ class Run:
         return self.folder / "checkpoints" / f"{name}.zip"
 
     def exists(self) -> bool:
-        return (self.folder / _MANIFEST).is_file()
+        return os.path.isfile(self.folder / _MANIFEST)  # noqa: PTH113 (takes any name calmly)
 
     def check(self) -> None:
         """Refuse a folder that holds no run, or one from a later release."""

@@ -65,14 +65,14 @@ def train(
 
 def _make_env(settings: Settings, keywords: dict[str, Any]) -> VecEnv:
     train = settings.train
-    spread: dict[str, Any] = {"workers": train.workers} if train.workers > 1 else {}
     return make_sb3_vec_env(
         train.env,
         settings.learning.n_envs,
         rules=train.rules,
         penalty=train.penalty,
         max_violations=train.max_violations,
-        **keywords | spread,
+        workers=train.workers,
+        **keywords,
     )
 
 

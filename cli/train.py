@@ -29,7 +29,7 @@ _INTERRUPTED = 130  # the shell's status for Ctrl-C
 
 def train(
     run: Annotated[
-        Path | None, typer.Argument(metavar="[RUN]", help="The run folder; the same as --out.")
+        Path | None, typer.Argument(metavar="[RUN]", help="With --resume, the run folder.")
     ] = None,
     env: Annotated[
         str | None,
@@ -63,6 +63,8 @@ def train(
     ] = False,
 ) -> None:
     """Train an agent, then score it."""
+    if run is not None and not resume:
+        raise InputError(f"{run}: RUN goes with --resume; a new run takes --env and --out")
     if run is not None and out is not None and run.resolve() != out.resolve():
         raise InputError("give the run folder once, as RUN or as --out")
     folder = run or out or (newest_folder() if resume else None)
