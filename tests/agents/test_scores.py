@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from railgrind.agents.history import is_better
+from railgrind.agents.scores import Episode, mean, proportion, score, share
+
+
+@pytest.mark.parametrize(("hits", "count"), [(0, 10), (7, 20), (200, 200), (1, 1)])
+def test_rates_have_wilsons_interval(hits, count):
+    expected = stats.binomtest(hits, count).proportion_ci(method="wilson")
+    assert proportion([i < hits for i in range(count)]).interval == pytest.approx(expected)
+
+
+def test_means_have_students_interval():
+    values = [31.0, 35.5, 29.2, 40.1]
+    assert mean(values).interval == pytest.approx(
+        stats.ttest_1samp(values, 0).confidence_interval()
+    )
+
+
+def test_a_shares_interval_covers_the_truth_nineteen_times_in_twenty():
+    rng = np.random.default_rng(0)
+    covered = 0
+    for _ in range(500):
+        wholes = rng.uniform(20, 60, 50)
+        low, high = share(list(wholes * rng.uniform(0, 0.4, 50)), list(wholes)).interval
+        covered += low < 0.2 < high
+    assert covered / 500 == pytest.approx(0.95, abs=0.025)
+
+
+def test_each_figure_counts_the_right_episodes():
+    clean = Episode(None, success=True, time=30.0, wall_hits=0, grind_time=6.0, violations=0)
+    grazed = clean._replace(time=20.0, wall_hits=2, violations=3)
+    fallen = clean._replace(success=False, time=10.0, grind_time=0.0)
+    figures = score([clean, grazed, fallen], {0: 25.0, 1: 20.0, 2: 25.0}).as_json()
+    del figures["intervals"]
+    assert figures == pytest.approx(
+        {
+            "success_rate": 2 / 3,
+            "clean_rate": 1 / 3,
+            "mean_time": 25.0,
+            "grind_share": 12 / 60,
+            "optimum_ratio": 1.1,
+            "least_clean_ratio": 1.2,
+            "violations": 3,
+        }
+    )
+    nothing = score([fallen], {0: 25.0}).as_json()
+    assert nothing["mean_time"] is nothing["optimum_ratio"] is nothing["least_clean_ratio"] is None
+
+
+def test_the_best_is_judged_by_success_then_clean_laps_then_time():
+    def validation(*figures):
+        names = ("success_rate", "clean_rate", "mean_time")
+        return {f"validation/{name}": figure for name, figure in zip(names, figures, strict=False)}
+
+    old = validation(1.0, 0.9, 40.0)
+    assert not is_better(validation(0.9, 0.9, 30.0), old)
+    assert not is_better(validation(1.0, 0.8, 30.0), old)
+    assert not is_better(validation(1.0, 0.9, 41.0), old)
+    assert is_better(validation(1.0, 1.0, 45.0), old)
+    assert is_better(validation(127 / 128, 0.89, 35.0), old)  # one episode is noise
+    assert is_better(validation(0.0, 0.0), validation(0.0, 0.0))
