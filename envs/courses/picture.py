@@ -20,9 +20,13 @@ _RAIL_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9")
 _MOST_LABELS = 30
 
 
-def save_picture(path: Path, course: Course, review: Review) -> None:
+def check_picture_name(path: Path) -> None:
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"{path}: the name of a picture ends in one of {' '.join(_SUFFIXES)}")
+
+
+def save_picture(path: Path, course: Course, review: Review) -> None:
+    check_picture_name(path)
     figure = Figure(figsize=(10, 9), layout="constrained")
     above, side = figure.subplots(2, height_ratios=(5, 2))
     _draw(above, course, review, (0, 1), "From above")
