@@ -8,7 +8,10 @@ import typer
 from railgrind.cli.bench import bench
 from railgrind.cli.check import check
 from railgrind.cli.eval import evaluate
+from railgrind.cli.play import play
+from railgrind.cli.plot import plot
 from railgrind.cli.train import train
+from railgrind.cli.watch import watch
 from railgrind.common.errors import InputError, WorkerError
 
 app = typer.Typer(
@@ -27,6 +30,9 @@ def _commands() -> None:
 
 app.command()(train)
 app.command("eval")(evaluate)
+app.command()(watch)
+app.command()(play)
+app.command()(plot)
 app.command()(check)
 app.command()(bench)
 

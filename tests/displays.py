@@ -13,7 +13,7 @@ def xvfb(monkeypatch):
     if not shutil.which("Xvfb"):
         pytest.skip("Xvfb is not installed")
     readable, writable = os.pipe()
-    command = ["Xvfb", "-displayfd", str(writable), "-screen", "0", "1120x630x24", "-noreset"]
+    command = ["Xvfb", "-displayfd", str(writable), "-screen", "0", "1280x720x24", "-noreset"]
     with subprocess.Popen(
         [*command, "-nolisten", "tcp"], pass_fds=[writable], stderr=subprocess.DEVNULL
     ) as server:

@@ -3,13 +3,13 @@
      the collider's centre, 0.5 m above the feet. PyBullet's window gives a link one colour, so each
      colour of a part is a link of its own. -->
 <robot name="dinosaur">
-  <material name="skin"><color rgba="0.13 0.74 0.55 1"/></material>
-  <material name="dark_skin"><color rgba="0.08 0.58 0.46 1"/></material>
-  <material name="cream"><color rgba="1 0.93 0.7 1"/></material>
-  <material name="spikes"><color rgba="1 0.45 0.16 1"/></material>
-  <material name="white"><color rgba="1 1 1 1"/></material>
-  <material name="black"><color rgba="0.06 0.07 0.1 1"/></material>
-  <material name="shoes"><color rgba="0.93 0.2 0.3 1"/></material>
+  <material name="skin"><color rgba="0.13 0.74 0.55 1"/><specular rgb="0 0 0"/></material>
+  <material name="dark_skin"><color rgba="0.08 0.58 0.46 1"/><specular rgb="0 0 0"/></material>
+  <material name="cream"><color rgba="1 0.93 0.7 1"/><specular rgb="0 0 0"/></material>
+  <material name="spikes"><color rgba="1 0.45 0.16 1"/><specular rgb="0 0 0"/></material>
+  <material name="white"><color rgba="1 1 1 1"/><specular rgb="0 0 0"/></material>
+  <material name="black"><color rgba="0.06 0.07 0.1 1"/><specular rgb="0 0 0"/></material>
+  <material name="shoes"><color rgba="0.93 0.2 0.3 1"/><specular rgb="0 0 0"/></material>
 
   <link name="centre">
     <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>

@@ -58,7 +58,7 @@ def chase_rig(now: Telemetry, last_yaw: float) -> Floats:
     left_x, left_y, _ = rotate(now.orientation, (0.0, 1.0, 0.0))
     heading = math.atan2(-left_x, left_y) if math.hypot(left_x, left_y) > 0.3 else now.yaw
     yaw = last_yaw + math.remainder(heading + 0.8 * inverted - last_yaw, math.tau)
-    pitch = -0.3 + 0.45 * forward_of(now.orientation)[2] * (1.0 - inverted)
+    pitch = -0.33 + 0.45 * forward_of(now.orientation)[2] * (1.0 - inverted)
     distance = 3.7 + 0.04 * min(now.speed, 20.0) + 2.5 * inverted
     lag = float(np.clip(0.12 * now.velocity[2], -0.7, 0.7))
     return np.array(Rig(yaw, min(pitch, -0.1), distance, lag))

@@ -1,5 +1,6 @@
 """The window's process: it takes cues on stdin and answers each with the user's inputs."""
 
+import faulthandler
 import math
 import os
 import pickle
@@ -16,16 +17,19 @@ import pybullet
 from railgrind.envs.viewer import meshes
 from railgrind.envs.viewer.cameras import Camera, View
 from railgrind.envs.viewer.gui_hud import Hud
-from railgrind.envs.viewer.scenery import Floor, Scenery
+from railgrind.envs.viewer.scenery import MOST_TRIANGLES, Floor, Scenery
 from railgrind.envs.viewer.shots import Shot
 from railgrind.envs.viewer.stage import SKY, SUN, Avatar, Stage
 from railgrind.envs.viewer.window import Cue, Inputs, Layout
 
-_WIDTH, _HEIGHT = 1120, 630  # pixels
-_FRAME_TIME, _IDLE_FRAME_TIME = 1 / 60, 1 / 10  # s
-_LONGEST_DELAY = 0.5  # s; playback that is later than this was paused, and does not catch up
+_WIDTH, _HEIGHT = 1280, 720  # pixels
+_PANELS = (22, 122)  # pixels at the top and bottom that PyBullet covers when it shows sliders
+_FRAME_TIME, _IDLE_FRAME_TIME, _HUD_TIME = 1 / 60, 0.1, 0.1  # s
+_LONGEST_SPAN = 10.5  # s; no step is longer, so a shot that much later came from a restore
+_DRAWING_PATIENCE, _LOADING_PATIENCE = 15.0, 120.0  # s
+_MOST_STALE_TRIANGLES = 200_000
 _CLOSER = 0.62  # the window's lens is fixed, and wider than that of the videos
-_SIGHT = 400.0  # m within which scenery is loaded
+_SIGHT = 250.0  # m within which scenery is loaded
 _FLOOR_TILES = 256  # from the middle of the floor to its edge
 
 _CAMERA_KEYS = {str(number): camera for number, camera in enumerate(Camera, 1)}
@@ -38,6 +42,7 @@ _KEY_NAMES = {
     pybullet.B3G_SHIFT: "shift",
     pybullet.B3G_SPACE: "space",
     pybullet.B3G_RETURN: "enter",
+    27: "escape",
     **{ord(key): key for key in ("r", *_CAMERA_KEYS)},
 }
 
@@ -46,12 +51,14 @@ class Gui:
     """This process has one client, so PyBullet's default id is always right."""
 
     def __init__(self, layout: Layout) -> None:
+        _give_up_after(_LOADING_PATIENCE)
         sky = zip(("red", "green", "blue"), SKY, strict=True)
         options = [f"--background_color_{name}={value / 255}" for name, value in sky]
         options += [f"--width={_WIDTH}", f"--height={_HEIGHT}"]
         self._client = pybullet.connect(pybullet.GUI, options=" ".join(options))
         for feature in (
             pybullet.COV_ENABLE_KEYBOARD_SHORTCUTS,
+            pybullet.COV_ENABLE_RENDERING,
             pybullet.COV_ENABLE_MOUSE_PICKING,
             pybullet.COV_ENABLE_SHADOWS,
             pybullet.COV_ENABLE_TINY_RENDERER,
@@ -70,57 +77,83 @@ class Gui:
         self._cue: Cue | None = None
         self._view: View | None = None
         self._due = 0.0  # the moment, on the monotonic clock, to which the last shot belongs
+        self._hud_due = 0.0
+        self._clear()
+        pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_RENDERING, True)
+        _draw_one_frame()
 
-    def play(self, cue: Cue) -> Inputs:
-        """Draw as many frames between the last cue and this one as real time leaves room for."""
+    def play(self, cue: Cue, waited: float) -> Inputs:
+        """Draw as many frames between the last cue and this one as real time leaves room for.
+
+        `waited` is how long the cue took to come. Time lost to a slow sender is not caught up.
+        """
+        _give_up_after(_LOADING_PATIENCE)
         if cue.scenery is not None:
-            self._build(cue.scenery)
-        earlier, self._cue = self._cue or cue, cue
+            self._change_scenery(cue.scenery)
+        if cue.ghost is not None and self._ghost is None:
+            self._ghost = Avatar(self._stage, ghost=True)
         self._load_scenery_near(cue.shot)
-        self._hud.write(cue.shot.readout, cue.notice)
-        span = 0.0 if cue.shot.is_cut else cue.shot.readout.time - earlier.shot.readout.time
-        if cue.shot.is_cut or time.monotonic() > self._due + span + _LONGEST_DELAY:
-            self._due = time.monotonic()
-        self._due += span
-        if span <= 0:
+        earlier, self._cue = self._cue or cue, cue
+        span = cue.shot.readout.time - earlier.shot.readout.time
+        if cue.scenery is not None or cue.shot.is_cut or not 0 < span < _LONGEST_SPAN:
             self.redraw()
-        while span > 0 and (left := self._due - time.monotonic()) > 0:
-            frame_ends = self._due - max(round(left / _FRAME_TIME) - 1, 0) * _FRAME_TIME
-            share = 1.0 - (self._due - frame_ends) / span
+            self._due = time.monotonic()
+            return self._inputs()
+        self._due += max(span, waited + _FRAME_TIME)
+        while (left := self._due - time.monotonic()) > 0:
+            to_spare = max(round(left / _FRAME_TIME) - 1, 0) * _FRAME_TIME  # after this frame
+            share = max(1.0 - to_spare / span, 0.0)
             ghost = cue.ghost and cue.ghost.eased_from(earlier.ghost or cue.ghost, share)
-            self._draw(cue.shot.eased_from(earlier.shot, share), ghost)
-            time.sleep(max(frame_ends - time.monotonic(), 0.0))
+            self._draw(cue.shot.eased_from(earlier.shot, share), ghost, cue.notice)
+            time.sleep(max(self._due - to_spare - time.monotonic(), 0.0))
         return self._inputs()
 
     def redraw(self) -> None:
+        _give_up_after(_LOADING_PATIENCE)
         if self._cue is not None:
-            self._draw(self._cue.shot, self._cue.ghost)
+            self._hud_due = 0.0
+            self._draw(self._cue.shot, self._cue.ghost, self._cue.notice)
 
-    def _build(self, scenery: Scenery) -> None:
-        _draw_one_frame()
-        self._scenery, self._stage = scenery, Stage(self._client)
-        self._unloaded = np.ones(len(scenery.pieces), np.bool_)
-        self._floor = _add_floor(self._stage, scenery.floor)
+    def _clear(self) -> None:
+        self._stage = Stage(self._client)
         self._avatar = Avatar(self._stage)
         self._ghost: Avatar | None = None
-        self._hud = Hud(self._stage, [line for line in (self._layout.keys, _OWN_KEYS) if line])
+        help_lines = [line for line in (self._layout.keys, _OWN_KEYS) if line]
+        top, bottom = _PANELS if self._layout.sliders else (0, 0)
+        self._hud = Hud(self._stage, help_lines, 1 - 2 * top / _HEIGHT, 2 * bottom / _HEIGHT - 1)
+        self._props: list[int] = []  # the floor, and then the scenery
+
+    def _change_scenery(self, scenery: Scenery) -> None:
+        if self._stage.triangles > _MOST_STALE_TRIANGLES:
+            self._clear()
+        for body in self._props:
+            pybullet.removeBody(body)
+        self._scenery, self._props = scenery, [_add_floor(self._stage, scenery.floor)]
+        self._unloaded = np.ones(len(scenery.pieces), np.bool_)
 
     def _load_scenery_near(self, shot: Shot) -> None:
+        """Seldom and in few bodies, since each one waits for the drawing thread several times."""
         scenery = self._scenery
         distances = np.linalg.norm(scenery.centres + scenery.origin - shot.position, axis=1)
-        for piece in np.flatnonzero(self._unloaded & (distances - scenery.radii < _SIGHT)):
-            self._stage.add(scenery.pieces[piece])
-            self._unloaded[piece] = False
+        distances = np.where(self._unloaded, distances - scenery.radii, np.inf)
+        if (distances < _SIGHT).any():
+            near = np.flatnonzero(distances < 2 * _SIGHT)
+            mesh = meshes.joined(scenery.pieces[piece] for piece in near)
+            self._props += map(self._stage.add, mesh.parts(MOST_TRIANGLES))
+            self._unloaded[near] = False
 
-    def _draw(self, shot: Shot, ghost: Shot | None) -> None:
+    def _draw(self, shot: Shot, ghost: Shot | None, notice: str) -> None:
+        _give_up_after(_DRAWING_PATIENCE)
+        if time.monotonic() > self._hud_due:
+            self._hud.write(shot.readout, notice)
+            self._hud_due = time.monotonic() + _HUD_TIME
         origin, floor = self._scenery.origin, self._scenery.floor
         self._avatar.pose(shot, origin)
-        if ghost is not None:
-            self._ghost = self._ghost or Avatar(self._stage, ghost=True)
+        if ghost is not None and self._ghost is not None:
             self._ghost.pose(ghost, origin)
         view = self._view = self._aim(shot)
         x, y, _ = np.round(view.target / (2 * floor.tile)) * 2 * floor.tile
-        self._stage.move(self._floor, (x, y, floor.height))
+        self._stage.move(self._props[0], (x, y, floor.height))
         self._hud.follow(view)
         pybullet.resetDebugVisualizerCamera(
             view.distance, math.degrees(view.yaw) - 90, math.degrees(view.pitch), view.target
@@ -140,6 +173,8 @@ class Gui:
         down = pybullet.KEY_IS_DOWN | pybullet.KEY_WAS_TRIGGERED
         held = frozenset(key for key, event in events.items() if key and event & down)
         pressed = frozenset(key for key in held if events[key] & pybullet.KEY_WAS_TRIGGERED)
+        if "escape" in pressed:
+            os._exit(0)
         for key in pressed & _CAMERA_KEYS.keys():
             self._camera = _CAMERA_KEYS[key]
         before, self._slider_values = self._slider_values, self._read_sliders()
@@ -150,9 +185,15 @@ class Gui:
         return {name: pybullet.readUserDebugParameter(item) for name, item in self._sliders.items()}
 
 
+def _give_up_after(seconds: float) -> None:
+    """Quit from PyBullet's own menu can leave a call waiting for good, holding Python's lock."""
+    faulthandler.dump_traceback_later(seconds, exit=True)
+
+
 def _draw_one_frame() -> None:
     """Left to draw when it likes, PyBullet would catch the camera and the avatar out of step."""
     pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_SINGLE_STEP_RENDERING, True)
+    pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_SHADOWS, False)  # waits for that frame
 
 
 def _add_floor(stage: Stage, floor: Floor) -> int:
@@ -179,10 +220,17 @@ def _serve(replies: BinaryIO) -> None:
     pickle.dump(None, replies)
     while True:
         replies.flush()
-        try:
-            pickle.dump(gui.play(inbox.get(timeout=_IDLE_FRAME_TIME)), replies)
-        except queue.Empty:
-            gui.redraw()
+        replied = time.monotonic()
+        while (cue := _next_cue(inbox)) is None:
+            gui.redraw()  # keeps the window alive while the sender is busy
+        pickle.dump(gui.play(cue, time.monotonic() - replied), replies)
+
+
+def _next_cue(inbox: "queue.Queue[Cue]") -> Cue | None:
+    try:
+        return inbox.get(timeout=_IDLE_FRAME_TIME)
+    except queue.Empty:
+        return None
 
 
 def main() -> None:

@@ -8,20 +8,24 @@ from railgrind.envs.viewer.shots import Readout
 from railgrind.envs.viewer.stage import LEVEL, Stage
 
 _DEPTH = 0.5  # m in front of the eye. The window spans 90°, so this is half its height there too
+_LEFT = -1.04
 _WHITE, _GOLD, _BLUE, _RED = (1, 1, 1), (1, 0.8, 0.15), (0.35, 0.85, 1), (1, 0.35, 0.3)
 
 
 class Hud:
     """Places and sizes are in half heights of the window, from its middle."""
 
-    def __init__(self, stage: Stage, help_lines: list[str]) -> None:
-        self._stage, self._help = stage, help_lines
+    def __init__(self, stage: Stage, help_lines: list[str], top: float, bottom: float) -> None:
+        self._stage, self._help, self._top, self._bottom = stage, help_lines, top, bottom
         self._texts: dict[str, tuple[int, object]] = {}
-        bars = [(1.0, 0.2), (-1.0, 0.04 + 0.07 * len(help_lines))]  # the middle and half height
+        bars = [
+            top - 0.19 + 1,
+            bottom + 0.03 + 0.07 * len(help_lines) - 1,
+        ]  # middles; each is 2 high
         shape = pybullet.createVisualShapeArray(
             [pybullet.GEOM_BOX] * len(bars),
-            halfExtents=[(8 * _DEPTH, half * _DEPTH, 1e-4) for _, half in bars],
-            visualFramePositions=[(0, y * _DEPTH, -1e-3) for y, _ in bars],
+            halfExtents=[(8 * _DEPTH, _DEPTH, 1e-4)] * len(bars),
+            visualFramePositions=[(0, y * _DEPTH, -1e-3) for y in bars],
             physicsClientId=stage.client,
         )
         self._body = pybullet.createMultiBody(
@@ -36,14 +40,15 @@ class Hud:
 
     def write(self, readout: Readout, notice: str) -> None:
         state_colour = _GOLD if readout.state == "grind" else _BLUE
-        self._text("speed", readout.speed_text, -1.05, 0.9, 0.09, _WHITE)
-        self._text("state", readout.state, -0.6, 0.9, 0.08, state_colour)
-        self._text("turn", readout.turn_text, -0.12, 0.9, 0.08, _WHITE)
-        self._text("time", readout.time_text, 0.8, 0.9, 0.09, _WHITE)
-        message = readout.correction_text or notice
-        self._text("notice", message, -1.05, 0.82, 0.07, _RED if readout.correction else _GOLD)
+        y = self._top - 0.09
+        self._text("speed", readout.speed_text, _LEFT, y, 0.09, _WHITE)
+        self._text("state", readout.state, -0.6, y, 0.08, state_colour)
+        self._text("turn", readout.turn_text, -0.12, y, 0.08, _WHITE)
+        self._text("time", readout.time_text, 0.8, y, 0.09, _WHITE)
+        message, colour = (readout.correction_text, _RED) if readout.correction else (notice, _GOLD)
+        self._text("notice", message, _LEFT, y - 0.075, 0.06, colour)
         for row, line in enumerate(reversed(self._help)):
-            self._text(f"help {row}", line, -1.05, -0.96 + 0.07 * row, 0.058, _WHITE)
+            self._text(f"help {row}", line, _LEFT, self._bottom + 0.03 + 0.07 * row, 0.06, _WHITE)
 
     def _text(
         self, name: str, text: str, x: float, y: float, size: float, colour: tuple[float, ...]

@@ -39,6 +39,10 @@ class Mesh(NamedTuple):
     def take(self, rows: Any) -> "Mesh":
         return Mesh(self.corners[rows], self.paints[rows])
 
+    def parts(self, most_triangles: int) -> list["Mesh"]:
+        firsts = range(0, len(self.paints), most_triangles)
+        return [self.take(slice(first, first + most_triangles)) for first in firsts]
+
     @property
     def normals(self) -> Floats:
         first, second, third = self.corners.transpose(1, 0, 2)

@@ -51,7 +51,6 @@ class Offscreen:
         self._avatar = Avatar(self._stage)
         self._sets: dict[int, _Set] = {}
         self._shown: set[int] = set()
-        self._triangles = 0
 
     def picture(
         self, scenery: Scenery, shot: Shot, camera: Camera, size: tuple[int, int], slot: int = 0
@@ -82,14 +81,15 @@ class Offscreen:
         frame = _backdrop(scenery.floor, view, width, height)
         np.copyto(frame, solid, where=(distance < _HAZE)[..., None])
         hazy = np.nonzero((distance >= _HAZE) & (distance < 0.99 * _FAR))
-        frame[hazy] = _mixed(solid[hazy], frame[hazy], _haze(distance[hazy]) ** 2)
+        haze = ((distance[hazy] - _HAZE) / (_FAR - _HAZE)) ** 2
+        frame[hazy] = _mixed(solid[hazy], frame[hazy], haze)
         return frame
 
     def _set_for(self, scenery: Scenery, slot: int) -> _Set:
         if slot not in self._sets or self._sets[slot].scenery is not scenery:
             in_use = {id(kept.scenery): kept for k, kept in self._sets.items() if k != slot}
             live = sum(kept.triangles for kept in in_use.values())
-            if self._triangles - live > max(live, _MOST_STALE_TRIANGLES):
+            if self._stage.triangles - live > max(live, _MOST_STALE_TRIANGLES):
                 self._clear()
                 in_use = {}
             self._sets[slot] = in_use.get(id(scenery)) or _Set(scenery)
@@ -101,7 +101,6 @@ class Offscreen:
                 mesh = chosen.scenery.pieces[piece]
                 chosen.bodies[piece] = self._stage.add(mesh)
                 chosen.triangles += len(mesh.paints)
-                self._triangles += len(mesh.paints)
         wanted = {chosen.bodies[piece] for piece in pieces}
         for body in wanted ^ self._shown:  # the renderer skips a body that is wholly clear
             self._stage.restyle(body, rgbaColor=(1, 1, 1, body in wanted))
@@ -135,10 +134,6 @@ def _backdrop(floor: Floor, view: View, width: int, height: int) -> Frame:
     by_row = _mixed(shades, SKY, (distance / (distance + 2 * _FAR))[:, None] ** 1.3).reshape(-1, 3)
     frame[rows] = by_row.take(light.astype(np.intp) + 5 * np.arange(len(rows))[:, None], axis=0)
     return frame
-
-
-def _haze(distance: Floats) -> Floats:
-    return np.asarray(np.clip((distance - _HAZE) / (_FAR - _HAZE), 0.0, 1.0))
 
 
 def _mixed(first: object, second: object, share: Floats) -> Frame:

@@ -1,5 +1,6 @@
 """What a course looks like."""
 
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,13 +15,14 @@ from railgrind.envs.viewer import meshes
 from railgrind.envs.viewer.meshes import Mesh, Paint, Z, lifted
 from railgrind.rails.rail import Rail
 
+MOST_TRIANGLES = 2500 if sys.platform == "darwin" else 20_000  # that PyBullet takes as one shape
+
 # Heights in metres, far enough apart for a depth buffer to keep them in order.
 _GRASS, _ASPHALT, _MARKINGS, _LINE = -0.09, -0.045, -0.02, 0.0
 _SEA_DEPTH = 7.0  # m below the lowest thing in a void
 _RAIL_RADIUS = 0.1  # m
 _BARRIER = [(0.12, _GRASS), (0.06, 0.5), (-0.06, 0.5), (-0.12, _GRASS)]
 _PIECE_SIZE = 24.0  # m; scenery is cut up so that what is out of sight need not be drawn
-_MOST_TRIANGLES = 2500  # in one piece; PyBullet on macOS takes 8,192 vertices at a time
 _TREE_ROOM = 4.0  # m from a trunk to a wall or rail
 
 
@@ -73,8 +75,7 @@ def _cut_up(mesh: Mesh) -> Iterator[Mesh]:
     cells = mesh.corners.mean(axis=1)[:, :2] // _PIECE_SIZE
     order = np.lexsort(cells.T)
     for rows in np.split(order, np.flatnonzero(np.diff(cells[order], axis=0).any(axis=1)) + 1):
-        for first in range(0, len(rows), _MOST_TRIANGLES):
-            yield mesh.take(rows[first : first + _MOST_TRIANGLES])
+        yield from mesh.take(rows).parts(MOST_TRIANGLES)
 
 
 def _circuit(circuit: Circuit) -> Iterator[Mesh]:

@@ -1,10 +1,13 @@
 """From a body's telemetry to all that one picture needs. Smoothing runs on simulated time."""
 
+import bisect
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from railgrind.common.rotations import up_of
 from railgrind.common.schema import Floats
 from railgrind.controllers.ground import turn_cap
 from railgrind.envs.config import Config
@@ -75,10 +78,20 @@ class Shot(NamedTuple):
         return self._replace(**mixed)._replace(orientation=normalised(mixed["orientation"]))
 
 
-def cap_of(now: Telemetry, config: Config) -> float | None:
-    """The fastest turn allowed, in rad/s. A rail has none."""
+def turning(before: Telemetry | None, now: Telemetry, config: Config) -> tuple[float, float | None]:
+    """The mean turn rate since `before`, and its cap, in rad/s. A rail has no cap.
+
+    `now.yaw_rate` is that of one tick, and a gentle turn is over before a step's last tick.
+    """
     if now.state == "grind":
-        return None
+        return now.yaw_rate, None
+    if before is None or min(up_of(each.orientation)[2] for each in (before, now)) < 0.5:
+        return now.yaw_rate, _cap(now, config)  # the yaw flips as an upturned body rights itself
+    rate = math.remainder(now.yaw - before.yaw, math.tau) / (now.time - before.time)
+    return rate, max(_cap(before, config), _cap(now, config))
+
+
+def _cap(now: Telemetry, config: Config) -> float:
     share = config.jump.air_control if now.state in ("jump", "fall") else 1.0
     return share * turn_cap(now.speed, config.turning)
 
@@ -94,7 +107,7 @@ class Follower:
     def shoot(self, now: Telemetry, config: Config) -> Shot:
         if self._last is not None and self._last[0] == now:
             return self._last[1]
-        last = self._last[1] if self._last and _follows(now, self._last[0]) else None
+        before, last = self._last if self._last and _follows(now, self._last[0]) else (None, None)
         posture, stride = posture_for(now), 0.0
         rig = chase_rig(now, now.yaw if last is None else Rig(*last.rig).yaw)
         if last is None:
@@ -112,18 +125,18 @@ class Follower:
             posture=posture,
             rig=rig,
             shadow=self._surface_under(now),
-            readout=self._readout(now, config),
+            readout=self._readout(before, now, config),
             is_cut=last is None,
         )
         self._last = now, shot
         return shot
 
-    def _readout(self, now: Telemetry, config: Config) -> Readout:
+    def _readout(self, before: Telemetry | None, now: Telemetry, config: Config) -> Readout:
         if now.corrections:
             self._correction = now.corrections[-1], now.time
         reason, since = self._correction
         mark = reason if now.time - since < _MARK_TIME else ""
-        return Readout(now.time, now.speed, now.state, now.yaw_rate, cap_of(now, config), mark)
+        return Readout(now.time, now.speed, now.state, *turning(before, now, config), mark)
 
     def _surface_under(self, now: Telemetry) -> float | None:
         x, y, z = now.position
@@ -134,6 +147,23 @@ class Follower:
             and abs(y - deck.position[1]) < deck.size[1] / 2
         ]
         return max((top for top in tops if top < z), default=None)
+
+
+class Reel:
+    """The shots of a whole episode."""
+
+    def __init__(self, course: Course, moments: Sequence[Telemetry], config: Config) -> None:
+        follower = Follower(course)
+        self.shots = [follower.shoot(now, config) for now in moments]
+        self._times = [now.time for now in moments]
+
+    def at(self, time: float) -> Shot:
+        """Any moment, between steps too. After the end, the last."""
+        after = bisect.bisect_left(self._times, time)
+        if not 0 < after < len(self.shots):
+            return self.shots[min(after, len(self.shots) - 1)]
+        start, end = self._times[after - 1 : after + 1]
+        return self.shots[after].eased_from(self.shots[after - 1], (time - start) / (end - start))
 
 
 def _follows(now: Telemetry, before: Telemetry) -> bool:

@@ -23,6 +23,7 @@ LEVEL = (0.0, 0.0, 0.0, 1.0)
 
 _PAINTS = np.array(sorted(Paint))
 _SWATCH = 4  # pixels to a paint in the palette
+_GHOSTLY = (0.75, 0.85, 1.0, 0.4)
 _OFFSTAGE = (0.0, 0.0, -1e5)
 
 
@@ -31,6 +32,7 @@ class Stage:
 
     def __init__(self, client: int) -> None:
         self.client = client
+        self.triangles = 0  # added so far
         pybullet.resetSimulation(physicsClientId=client)
         # A body has one colour but may have a texture, so triangles take theirs from a palette.
         colours = (_PAINTS[:, None] >> (16, 8, 0)) & 0xFF
@@ -49,18 +51,21 @@ class Stage:
         return self.add_textured(mesh, uvs, self._palette)
 
     def add_textured(self, mesh: Mesh, uvs: Floats, texture: int) -> int:
+        self.triangles += len(mesh.paints)
         shape = pybullet.createVisualShape(
             pybullet.GEOM_MESH,
             vertices=mesh.corners.reshape(-1, 3).tolist(),
             indices=list(range(len(uvs))),
             normals=mesh.normals.repeat(3, axis=0).tolist(),
             uvs=uvs.tolist(),
+            rgbaColor=(1, 1, 1, 1),
+            specularColor=(0, 0, 0),
             physicsClientId=self.client,
         )
         body: int = pybullet.createMultiBody(
             baseVisualShapeIndex=shape, physicsClientId=self.client
         )
-        self.restyle(body, textureUniqueId=texture, rgbaColor=(1, 1, 1, 1), specularColor=(0, 0, 0))
+        self.restyle(body, textureUniqueId=texture)
         return body
 
     def restyle(self, body: int, link: int = -1, **style: Any) -> None:
@@ -78,9 +83,8 @@ class Avatar:
         self.body: int = pybullet.loadURDF(str(DINOSAUR), _OFFSTAGE, physicsClientId=client)
         links = range(pybullet.getNumJoints(self.body, client))
         self._joints = {pybullet.getJointInfo(self.body, k, client)[1].decode(): k for k in links}
-        tint = {"rgbaColor": (0.8, 0.88, 1.0, 0.45)} if ghost else {}
-        for link in links:
-            stage.restyle(self.body, link, specularColor=(0, 0, 0), **tint)
+        for _, link, *_ in pybullet.getVisualShapeData(self.body, 0, client) if ghost else ():
+            stage.restyle(self.body, link, rgbaColor=_GHOSTLY)
         self._effects = None if ghost else (stage.add(_shadow()), stage.add(_sparks()))
 
     def pose(self, shot: Shot, origin: Floats) -> None:

@@ -1,0 +1,70 @@
+"""`railgrind watch`"""
+
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from railgrind.cli.agent import RunArgument, agent_and_trial, overlaid, with_keywords
+from railgrind.cli.options import (
+    CheatOption,
+    ConfigOption,
+    CourseOption,
+    RulesOption,
+    ScaleOption,
+    SeedOption,
+    UpOption,
+    given_courses,
+)
+from railgrind.common.errors import InputError
+from railgrind.envs.viewer.cameras import Camera
+
+_LONGEST = 86_400.0  # s
+
+
+def watch(
+    run: RunArgument = None,
+    course: CourseOption = None,
+    scale: ScaleOption = None,
+    up: UpOption = None,
+    seconds: Annotated[
+        float | None,
+        typer.Option(
+            metavar="N",
+            help="Simulated seconds to show. Default: until the window closes; a video, one lap.",
+        ),
+    ] = None,
+    video: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Record an .mp4 or .gif instead; needs no display."),
+    ] = None,
+    camera: Annotated[Camera, typer.Option(help="The camera to start with.")] = Camera.CHASE,
+    seed: SeedOption = 0,
+    config: ConfigOption = None,
+    rules: RulesOption = None,
+    cheat: CheatOption = None,
+) -> None:
+    """See an agent drive, in a window or as a video."""
+    from railgrind.agents.watching import film_laps, laps_of, show_laps
+    from railgrind.cli.progress import track
+    from railgrind.envs.viewer.window import Layout, NoWindowError, Window
+
+    if seconds is not None and not 0 < seconds <= _LONGEST:
+        raise InputError(f"--seconds must be above 0 and at most {_LONGEST:.0f}, not {seconds:g}")
+    if video is not None and camera is Camera.FREE:
+        raise InputError("--camera free follows the mouse, so it cannot be used with --video")
+    policy, trial = agent_and_trial(run, given_courses(course, scale, up), seed)
+    trial = with_keywords(trial, config=overlaid(trial.keywords["config"], config))
+    trial = with_keywords(trial, cheat=cheat or trial.keywords["cheat"])
+    laps = laps_of(replace(trial, rules=rules or trial.rules), policy)
+    if video is not None:
+        print(f"Saved {video} ({film_laps(video, laps, seconds, camera, track):.1f} s)")
+        return
+    try:
+        window = Window(Layout(camera))
+    except NoWindowError as error:
+        raise InputError(f"{error}; record instead with --video FILE.mp4 or FILE.gif") from None
+    with closing(window):
+        show_laps(window, laps, seconds, lambda lap: print(f"The agent {lap.summary}.", flush=True))
