@@ -67,8 +67,17 @@ def turn_rule(command: Command, turning: Turning) -> Verdict:
 def strict_on_ground(
     command: Command, motion: Motion, may_jump: bool, turning: Turning, gait: Gait, jump: Jump
 ) -> Verdict:
-    if may_jump and is_jump(command.velocity, UP, jump):
-        return strict_in_air(command, taking_off(motion, jump), turning, jump)
+    verdict = _strict_running(command, motion, turning, gait)
+    if verdict.reason == Reason.NONE or not may_jump or jump.speed == 0.0:
+        return verdict
+    # A body that a banked rail left tilted jumps sideways, so a legal jump may hardly rise.
+    jumping = strict_in_air(command, taking_off(motion, jump), turning, jump)
+    meant = jumping.reason == Reason.NONE or is_jump(command.velocity, UP, jump)
+    return jumping if meant else verdict
+
+
+@law
+def _strict_running(command: Command, motion: Motion, turning: Turning, gait: Gait) -> Verdict:
     reported, asked = horizontal(motion.velocity), horizontal(command.velocity)
     speed = next_speed(reported, min(asked, gait.top_speed), gait)
     rate = command.yaw_rate
@@ -83,7 +92,10 @@ def strict_on_ground(
         speed = next_speed(reported, min(speed, speed_limit(rate, turning)), gait)
         cap = turn_cap(max(reported, speed), turning)
         rate = clamp(rate, -cap, cap)
-    legal = running(motion, speed, rate)
+    # The ground is about to stop whatever is left of a fall, so the client may do that itself.
+    x, y, z = motion.velocity
+    level = Motion((x, y, 0.0 if command.velocity[2] == 0.0 else z), motion.yaw, motion.up)
+    legal = running(level, speed, rate)
     if reason != Reason.NONE:
         return Verdict(legal, reason, observed, limit)
     return _compare(command, legal)
