@@ -92,11 +92,12 @@ def _split(batched: dict[str, Any], count: int) -> list[dict[str, Any]]:
     """Mid-episode infos hold the violations alone, since SB3 walks every one on every step."""
     if "violations" not in batched:
         return [{} for _ in range(count)]
-    infos = [{"violations": violations} for violations in batched["violations"].tolist()]
-    details = [key for key in batched if key.startswith("violation_")]
-    for index in batched["violations"].nonzero()[0].tolist():
-        infos[index] |= {key: batched[key][index] for key in details}
-    return infos
+    keys = ("violation_reasons", "violation_observed", "violation_limits")
+    rows = zip(batched["violations"].tolist(), *(batched[key] for key in keys), strict=True)
+    return [
+        {"violations": violations, keys[0]: reasons, keys[1]: observed, keys[2]: limits}
+        for violations, reasons, observed, limits in rows
+    ]
 
 
 def _pick(batched: dict[str, Any], index: int) -> dict[str, Any]:
