@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
+from railgrind.cli.audit import audit
 from railgrind.cli.bench import bench
 from railgrind.cli.check import check
 from railgrind.cli.eval import evaluate
@@ -34,6 +35,7 @@ app.command()(watch)
 app.command()(play)
 app.command()(plot)
 app.command()(check)
+app.command()(audit)
 app.command()(bench)
 
 

@@ -1,0 +1,1 @@
+"""The server's rules, applied to movement that was recorded elsewhere."""

@@ -1,0 +1,147 @@
+"""What held the body in each step, as far as the log alone shows it.
+
+A rail can do nearly anything, so only level running and jumps that follow a jump's arc are free of
+one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from railgrind.audit.log import Log
+from railgrind.audit.timeline import Mask, both_ends, covered, run_ends, running_total
+from railgrind.common.schema import Floats
+from railgrind.controllers.constants import BODY_RADIUS, DT, GRAVITY
+from railgrind.envs.config import Config
+
+FLOORS = (BODY_RADIUS, 0.0)  # m; the height of a standing body's centre, and of its feet
+
+_LEVEL = 0.01  # m by which the height of a standing body may waver
+_SETTLED = 0.3  # s at one height that make it a level
+_UNSEEN_MOUNT = 0.1  # s for which a rail may draw the body before its height shows it
+
+
+class Footing(NamedTuple):
+    """Masks of steps."""
+
+    free: Mask  # on the ground or in flight, so under the ground and air laws
+    grounded: Mask  # free, and on the ground throughout
+    airborne: Mask  # free, and in flight throughout
+    open: Mask  # no wall was within reach
+    standing: Mask  # of rows: on the ground
+    heights: list[float]  # m; of a standing body, as logged
+
+
+def height_error(log: Log) -> float:
+    return _LEVEL + log.errors.position / 2
+
+
+def jump_height(config: Config) -> float:
+    return config.jump.speed**2 / (2 * GRAVITY)
+
+
+def rail_levels(config: Config) -> Floats:
+    grind = config.grind
+    return np.array([grind.stand_speed, grind.fast_speed, grind.sprint_speed])
+
+
+def too_short_for_a_jump(log: Log, config: Config) -> Mask:
+    """The steps that cannot hide a whole jump between their two rows."""
+    flight = 2 * config.jump.speed / GRAVITY if config.jump.speed else np.inf
+    return log.timeline.durations + log.errors.time < flight - 2 * DT
+
+
+def footing_from_heights(log: Log, config: Config) -> Footing:
+    timeline, heights = log.timeline, log.position[:, 2]
+    standing, grounds = _standing_rows(log, config)
+    hopping = _hopping_rows(log, config, standing)
+    free = both_ends(standing | hopping) & timeline.joined
+    # A change of level is a step up or down, which only a rail or a teleport could make.
+    free &= ~both_ends(standing) | (np.abs(np.diff(heights)) <= 2 * height_error(log))
+    free &= ~timeline.around(~free, _UNSEEN_MOUNT, _UNSEEN_MOUNT)
+    grounded = free & both_ends(standing) & too_short_for_a_jump(log, config)
+    aloft = hopping & (heights > heights[run_ends(~both_ends(standing) & hopping[1:])[0]])
+    return Footing(free, grounded, free & both_ends(aloft), np.zeros_like(free), standing, grounds)
+
+
+def _standing_rows(log: Log, config: Config) -> tuple[Mask, list[float]]:
+    """The rows on the ground, and the heights that were taken for ground."""
+    timeline, heights, error = log.timeline, log.position[:, 2], height_error(log)
+    if log.ground is not None:
+        return np.abs(heights - log.ground) <= error, [log.ground]
+    starts, ends = timeline.spans(np.abs(log.moves[:, 2]) <= error, _SETTLED)
+    seconds = timeline.clock[ends] - timeline.clock[starts]
+    level = (np.abs(heights[ends] - heights[starts]) <= error) & (seconds > _SETTLED / 2)
+    starts, ends = starts[level], ends[level]
+    path = running_total(log.strides)
+    speeds = (path[ends] - path[starts]) / seconds[level]
+    # A level rail is only that slow at the top of a climb.
+    climbed = heights[timeline.earlier(1.0)[starts]] < heights[starts] - error
+    slow = (speeds < _too_slow_for_a_rail(config)) & ~climbed
+    if not slow.any():
+        grounds = _likely_ground(heights, heights[starts], speeds, error, config)
+        return np.abs(heights - (grounds or [np.inf])[0]) <= error, grounds
+
+    grounds = _distinct(heights[starts[slow]], error)
+    between = (np.array(grounds[1:]) + grounds[:-1]) / 2
+    nearest = np.array(grounds)[np.searchsorted(between, heights)]
+    standing = np.abs(heights - nearest) <= error
+    # Nothing gets under a floor. Any other level is a platform, and a rail elsewhere may match it.
+    on_floor = nearest < heights.min() + BODY_RADIUS
+    first, last = run_ends(both_ends(standing | _hopping_rows(log, config, standing)))
+    slow_steps = running_total(covered(starts[slow], ends[slow], len(log.strides)))
+    return standing & (on_floor | (slow_steps[last] > slow_steps[first])), grounds
+
+
+def _too_slow_for_a_rail(config: Config) -> float:
+    grind = config.grind
+    recovers = grind.slope_friction >= 1.0 and not grind.keep_entry_speed
+    return max(0.5 * float(rail_levels(config).min()) * recovers, 0.8 * grind.min_speed)
+
+
+def _distinct(heights: Floats, error: float) -> list[float]:
+    """The middle one of each cluster of heights, from the lowest up."""
+    ordered = np.sort(heights)
+    clusters = np.split(ordered, np.flatnonzero(np.diff(ordered) > error) + 1)
+    return [float(cluster[len(cluster) // 2]) for cluster in clusters]
+
+
+def _likely_ground(
+    heights: Floats, levels: Floats, speeds: Floats, error: float, config: Config
+) -> list[float]:
+    """Where nobody slows down: the lowest level, unless it is ridden at a rail's own speeds."""
+    lowest = float(levels.min() if len(levels) else heights[0])
+    if np.mean(heights < lowest - BODY_RADIUS) > 0.02:
+        return []
+    if floors := [floor for floor in FLOORS if abs(lowest - floor) <= error]:
+        return floors
+    there = levels <= lowest + 2 * error
+    like_a_rail = np.isclose(speeds[there, None], rail_levels(config), rtol=0.03).any(axis=1)
+    return [float(np.median(levels[there]))] if there.any() and like_a_rail.mean() < 0.3 else []
+
+
+def _hopping_rows(log: Log, config: Config, standing: Mask) -> Mask:
+    """The rows of each flight from the ground and back that follows a jump's arc."""
+    timeline, heights = log.timeline, log.position[:, 2]
+    first, last = run_ends(~both_ends(standing) & timeline.joined & ~standing[1:])
+    last = np.minimum(last + 1, timeline.last)
+    rows = np.flatnonzero(~standing & standing[first] & standing[last])
+    rows = rows[np.abs(heights[last[rows]] - heights[first[rows]]) <= 2 * height_error(log)]
+    _, flight = np.unique(first[rows], return_inverse=True)
+    rise = heights[rows] - heights[first[rows]]
+    aloft = rise > 0  # a landing sinks into the ground for a tick
+
+    def mean(values: Floats) -> Floats:
+        totals = np.bincount(flight, values * aloft) / np.bincount(flight, aloft).clip(1)
+        return np.asarray(totals[flight])
+
+    # With gravity's part taken out, the heights lie on a line, whose slope places the apex.
+    time = timeline.clock[rows] - timeline.clock[first[rows]]
+    time -= mean(time)
+    apex = mean((rise + GRAVITY * time**2 / 2) * time) / np.maximum(mean(time**2), 1e-9) / GRAVITY
+    arc = jump_height(config) - GRAVITY * (time - apex) ** 2 / 2
+    tolerance = config.jump.speed * (log.errors.time + DT) + height_error(log)
+    astray = (np.abs(np.maximum(arc, 0.0) - rise) > tolerance) | (mean(time**2) == 0)
+    hopping = np.zeros_like(standing)
+    hopping[rows] = np.bincount(flight, astray)[flight] == 0
+    return hopping

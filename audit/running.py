@@ -1,0 +1,186 @@
+"""The limits on horizontal movement: speed, acceleration, braking, turning and direction."""
+
+import math
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from railgrind.audit.breaches import SPANS, Breach, Measured, find_breaches, merged
+from railgrind.audit.footing import Footing
+from railgrind.audit.log import Log
+from railgrind.audit.timeline import Mask, Rows, latest, running_total
+from railgrind.common.schema import Floats
+from railgrind.controllers.constants import BODY_RADIUS, DT, TUNNELLING_SPEED
+from railgrind.controllers.ground import turn_cap
+from railgrind.envs.config import Config
+
+MARGIN = 0.01  # of each limit
+_SPEED_SPAN = 0.1  # s over which the speed of a step is taken
+_INSTANT = TUNNELLING_SPEED / DT  # m/s²; as good as infinite, but fit for sums
+
+
+def launch_speed(config: Config) -> float:
+    """The most, in m/s, that the body can carry off a rail."""
+    return max(math.hypot(config.grind.max_speed, config.jump.speed), config.gait.top_speed)
+
+
+def caps(speeds: Floats, config: Config) -> Floats:
+    """The server's turn cap at each of the speeds."""
+    return cast(Floats, turn_cap(cast(Any, speeds), config.turning))
+
+
+class Running:
+    def __init__(self, log: Log, footing: Footing, config: Config, search_radius: float) -> None:
+        self._log, self._footing, self._config = log, footing, config
+        self._timeline, self._errors = log.timeline, log.errors
+        self._acceleration = min(config.gait.acceleration, _INSTANT)
+        self._deceleration = min(config.gait.deceleration, _INSTANT)
+        self._mount = search_radius + 2.5 * BODY_RADIUS  # m that a mount may draw or swing it
+
+    def teleports(self) -> list[Breach]:
+        """Single steps far longer than their neighbours, and than any speed allows."""
+        log, config, seconds = self._log, self._config, self._timeline.durations + self._errors.time
+        rises = np.maximum(log.moves[:, 2], 0.0)
+        drawn = np.minimum(1.5 * seconds / max(config.grind.mount_time, DT), 1.0)
+        slack = 2 * self._errors.position + self._mount * drawn * ~self._footing.free
+        reach = launch_speed(config) * seconds * (1 + MARGIN)
+        too_far = (log.strides > reach + slack) | (
+            rises > reach + config.jump.speed * seconds + slack
+        )
+        distances = np.hypot(log.strides, rises)
+        speeds = np.pad(distances / seconds, 1)
+        steps = np.flatnonzero(too_far & (speeds[1:-1] > 1.5 * np.maximum(speeds[:-2], speeds[2:])))
+        columns = (steps.tolist(), distances[steps].tolist(), reach[steps].tolist())
+        return [
+            Breach(step, step + 1, "teleport", moved, most, "m")
+            for step, moved, most in zip(*columns, strict=True)
+        ]
+
+    def speed(self) -> list[Breach]:
+        """Top speed, or a rail's speed while it is shed. Where a rail may be, a rail's."""
+        footing, timeline, config = self._footing, self._timeline, self._config
+        braked = running_total(timeline.durations * footing.grounded)[:-1]
+        shed = self._deceleration * (braked - braked[latest(~footing.free)] - self._errors.time)
+        fastest = launch_speed(config)
+        limits = np.clip(fastest - shed, config.gait.top_speed, fastest)
+        allowed, held = running_total(limits * timeline.durations), running_total(~footing.free)
+
+        def measure(starts: Rows, ends: Rows) -> Measured:
+            seconds, moved = self._seconds(starts, ends), self._log.least_distance(starts, ends)
+            most = allowed[ends] - allowed[starts]
+            slack = limits[starts] * self._errors.time
+            slack += self._mount * (1 + seconds) * (held[ends] > held[starts])
+            return Measured(moved / seconds, most / seconds, moved > most * (1 + MARGIN) + slack)
+
+        return find_breaches("speed", "m/s", timeline, timeline.joined, measure)
+
+    def speed_changes(self, rails_known: bool) -> list[Breach]:
+        """Acceleration anywhere, and braking where no wall could have done it."""
+        footing, config = self._footing, self._config
+        # Brushing the very end of a rail gives its Stand speed and leaves no other trace.
+        brushed = 0.0 if rails_known else config.grind.stand_speed
+        path = running_total(self._log.strides / np.sinc(self._log.turns / (2 * math.pi)))
+        on_foot = running_total(self._timeline.durations * ~footing.airborne)
+
+        def speeds(starts: Rows, ends: Rows) -> tuple[Floats, Floats, Floats]:
+            """The mean speed of each span at its least, as logged and at its most."""
+            seconds, error = self._seconds(starts, ends), self._errors.time
+            along = path[ends] - path[starts]
+            most = (along + 2 * self._errors.position) / np.maximum(seconds - error, 1e-9)
+            return self._log.least_distance(starts, ends) / (seconds + error), along / seconds, most
+
+        def change(starts: Rows, ends: Rows, rate: float) -> tuple[Any, Any, Floats]:
+            middles = (starts + ends) // 2
+            seconds = np.minimum(self._seconds(starts, ends) / 2, on_foot[ends] - on_foot[starts])
+            most = rate * (seconds * (1 + MARGIN) + self._errors.time + DT)
+            return speeds(starts, middles), speeds(middles, ends), most
+
+        def gain(starts: Rows, ends: Rows) -> Measured:
+            (_, was, at_most), (at_least, now, _), most = change(starts, ends, self._acceleration)
+            broken = (at_least > np.maximum(at_most, brushed) + most) & (ends > starts + 1)
+            return Measured(now, was + most, broken)
+
+        def loss(starts: Rows, ends: Rows) -> Measured:
+            (at_least, was, _), (_, now, at_most), most = change(starts, ends, self._deceleration)
+            return Measured(now, was - most, (at_most < at_least - most) & (ends > starts + 1))
+
+        lengths, unwalled = (0.2, 0.5, 1.0, 2.0), footing.free & footing.open
+        return [
+            *find_breaches("acceleration", "m/s", self._timeline, footing.free, gain, lengths),
+            *find_breaches("braking", "m/s", self._timeline, unwalled, loss, lengths),
+        ]
+
+    def turning(self) -> list[Breach]:
+        rates = self._fastest_turns * np.where(self._footing.airborne, self._air_control, 1.0)
+        allowed = running_total(rates * self._timeline.durations)
+        turned = running_total(self._log.turns)
+
+        def measure(starts: Rows, ends: Rows) -> Measured:
+            seconds, angle = self._seconds(starts, ends), np.abs(turned[ends] - turned[starts])
+            most = allowed[ends] - allowed[starts]
+            # A wrong time both shortens the span and inflates its speed, so it counts twice.
+            edges = self._fastest_turns[starts] + self._fastest_turns[ends - 1]
+            slack = edges * (self._errors.time + DT / 4) + self._errors.yaw
+            return Measured(angle / seconds, most / seconds, angle > most * (1 + MARGIN) + slack)
+
+        return find_breaches("turn", "rad/s", self._timeline, self._footing.free, measure)
+
+    def direction(self) -> list[Breach]:
+        """On the ground the body moves the way it faces, unless it slides along a wall.
+
+        Sliding at an angle costs speed on every tick, so acceleration bounds how much there is.
+        """
+        log, errors, durations = self._log, self._errors, self._timeline.durations
+        travel = log.moves[:, 0] + 1j * log.moves[:, 1]
+        angles = np.abs(np.angle(travel * np.exp(-1j * (log.yaw[:-1] + log.turns / 2))))
+        swing = np.maximum(np.abs(log.turns), self._fastest_turns * (durations + errors.time)) / 2
+        blur = 2 * errors.position / np.maximum(log.strides, 1e-9) + errors.yaw
+        astray = np.maximum(angles - swing - blur, 0.0)
+        walled = ~self._footing.open
+        slip = running_total(log.strides * np.where(walled, 1 - np.cos(astray), astray.clip(0, 1)))
+        paid_for = running_total(2 * DT * self._acceleration * durations * walled)
+        path, weighted = running_total(log.strides), running_total(log.strides * angles)
+        impact = 3 * DT * launch_speed(self._config)  # m; one hit, and the push back out
+
+        def measure(starts: Rows, ends: Rows) -> Measured:
+            mean = (weighted[ends] - weighted[starts]) / np.maximum(path[ends] - path[starts], 1e-9)
+            broken = slip[ends] - slip[starts] > paid_for[ends] - paid_for[starts] + impact
+            return Measured(mean, np.zeros(len(mean)), broken)
+
+        steps = self._footing.grounded
+        return find_breaches("direction", "rad", self._timeline, steps, measure, (*SPANS[1::2], 5))
+
+    def through_walls(self, crossings: Mask) -> list[Breach]:
+        steps = np.flatnonzero(crossings & self._footing.free)
+        moved = self._log.strides[steps]
+        return merged("wall", "m", self._timeline, steps, steps + 1, moved, np.zeros(len(steps)))
+
+    @property
+    def _air_control(self) -> float:
+        return self._config.jump.air_control
+
+    @cached_property
+    def _fastest_turns(self) -> Floats:
+        """The most that the cap on the ground can have averaged in each step, in rad/s."""
+        timeline = self._timeline
+        starts = np.where(timeline.durations < _SPEED_SPAN, timeline.earlier(0.02)[:-1], -1)
+        starts = np.where(starts < 0, np.arange(len(starts)), starts)
+        ends = np.maximum(timeline.later(_SPEED_SPAN)[starts], np.arange(len(starts)) + 1)
+        seconds = self._seconds(starts, ends)
+        speeds = self._log.least_distance(starts, ends) / seconds
+        # The cap is convex, so its mean is highest if the speed swings between two extremes.
+        swing = max(self._acceleration, self._deceleration) * seconds / 2
+        low = np.maximum(speeds - swing, 0.0)
+        high = np.minimum(speeds + swing, np.maximum(speeds, launch_speed(self._config)))
+        share = (speeds - low) / np.maximum(high - low, 1e-9)
+        rates = (1 - share) * caps(low, self._config) + share * caps(high, self._config)
+        # After a wall hit the body may be at rest, wherever in the step the hit came.
+        following = speeds[np.minimum(ends, timeline.last[:-1] - 1).clip(0)]
+        hit = following < 0.75 * speeds - self._deceleration * seconds
+        unseen = ends >= timeline.last[:-1]
+        hit = timeline.around(hit | unseen, 0.0, _SPEED_SPAN) & ~self._footing.open
+        return np.where(hit, self._config.turning.base_rate, rates)
+
+    def _seconds(self, starts: Rows, ends: Rows) -> Floats:
+        return np.maximum(self._timeline.clock[ends] - self._timeline.clock[starts], 1e-3)

@@ -1,0 +1,141 @@
+"""An audit from end to end: the violations in a log, and what could not be judged."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from railgrind.audit import aloft
+from railgrind.audit.breaches import Breach
+from railgrind.audit.footing import Footing, footing_from_heights
+from railgrind.audit.log import Log
+from railgrind.audit.running import MARGIN, Running
+from railgrind.audit.surroundings import Surroundings
+from railgrind.audit.timeline import Mask, Timeline
+from railgrind.envs.config import Config
+from railgrind.envs.courses.course import Course
+from railgrind.rails.rail import Rail
+
+AUDIT_FORMAT = 1
+_USUAL_SEARCH_RADIUS: float = Rail.model_fields["search_radius"].default
+
+
+class Violation(NamedTuple):
+    player: str
+    start: float  # s, on the log's own clock
+    end: float
+    line: int  # of the row at `start`
+    reason: str
+    observed: float
+    limit: float
+    unit: str
+
+
+class Player(NamedTuple):
+    name: str
+    rows: int
+    seconds: float
+    judged_seconds: float
+    violations: int
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    log: Log
+    footing: Footing
+    breaches: list[Breach]  # by player and time
+    judged: Mask  # of steps
+    not_judged: list[str]
+
+    @property
+    def violations(self) -> list[Violation]:
+        log = self.log
+        return [
+            Violation(
+                log.names[log.player[first]],
+                *(round(float(log.time[row]), 6) for row in (first, last)),
+                *(int(log.lines[first]), reason, round(observed, 4), round(limit, 4), unit),
+            )
+            for first, last, reason, observed, limit, unit in self.breaches
+        ]
+
+    @property
+    def players(self) -> list[Player]:
+        log, count = self.log, len(self.log.names)
+        durations, blamed = log.timeline.durations, [breach.first for breach in self.breaches]
+        columns = (
+            np.bincount(log.player, minlength=count),
+            np.bincount(log.player[1:], durations, count).round(3),
+            np.bincount(log.player[1:], durations * self.judged, count).round(3),
+            np.bincount(log.player[blamed], minlength=count),
+        )
+        return [Player(*row) for row in zip(log.names, *(c.tolist() for c in columns), strict=True)]
+
+    def as_json(self) -> dict[str, Any]:
+        time, position, yaw = self.log.errors
+        return {
+            "format": AUDIT_FORMAT,
+            "clean": not self.breaches,
+            "violations": [violation._asdict() for violation in self.violations],
+            "players": [player._asdict() for player in self.players],
+            "not_judged": self.not_judged,
+            "notes": self.log.notes,
+            "read_as": {**self.log.read_as, "ground": self.footing.heights},
+            "tolerances": {
+                "margin": MARGIN,
+                "time": round(time / 2, 5),
+                "position": round(position / 2, 7),
+                "yaw": round(yaw / 2, 7),
+            },
+        }
+
+
+def audit(log: Log, config: Config, course: Course | None = None) -> Audit:
+    scene = None if course is None else Surroundings(log, course, config)
+    footing = footing_from_heights(log, config) if scene is None else scene.footing()
+    radius = _USUAL_SEARCH_RADIUS if scene is None else scene.search_radius
+    breaches = Running(log, footing, config, radius).teleports()
+    log, footing = _cut_at(breaches, log, footing)
+
+    running, judged = Running(log, footing, config, radius), footing.free
+    breaches += running.speed() + running.speed_changes(rails_known=scene is not None)
+    breaches += running.turning() + running.direction()
+    if scene is None:
+        breaches += aloft.steady_climbs(log, footing, config, radius)
+    else:
+        riding, feet = scene.riding()
+        judged = judged | riding
+        breaches += aloft.rail_speed_breaches(log, riding, feet, config)
+        breaches += aloft.gravity_breaches(log, footing) + aloft.high_jumps(log, footing, config)
+        breaches += running.through_walls(scene.wall_crossings())
+    breaches.sort(key=lambda breach: (log.player[breach.first], log.time[breach.first]))
+    return Audit(log, footing, breaches, judged, _not_judged(log, footing, judged, course))
+
+
+def _cut_at(teleports: list[Breach], log: Log, footing: Footing) -> tuple[Log, Footing]:
+    """Without the teleports' steps, which would break most other limits too."""
+    if not teleports:
+        return log, footing
+    joined = log.timeline.joined.copy()
+    joined[[teleport.first for teleport in teleports]] = False
+    cut = replace(log, timeline=Timeline(log.timeline.durations, joined))
+    return cut, footing._replace(free=footing.free & joined)
+
+
+def _not_judged(log: Log, footing: Footing, judged: Mask, course: Course | None) -> list[str]:
+    durations = log.timeline.durations
+    seconds = float(durations[~judged].sum())
+    share = f"{seconds:,.1f} s ({seconds / max(durations.sum(), 1e-9):.0%})"
+    found = []
+    if not footing.standing.any():
+        found.append("Running: no row was seen to be on the ground. --ground gives its height.")
+    if seconds > 0:
+        place = "off the ground, which may be rails or slopes"
+        place = place if course is None else "close to a rail or an edge without riding a rail"
+        found.append(f"{share} {place}: only gross speed, teleports and plain flying show there.")
+    if course is None:
+        found.append(
+            "Braking, brief sliding and passing through walls: without --course, a wall could be "
+            "anywhere. A rail that lies flush with the ground is taken for ground."
+        )
+    return found
