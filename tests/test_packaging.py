@@ -43,7 +43,9 @@ def test_installed_wheel_trains_outside_the_checkout(wheel, tmp_path):
 
     def run(*command):
         environment = os.environ | {"PYTHONPATH": str(site)}
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout
 
