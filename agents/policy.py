@@ -119,6 +119,8 @@ def _locate(source: PathLike) -> tuple[Path, Run | None]:
 
 
 def _open(model: bytes) -> Any:
+    # Without this, onnxruntime starts an uploader that the call below does not stop.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
