@@ -14,6 +14,7 @@ from railgrind.cli.plot import plot
 from railgrind.cli.train import train
 from railgrind.cli.watch import watch
 from railgrind.common.errors import InputError, WorkerError
+from railgrind.common.text import printable
 
 app = typer.Typer(
     help="Cornering and rail grinding in PyBullet.",
@@ -43,5 +44,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="railgrind")
     except (InputError, WorkerError) as error:
-        print(f"railgrind: {error}", file=sys.stderr)
+        message = "\n".join(map(printable, str(error).split("\n")))
+        print(f"railgrind: {message}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
