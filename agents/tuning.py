@@ -9,7 +9,7 @@ from railgrind.envs.viewer.window import Slider
 # The three named speeds of a grind are entries of `grind.speeds`.
 _RANGES = {
     "turning": {
-        "base_rate": (0.5, 12.0),
+        "base_rate": (0.5, 10.5),
         "speed_decay": (0.0, 1.0),
         "brake_sensitivity": (0.0, 6.0),
     },
@@ -17,12 +17,12 @@ _RANGES = {
         "stand_speed": (0.0, 25.0),
         "fast_speed": (0.0, 25.0),
         "sprint_speed": (0.0, 25.0),
-        "max_speed": (2.0, 28.0),
+        "max_speed": (3.0, 28.0),
         "level_smoothing": (0.0, 15.0),
         "downhill_acceleration": (0.0, 30.0),
         "uphill_deceleration": (0.0, 30.0),
         "slope_friction": (0.0, 5.0),
-        "curve_lean_angle_deg": (5.0, 90.0),
+        "curve_lean_angle_deg": (5.0, 85.0),
     },
 }
 _LEVELS = {"stand_speed": "stand_index", "fast_speed": "fast_index", "sprint_speed": "sprint_index"}
@@ -42,9 +42,8 @@ def tuned(config: Config, sliders: Mapping[str, float]) -> Config:
     """`config` with the sliders' values, or an `InputError` if they do not go together."""
     fields: dict[str, Any] = config.model_dump()
     speeds = fields["grind"]["speeds"] = list(config.grind.speeds)
-    for name, position in sliders.items():
+    for name, value in sliders.items():
         section, key = name.split(".")
-        value = round(position, 3)  # a slider is in single precision
         if key in _LEVELS:
             speeds[getattr(config.grind, _LEVELS[key]) - 1] = value
         else:

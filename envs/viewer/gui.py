@@ -17,18 +17,18 @@ import pybullet
 from railgrind.envs.viewer import meshes
 from railgrind.envs.viewer.cameras import Camera, View
 from railgrind.envs.viewer.gui_hud import Hud
+from railgrind.envs.viewer.gui_sliders import SliderPanel
 from railgrind.envs.viewer.scenery import MOST_TRIANGLES, Floor, Scenery
 from railgrind.envs.viewer.shots import Shot
 from railgrind.envs.viewer.stage import SKY, SUN, Avatar, Stage
 from railgrind.envs.viewer.window import Cue, Inputs, Layout
 
 _WIDTH, _HEIGHT = 1280, 720  # pixels
-_PANELS = (22, 122)  # pixels at the top and bottom that PyBullet covers when it shows sliders
 _FRAME_TIME, _IDLE_FRAME_TIME, _HUD_TIME = 1 / 60, 0.1, 0.1  # s
 _LONGEST_SPAN = 10.5  # s; no step is longer, so a shot that much later came from a restore
 _DRAWING_PATIENCE, _LOADING_PATIENCE = 15.0, 120.0  # s
 _MOST_STALE_TRIANGLES = 200_000
-_CLOSER = 0.62  # the window's lens is fixed, and wider than that of the videos
+_CLOSER = 0.68  # the window's lens is fixed, and wider than that of the videos
 _SIGHT = 250.0  # m within which scenery is loaded
 _FLOOR_TILES = 256  # from the middle of the floor to its edge
 
@@ -57,23 +57,17 @@ class Gui:
         options += [f"--width={_WIDTH}", f"--height={_HEIGHT}"]
         self._client = pybullet.connect(pybullet.GUI, options=" ".join(options))
         for feature in (
-            pybullet.COV_ENABLE_KEYBOARD_SHORTCUTS,
             pybullet.COV_ENABLE_RENDERING,
+            pybullet.COV_ENABLE_KEYBOARD_SHORTCUTS,
+            pybullet.COV_ENABLE_GUI,
             pybullet.COV_ENABLE_MOUSE_PICKING,
             pybullet.COV_ENABLE_SHADOWS,
             pybullet.COV_ENABLE_TINY_RENDERER,
-            pybullet.COV_ENABLE_RGB_BUFFER_PREVIEW,
-            pybullet.COV_ENABLE_DEPTH_BUFFER_PREVIEW,
-            pybullet.COV_ENABLE_SEGMENTATION_MARK_PREVIEW,
         ):
             pybullet.configureDebugVisualizer(feature, False)
-        pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, bool(layout.sliders))
         pybullet.configureDebugVisualizer(lightPosition=[1000 * part for part in SUN])
         self._layout, self._camera = layout, layout.camera
-        self._sliders = {
-            each.name: pybullet.addUserDebugParameter(*each) for each in layout.sliders
-        }
-        self._slider_values = self._read_sliders()
+        self._keys_down: set[str] = set()
         self._cue: Cue | None = None
         self._view: View | None = None
         self._due = 0.0  # the moment, on the monotonic clock, to which the last shot belongs
@@ -118,9 +112,9 @@ class Gui:
         self._stage = Stage(self._client)
         self._avatar = Avatar(self._stage)
         self._ghost: Avatar | None = None
-        help_lines = [line for line in (self._layout.keys, _OWN_KEYS) if line]
-        top, bottom = _PANELS if self._layout.sliders else (0, 0)
-        self._hud = Hud(self._stage, help_lines, 1 - 2 * top / _HEIGHT, 2 * bottom / _HEIGHT - 1)
+        self._hud = Hud(self._stage, [line for line in (self._layout.keys, _OWN_KEYS) if line])
+        sliders = self._layout.sliders
+        self._sliders = SliderPanel(self._stage, sliders) if sliders else None
         self._props: list[int] = []  # the floor, and then the scenery
 
     def _change_scenery(self, scenery: Scenery) -> None:
@@ -145,7 +139,7 @@ class Gui:
     def _draw(self, shot: Shot, ghost: Shot | None, notice: str) -> None:
         _give_up_after(_DRAWING_PATIENCE)
         if time.monotonic() > self._hud_due:
-            self._hud.write(shot.readout, notice)
+            self._hud.show(shot.readout, notice)
             self._hud_due = time.monotonic() + _HUD_TIME
         origin, floor = self._scenery.origin, self._scenery.floor
         self._avatar.pose(shot, origin)
@@ -154,7 +148,9 @@ class Gui:
         view = self._view = self._aim(shot)
         x, y, _ = np.round(view.target / (2 * floor.tile)) * 2 * floor.tile
         self._stage.move(self._props[0], (x, y, floor.height))
-        self._hud.follow(view)
+        self._hud.place(view)
+        if self._sliders is not None:
+            self._sliders.place(view)
         pybullet.resetDebugVisualizerCamera(
             view.distance, math.degrees(view.yaw) - 90, math.degrees(view.pitch), view.target
         )
@@ -169,24 +165,22 @@ class Gui:
         return view._replace(target=target, distance=_CLOSER * view.distance)
 
     def _inputs(self) -> Inputs:
-        events = {_KEY_NAMES.get(key): event for key, event in pybullet.getKeyboardEvents().items()}
-        down = pybullet.KEY_IS_DOWN | pybullet.KEY_WAS_TRIGGERED
-        held = frozenset(key for key, event in events.items() if key and event & down)
-        pressed = frozenset(key for key in held if events[key] & pybullet.KEY_WAS_TRIGGERED)
+        reported = pybullet.getKeyboardEvents().items()
+        events = {_KEY_NAMES[code]: event for code, event in reported if code in _KEY_NAMES}
+        # A quick tap is reported as a release alone, so any news of a key that was up is a press.
+        pressed = frozenset(events.keys() - self._keys_down)
+        self._keys_down = {key for key, event in events.items() if event & pybullet.KEY_IS_DOWN}
         if "escape" in pressed:
             os._exit(0)
         for key in pressed & _CAMERA_KEYS.keys():
             self._camera = _CAMERA_KEYS[key]
-        before, self._slider_values = self._slider_values, self._read_sliders()
-        moved = {name: at for name, at in self._slider_values.items() if at != before[name]}
-        return Inputs(held, pressed, moved, self._view.yaw if self._view else 0.0)
-
-    def _read_sliders(self) -> dict[str, float]:
-        return {name: pybullet.readUserDebugParameter(item) for name, item in self._sliders.items()}
+        moved = self._sliders.read_mouse() if self._sliders else {}
+        view_yaw = self._view.yaw if self._view else 0.0
+        return Inputs(pressed | self._keys_down, pressed, moved, view_yaw)
 
 
 def _give_up_after(seconds: float) -> None:
-    """Quit from PyBullet's own menu can leave a call waiting for good, holding Python's lock."""
+    """If the window dies during a call, PyBullet waits for good, holding Python's lock."""
     faulthandler.dump_traceback_later(seconds, exit=True)
 
 

@@ -83,7 +83,7 @@ class Avatar:
         self.body: int = pybullet.loadURDF(str(DINOSAUR), _OFFSTAGE, physicsClientId=client)
         links = range(pybullet.getNumJoints(self.body, client))
         self._joints = {pybullet.getJointInfo(self.body, k, client)[1].decode(): k for k in links}
-        for _, link, *_ in pybullet.getVisualShapeData(self.body, 0, client) if ghost else ():
+        for link in links if ghost else ():
             stage.restyle(self.body, link, rgbaColor=_GHOSTLY)
         self._effects = None if ghost else (stage.add(_shadow()), stage.add(_sparks()))
 
