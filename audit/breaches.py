@@ -70,7 +70,8 @@ def merged(
     observed, limit = observed[order], limit[order]
     paused = timeline.clock[starts[1:]] - timeline.clock[ends[:-1]] > _PAUSE
     heads = np.flatnonzero(np.append(True, paused))
-    worst = np.lexsort((-np.abs(observed - limit), running_total(paused)))[heads]
+    excess = np.abs(observed - limit) / np.maximum(np.abs(limit), 0.1)
+    worst = np.lexsort((-excess, running_total(paused)))[heads]
     columns = (starts[heads], ends[np.append(heads[1:], 0) - 1], observed[worst], limit[worst])
     rows = zip(*(column.tolist() for column in columns), strict=True)
     return [Breach(first, last, reason, seen, most, unit) for first, last, seen, most in rows]

@@ -13,16 +13,17 @@ from railgrind.common.tables import TextTable, read_table
 
 MAX_BYTES = 512 * 2**20
 MAX_ROWS = 5_000_000
+_LATEST = 1e19  # nanoseconds since 1970 stay under it
 
-# The metres in each unit of length, and its spellings.
-LENGTHS = {
-    "metres": (1.0, "m", "metre", "meter", "meters"),
-    "studs": (0.28, "stud"),
-    "centimetres": (0.01, "cm", "centimetre", "centimeter", "centimeters"),
-    "millimetres": (0.001, "mm", "millimetre", "millimeter", "millimeters"),
-    "feet": (0.3048, "ft"),
-    "inches": (0.0254, "in", "inch"),
+METRES_IN = {
+    "metres": 1.0,
+    "studs": 0.28,
+    "centimetres": 0.01,
+    "millimetres": 0.001,
+    "feet": 0.3048,
+    "inches": 0.0254,
 }
+_SHORT_UNITS = dict(zip(("m", "stud", "cm", "mm", "ft", "in"), METRES_IN, strict=True))
 
 _NAMES = {
     "time": ("time", "timestamp", "t", "ts", "server time", "game time", "elapsed", "datetime"),
@@ -42,7 +43,7 @@ class Columns(NamedTuple):
     time: Floats  # in `time_unit`
     time_unit: str  # as its heading says, or ''
     position: Floats  # x, y, z in `length_unit`
-    length_unit: str  # one of LENGTHS
+    length_unit: str  # one of METRES_IN
     yaw: Floats
     yaw_unit: str  # as its heading says, or ''
 
@@ -58,9 +59,11 @@ def read_columns(path: Path, units: str | None) -> Columns:
     else:
         numbers, time, time_unit = table.numbers(x, y, z, facing), _dates(table, when), "s"
     unit = given_unit or _headings_unit(table, (x, y, z))
-    sizes = np.abs(numbers[:, :4]).max(axis=1) * LENGTHS[unit][0]
+    sizes = np.abs(numbers[:, :4]).max(axis=1) * METRES_IN[unit]
     for row in np.flatnonzero(sizes > MAX_COORDINATE)[:1]:
         raise InputError(f"{table.where(row)}: beyond the limit of ±{MAX_COORDINATE:g} m or rad")
+    for row in np.flatnonzero(np.abs(time) > _LATEST)[:1]:
+        raise InputError(f"{table.where(row)}: the time is beyond the limit of ±{_LATEST:g}")
     position, yaw = numbers[:, :3], numbers[:, 3]
     yaw_unit = table.unit(facing)
     return Columns(table, *_players(table), time, time_unit, position, unit, yaw, yaw_unit)
@@ -81,10 +84,11 @@ def _find_columns(table: TextTable) -> list[int]:
 
 
 def _length_unit(spelling: str, source: str) -> str:
-    for unit, (_, *others) in LENGTHS.items():
-        if spelling.casefold() in (unit, *others):
+    word = spelling.casefold().replace("meter", "metre")
+    for unit in (_SHORT_UNITS.get(word), word, f"{word}s", f"{word}es"):
+        if unit in METRES_IN:
             return unit
-    raise InputError(f"{source} must be one of {', '.join(LENGTHS)}; not {spelling!r:.40}")
+    raise InputError(f"{source} must be one of {', '.join(METRES_IN)}; not {spelling!r:.40}")
 
 
 def _headings_unit(table: TextTable, columns: tuple[int, ...]) -> str:

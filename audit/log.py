@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from railgrind.audit.columns import LENGTHS, Columns, read_columns
+from railgrind.audit.columns import METRES_IN, Columns, read_columns
 from railgrind.audit.facing import USUAL_AXES, settle_yaw, upright, world_yaw
 from railgrind.audit.timeline import Mask, Rows, Timeline
 from railgrind.common.errors import InputError
@@ -78,13 +78,13 @@ class Log:
     def least_distance(self, starts: Rows, ends: Rows) -> Floats:
         """Horizontal metres that surely lie between two rows."""
         apart = np.abs(self._plan[ends] - self._plan[starts])
-        return np.maximum(apart - math.sqrt(2) * self.errors.position, 0.0)
+        return np.asarray(np.maximum(apart - math.sqrt(2) * self.errors.position, 0.0))
 
 
 def read_log(path: Path, given: Conventions) -> Log:
     _check(given)
     columns, notes = read_columns(path, given.units), list[str]()
-    metres = LENGTHS[columns.length_unit][0]
+    metres = METRES_IN[columns.length_unit]
     time_unit = _time_unit(columns)
     rows, linked = _in_order(columns, columns.time * _SECONDS[time_unit], notes)
     time, lines = columns.time[rows] * _SECONDS[time_unit], np.array(columns.table.lines)[rows]
@@ -104,9 +104,17 @@ def read_log(path: Path, given: Conventions) -> Log:
     read_as = {"time": time_unit, "units": columns.length_unit, "up": given.up}
     read_as |= {"yaw": "degrees" if degrees else "radians", "yaw_axes": axes}
     return Log(
-        *(columns.names, columns.player[rows], lines, time, position),
-        *(world_yaw(angles, axes, given.up), Timeline(durations, joined), errors),
-        *(None if given.ground is None else given.ground * metres, read_as, notes),
+        names=columns.names,
+        player=columns.player[rows],
+        lines=lines,
+        time=time,
+        position=position,
+        yaw=world_yaw(angles, axes, given.up),
+        timeline=Timeline(durations, joined),
+        errors=errors,
+        ground=None if given.ground is None else given.ground * metres,
+        read_as=read_as,
+        notes=notes,
     )
 
 
@@ -127,9 +135,7 @@ def _time_unit(columns: Columns) -> str:
     usual, said = float(np.median(steps[steps > 0])), columns.time_unit
     said = "s" if said.startswith("sec") else "ms" if said.startswith("milli") else said
     for unit in [said] if said in _SECONDS else _SECONDS:
-        if (unit == said or usual * _SECONDS[unit] >= _SHORTEST_STEP) and (
-            usual * _SECONDS[unit] <= MAX_GAP
-        ):
+        if (0.0 if unit == said else _SHORTEST_STEP) <= usual * _SECONDS[unit] <= MAX_GAP:
             return unit
     raise InputError(
         f"{columns.table.path}: a player's times are usually {usual:g} {said or 'units'} apart; "

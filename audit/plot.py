@@ -26,7 +26,8 @@ def plot_audit(audit: Audit, config: Config, title: str, path: Path) -> None:
     log, top = audit.log, config.gait.top_speed
     starts, ends = log.timeline.spans(audit.footing.free, _SPAN)
     seconds = log.timeline.clock[ends] - log.timeline.clock[starts]
-    starts, ends, seconds = (values[seconds > _SPAN / 2] for values in (starts, ends, seconds))
+    whole = seconds > _SPAN / 2
+    starts, ends, seconds = starts[whole], ends[whole], seconds[whole]
     along, turned = running_total(log.strides), running_total(log.turns)
     speeds = (along[ends] - along[starts]) / seconds
     rates = np.abs(turned[ends] - turned[starts]) / seconds
@@ -44,8 +45,7 @@ def plot_audit(audit: Audit, config: Config, title: str, path: Path) -> None:
         (np.flatnonzero(flagged), "#d62728", "During a violation"),
     ):
         dots = dots[:: len(dots) // _MOST_DOTS + 1]
-        style = {"color": colour, "markersize": 3, "alpha": 0.6, "markeredgewidth": 0}
-        axes.plot(speeds[dots], rates[dots], "o", label=label, rasterized=True, **style)  # type: ignore[arg-type]
+        axes.plot(speeds[dots], rates[dots], ".", c=colour, ms=4, label=label, rasterized=True)
     axes.set(xlabel="Speed (m/s)", ylabel="Turn rate (rad/s)", xlim=(0, None), ylim=(0, None))
     axes.set_title(title, parse_math=False)
     axes.legend(loc="upper right", markerscale=2)

@@ -112,8 +112,8 @@ class Running:
         ]
 
     def turning(self) -> list[Breach]:
-        rates = self._fastest_turns * np.where(self._footing.airborne, self._air_control, 1.0)
-        allowed = running_total(rates * self._timeline.durations)
+        control = np.where(self._footing.airborne, self._config.jump.air_control, 1.0)
+        allowed = running_total(control * self._fastest_turns * self._timeline.durations)
         turned = running_total(self._log.turns)
 
         def measure(starts: Rows, ends: Rows) -> Measured:
@@ -156,17 +156,14 @@ class Running:
         moved = self._log.strides[steps]
         return merged("wall", "m", self._timeline, steps, steps + 1, moved, np.zeros(len(steps)))
 
-    @property
-    def _air_control(self) -> float:
-        return self._config.jump.air_control
-
     @cached_property
     def _fastest_turns(self) -> Floats:
         """The most that the cap on the ground can have averaged in each step, in rad/s."""
-        timeline = self._timeline
-        starts = np.where(timeline.durations < _SPEED_SPAN, timeline.earlier(0.02)[:-1], -1)
-        starts = np.where(starts < 0, np.arange(len(starts)), starts)
-        ends = np.maximum(timeline.later(_SPEED_SPAN)[starts], np.arange(len(starts)) + 1)
+        timeline, steps = self._timeline, np.arange(len(self._log.strides))
+        # One short step gives a noisy speed, so it borrows from its neighbours.
+        short = timeline.durations < _SPEED_SPAN
+        starts = np.where(short, timeline.earlier(_SPEED_SPAN / 5)[:-1], steps)
+        ends = np.maximum(timeline.later(_SPEED_SPAN)[starts], steps + 1)
         seconds = self._seconds(starts, ends)
         speeds = self._log.least_distance(starts, ends) / seconds
         # The cap is convex, so its mean is highest if the speed swings between two extremes.

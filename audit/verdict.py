@@ -52,11 +52,16 @@ class Audit:
         log = self.log
         return [
             Violation(
-                log.names[log.player[first]],
-                *(round(float(log.time[row]), 6) for row in (first, last)),
-                *(int(log.lines[first]), reason, round(observed, 4), round(limit, 4), unit),
+                player=log.names[log.player[breach.first]],
+                start=round(float(log.time[breach.first]), 6),
+                end=round(float(log.time[breach.last]), 6),
+                line=int(log.lines[breach.first]),
+                reason=breach.reason,
+                observed=round(breach.observed, 4),
+                limit=round(breach.limit, 4),
+                unit=breach.unit,
             )
-            for first, last, reason, observed, limit, unit in self.breaches
+            for breach in self.breaches
         ]
 
     @property

@@ -8,13 +8,15 @@ from collections import Counter
 from typing import NamedTuple
 
 import gymnasium as gym
-from referee import Referee
+from referee import Referee  # type: ignore[import-not-found]
 
 import railgrind
 
 CHEATS = ("speed", "turn", "acceleration", "strafe", "teleport", "fly", "rail_speed")
 RULES = ("none", "turn", "strict")
-COURSE = railgrind.Course(start={"position": (0, 0, 0.5)}, rails=[[(6, 0, 0.3), (60, 0, 0.3)]])
+COURSE = railgrind.Course.model_validate(
+    {"start": {"position": (0, 0, 0.5)}, "rails": [[(6, 0, 0.3), (60, 0, 0.3)]]}
+)
 
 # Seconds, then the stick's bearing to the left in degrees, and whether jump is held.
 SCRIPT = ((8.0, 0, False), (1.5, 90, False), (1.5, -45, False), (2.0, -45, True), (2.0, 0, False))

@@ -117,8 +117,8 @@ class Referee:
         self._ticks_on_rail = self._ticks_on_ground = 0
         self._bases[:], self._boosts[:] = stand, 0.0
         if grind.keep_entry_speed:
-            self._boosts += math.hypot(*before.velocity[:2]), np.linalg.norm(before.velocity)
-            self._boosts = np.clip(self._boosts, grind.min_speed, grind.max_speed) - stand
+            entry = math.hypot(*before.velocity[:2]), math.hypot(*before.velocity)
+            self._boosts = np.clip(entry, grind.min_speed, grind.max_speed) - stand
 
     def _rail_speeds(self, before: Pose) -> Any:
         """The least and most speed on this tick, had the rider always held the extreme level."""

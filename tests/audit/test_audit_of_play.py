@@ -1,0 +1,168 @@
+"""Audits of movement that Bullet made, honest and not."""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import gymnasium as gym
+import numpy as np
+import pybullet
+import pytest
+
+import railgrind
+from railgrind.agents.drivers import scripted_driver
+
+OPEN_GROUND = railgrind.Course()
+
+
+class Recording(NamedTuple):
+    rows: np.ndarray  # time, x, y, z and yaw, on every tick
+    ups: np.ndarray
+    course: railgrind.Course
+    wall_hits: int
+
+
+def record(task, act, seconds, seed=0, **keywords):
+    with gym.make(f"railgrind/{task}-v0", action_repeat=1, **keywords) as env:
+        observation, _ = env.reset(seed=seed)
+        rows, ups, core = [], [], env.unwrapped
+        for tick in range(seconds * 60):
+            centre, turn = pybullet.getBasePositionAndOrientation(core.body_id, core.client_id)
+            axes = np.reshape(pybullet.getMatrixFromQuaternion(turn), (3, 3))
+            rows.append((tick / 60, *centre, math.atan2(axes[1, 0], axes[0, 0])))
+            ups.append(axes[:, 2])
+            if tick % 4 == 0:
+                action = act(tick / 60, observation)
+            observation, _, over, _, info = env.step(action)
+            if over:
+                break
+        return Recording(np.array(rows), np.array(ups), core.course, info["wall_hits"])
+
+
+@cache
+def honest_play(task, seed):
+    """The scripted driver; on odd seeds, with lapses that end in walls and stray jumps."""
+    driver, rng = scripted_driver(f"{task}-v0"), np.random.default_rng(seed)
+    lapses = np.where(rng.random((60, 3)) < 0.2 * (seed % 2), rng.uniform(-1, 1, (60, 3)), np.nan)
+
+    def act(time, observation):
+        lapse = lapses[int(2 * time)]
+        return np.where(np.isnan(lapse), driver(observation), lapse)
+
+    return record(task, act, 25, seed)
+
+
+def stick(*script):
+    """From each time on: the stick's bearing to the left in degrees, and whether jump is held."""
+
+    def act(time, _):
+        _, bearing, jump = max(line for line in script if line[0] <= time)
+        return [-math.sin(math.radians(bearing)), math.cos(math.radians(bearing)), 1, jump - 0.5]
+
+    return act
+
+
+def saved(course, tmp_path):
+    course.save(tmp_path / "course.toml")
+    return "--course", tmp_path / "course.toml"
+
+
+def exports(play):
+    """Rows and decimals, as well and badly kept logs have them."""
+    rng = np.random.default_rng(0)
+    yield play.rows[::3], 3
+    yield play.rows, 3
+    feet = play.rows - np.pad(0.5 * play.ups, ((0, 0), (1, 1)))
+    yield feet[::6], 2
+    uneven = play.rows[::2][rng.random(len(play.rows[::2])) > 0.2]
+    uneven[:, 0] += rng.uniform(-0.008, 0.008, len(uneven))
+    yield uneven, 3
+
+
+@pytest.mark.parametrize("seed", [0, 1, 3])
+@pytest.mark.parametrize("task", ["Cornering", "GrindRace", "RailGrind"])
+def test_honest_play_is_clean_however_it_is_exported(task, seed, report, tmp_path):
+    play = honest_play(task, seed)
+    on_course = saved(play.course, tmp_path)
+    for rows, decimals in exports(play):
+        for options in ((), on_course):
+            found = report(rows, *options, decimals=decimals)
+            assert found["violations"] == []
+            if task == "Cornering":
+                assert found["players"][0]["judged_seconds"] > 0.9 * found["players"][0]["seconds"]
+
+
+def test_that_honest_play_has_wall_hits_jumps_and_grinds(report):
+    lap = honest_play("Cornering", 1)
+    assert lap.wall_hits > 2
+    assert lap.rows[:, 3].max() > 1.7
+    rows = honest_play("RailGrind", 0).rows[::3]
+    assert np.hypot(*np.diff(rows[:, 1:3], axis=0).T).max() * 20 > 15.9
+    assert "may be rails" in " ".join(report(rows)["not_judged"])
+
+
+@pytest.mark.parametrize(
+    ("reason", "config", "steer"),
+    [
+        ("speed", {"gait": {"sprint_speed": 15.4 * 1.1}}, 0.0),
+        ("turn", {"turning": {"base_rate": 4.4}}, 1.0),
+    ],
+)
+def test_ten_percent_over_a_limit_is_flagged(reason, config, steer, report, tmp_path):
+    play = record("Sandbox", lambda *_: [steer, 1, -1], 6, config=config)
+    for rows, decimals in exports(play):
+        assert report(rows, decimals=decimals)["reasons"] == {reason}
+    (violation,) = report(play.rows[::3], *saved(OPEN_GROUND, tmp_path))["violations"]
+    assert violation["observed"] / violation["limit"] == pytest.approx(1.1, abs=0.015)
+    railgrind.Config(**config).save(tmp_path / "tuned.toml")
+    assert report(play.rows[::3], "--config", tmp_path / "tuned.toml")["clean"]
+
+
+@pytest.mark.parametrize(
+    ("cheat", "reason", "reason_on_course"),
+    [
+        ("speed", "speed", "speed"),
+        ("turn", "turn", "turn"),
+        ("acceleration", "acceleration", "braking"),
+        ("strafe", "direction", "direction"),
+        ("teleport", "teleport", "teleport"),
+        ("fly", "height", "vertical"),
+    ],
+)
+def test_each_cheat_is_named(cheat, reason, reason_on_course, report, tmp_path):
+    act = stick((0, 0, 0), (4, 90, 0), (6, 90, 1), (8, 90, 0))
+    rows = record("Sandbox", act, 10, controls="stick", cheat=cheat).rows[::3]
+    assert reason in report(rows)["reasons"]
+    assert reason_on_course in report(rows, *saved(OPEN_GROUND, tmp_path))["reasons"]
+
+
+def test_hopping_hides_neither_speed_nor_turning(report):
+    act = stick((0, 0, 0), (2.5, 0, 1), (9, 170, 1))
+    for reason, config in (
+        ("speed", {"gait": {"sprint_speed": 17}}),
+        ("turn", {"jump": {"air_control": 0.7}}),
+    ):
+        rows = record("Sandbox", act, 12, controls="stick", config=config).rows[::3]
+        assert reason in report(rows[160 // 3 :], "--ground", 0.5)["reasons"]
+
+
+@pytest.mark.parametrize(
+    ("reason", "keywords"),
+    [
+        ("rail_speed", {"cheat": "rail_speed"}),
+        ("rail_speed", {"config": {"grind": {"speeds": [6, 12, 17.6]}}}),
+        ("height", {"config": {"jump": {"speed": 6}}}),
+    ],
+)
+def test_the_course_shows_what_the_log_alone_cannot(reason, keywords, report, tmp_path):
+    rail = [(5, 0, 0.3), (105, 0, 0.3)]
+    course = railgrind.Course(start={"position": (0, 0, 0.5)}, rails=[rail])
+    act = stick((0, 0, 0), (10, 0, 1))
+    rows = record("Sandbox", act, 12, course=course, controls="stick", **keywords).rows[::3]
+    assert report(rows, *saved(course, tmp_path))["reasons"] >= {reason}
+
+
+def test_running_through_a_wall_is_flagged(report):
+    rows = record("Sandbox", stick((0, 20, 0)), 2, controls="stick").rows[::3]
+    assert report(rows)["clean"]
+    assert report(rows, "--course", "hairpin")["reasons"] == {"wall"}
