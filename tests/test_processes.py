@@ -1,0 +1,107 @@
+"""What only a process of its own can show: imports, output, memory and workers."""
+
+import gc
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import psutil
+import pytest
+from rig import CORNERING, ENV_IDS, FULL_THROTTLE, GRIND_RACE, RAIL_GRIND, SANDBOX
+
+import railgrind
+from railgrind.common.compiled import source_digest
+
+PACKAGE = Path(railgrind.__file__).parent
+
+QUIET_USE = f"""
+import sys
+import gymnasium as gym
+import railgrind
+
+for env_id in {ENV_IDS}:
+    for env in (gym.make(env_id, render_mode="rgb_array"), gym.make_vec(env_id, 2)):
+        env.reset(seed=0)
+        env.step(env.action_space.sample())
+        env.close()
+heavy = {{"torch", "stable_baselines3", "matplotlib", "casadi", "onnxruntime", "ray", "PIL"}}
+sys.exit(", ".join(heavy & set(sys.modules)) or 0)
+"""
+
+
+def test_plain_use_prints_nothing_and_loads_no_heavy_library(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", QUIET_USE], capture_output=True, text=True, cwd=tmp_path, check=False
+    )
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("env_id", "resets"),
+    [(RAIL_GRIND, 10_000), (CORNERING, 300), (GRIND_RACE, 300)],
+)
+def test_memory_is_flat_over_resets_that_change_course(env_id, resets):
+    def resident_after(count):
+        for _ in range(count):
+            env.reset()
+        gc.collect()
+        return psutil.Process().memory_info().rss
+
+    env = gym.make(env_id)
+    env.reset(seed=0)
+    settled = resident_after(50)
+    # The smallest thing to leak, a Bullet shape or a course's tables, takes several kB.
+    assert resident_after(resets) - settled < 2e6 + 300 * resets
+
+
+def test_memory_is_flat_over_platforms_of_ever_new_sizes():
+    def resident_after(rounds):
+        for _ in range(rounds):
+            boxes = [{"position": (0, 0, -9), "size": size} for size in rng.uniform(1, 2, (300, 3))]
+            env.reset(options={"course": railgrind.Course(platforms=boxes)})
+        return psutil.Process().memory_info().rss
+
+    env, rng = gym.make(SANDBOX), np.random.default_rng(0)
+    settled = resident_after(10)
+    assert resident_after(20) - settled < 10e6
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("library", ["gymnasium", "sb3"])
+def test_ids_are_known_in_workers(library, start):
+    from stable_baselines3.common.vec_env import SubprocVecEnv
+
+    def make():
+        return gym.make("railgrind:railgrind/Cornering-v0")
+
+    local = make()
+    local.reset(seed=3)
+    if library == "sb3":
+        envs = SubprocVecEnv([make], start)
+        envs.seed(3)
+        envs.reset()
+    else:
+        envs = gym.vector.AsyncVectorEnv([make], context=start)
+        envs.reset(seed=3)
+    observations = envs.step(np.array([FULL_THROTTLE]))[0]
+    envs.close()
+    assert np.array_equal(observations[0], local.step(FULL_THROTTLE)[0])
+
+
+def test_the_kernel_cache_key_changes_with_every_file_that_compiled_code_reads(tmp_path):
+    for folder in ("common", "controllers", "rails", "envs"):
+        shutil.copytree(PACKAGE / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.pyc"))
+    marks = ("@law", "@kernel", "(Record):")
+    files = [p for p in tmp_path.rglob("*.py") if any(m in p.read_text("utf-8") for m in marks)]
+    files += [*tmp_path.glob("*/settings.py"), tmp_path / "envs" / "config.py"]
+    assert len(files) > 30
+    digests = {source_digest(tmp_path)}
+    assert digests == {source_digest(PACKAGE)}
+    for path in files:
+        path.write_bytes(path.read_bytes() + b"# edited\n")
+        digests.add(source_digest(tmp_path))
+    assert len(digests) == len(files) + 1
