@@ -20,6 +20,7 @@ from railgrind.envs.options import ResetOptions, Server, Setup
 from railgrind.envs.sim.body import Outcome, State
 from railgrind.envs.sim.geometry import Goal
 from railgrind.envs.sim.simulation import BodyState, Simulation
+from railgrind.envs.sim.world import World
 from railgrind.envs.tasks.scoring import (
     NO_DEADLINE,
     REWARD_TERMS,
@@ -159,6 +160,10 @@ class Batch:
         for index, state in enumerate(snapshot.bodies):
             self.simulation.restore(index, state, keep_world=True)
         return list(copy.deepcopy(snapshot.generators))
+
+    def lend_world(self) -> World:
+        self._require_open()  # by now the client id may be another env's
+        return self.simulation.lend_world()
 
     def require_reset(self) -> None:
         self._require_open()

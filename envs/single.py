@@ -91,8 +91,8 @@ class RailgrindEnv(gym.Env[Observations, Any]):
     @property
     def client_id(self) -> int:
         """For your own PyBullet calls. What you add to the world lasts until the next reset."""
-        return self._batch.simulation.lend_world().client
+        return self._batch.lend_world().client
 
     @property
     def body_id(self) -> int:
-        return self._batch.simulation.lend_world().bodies[0]
+        return self._batch.lend_world().bodies[0]

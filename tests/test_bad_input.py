@@ -181,6 +181,6 @@ def test_use_before_a_reset_or_after_closing():
             call()
     env.reset()
     env.close()
-    for call in (*calls, env.reset):
+    for call in (*calls, env.reset, lambda: env.client_id, lambda: env.body_id):
         with pytest.raises(ValueError, match="closed"):
             call()
