@@ -80,9 +80,9 @@ def _hold(actions: Floats, controls: int, bodies: Table, settings: Table, ticks:
             return False
     for i in range(len(bodies)):
         a, b = clamp(actions[i, 0], -1.0, 1.0), clamp(actions[i, 1], -1.0, 1.0)
-        if controls == Controls.RAW:
-            intent = bodies[i].intent
-            intent.is_raw = True
+        intent = bodies[i].intent
+        intent.is_raw = controls == Controls.RAW
+        if intent.is_raw:
             for axis in range(4):
                 intent.raw[axis] = clamp(actions[i, axis], -1.0, 1.0) * RAW_SCALE[axis]
         elif controls == Controls.STICK:

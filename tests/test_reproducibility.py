@@ -171,3 +171,10 @@ def test_a_users_other_client_keeps_its_contact_threshold():
     pybullet.stepSimulation(client)
     assert pybullet.getContactPoints(physicsClientId=client)
     pybullet.disconnect(client)
+
+
+def test_a_snapshot_may_come_from_an_env_with_other_controls():
+    env, raw = started(sandbox()), started(sandbox(controls="raw"))
+    raw.step([0.2, 0, 0, 0])
+    env.restore(raw.snapshot())
+    assert run(env, stick(), 6)[-1].speed == pytest.approx(5.7)
