@@ -22,6 +22,7 @@ from rig import (
     rollout,
     run,
     sandbox,
+    stadium,
     started,
     stick,
 )
@@ -178,3 +179,14 @@ def test_a_snapshot_may_come_from_an_env_with_other_controls():
     raw.step([0.2, 0, 0, 0])
     env.restore(raw.snapshot())
     assert run(env, stick(), 6)[-1].speed == pytest.approx(5.7)
+
+
+def test_a_body_that_a_user_moves_has_passed_nothing_on_the_way():
+    course = railgrind.Course(circuit=stadium(), rails=[[(20, -9, 0), (20, 9, 0)]])
+    env = started(gym.make(GRIND_RACE, course=course).unwrapped)
+    pybullet.resetBasePositionAndOrientation(env.body_id, (90, 0, 0.5), (0, 0, 0, 1), env.client_id)
+    assert not env.step([0, -1, -1])[2]
+    assert (env.telemetry().state, env.telemetry().progress) == (
+        "idle",
+        pytest.approx(90, abs=0.01),
+    )

@@ -169,7 +169,7 @@ def read_bodies(bodies: Table, addresses: Addresses, reports: Floats, occasion: 
     for i in range(len(bodies)):
         body: Body = bodies[i]
         geometry = geometry_at(addresses, i)
-        was_touching = body.touching_wall
+        was_touching, was_at = body.touching_wall, load(body.position)
         _take_report(body, reports, i)
         body.supported = body.state != State.GRIND and is_supported(
             body, geometry.facts[0].ground, geometry.platforms
@@ -183,6 +183,9 @@ def read_bodies(bodies: Table, addresses: Addresses, reports: Floats, occasion: 
             body.tick += 1
             if body.outcome == Outcome.RUNNING:
                 _count(body, geometry, was_touching)
+        elif load(body.position) != was_at:  # a user put it there: it did not travel the way
+            store(body.last_feet, feet_of(body))
+            body.may_rejoin = True
 
 
 @law
