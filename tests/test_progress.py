@@ -213,6 +213,14 @@ def test_a_given_finish_replaces_the_lap():
     assert env.telemetry().position[0] == pytest.approx(48.13, abs=0.14)
 
 
+def test_no_small_finish_is_missed_at_top_speed():
+    finish = {"position": (50, 0, 0.5), "radius": 0.02}
+    env = task(CORNERING, {"circuit": OVAL, "finish": finish}, action_repeat=20)
+    for x in np.linspace(47, 47.25, 10):
+        env.reset(options={"position": (x, 0, 0.5), "yaw": 0, "speed": 15.4})
+        assert env.step(FULL_THROTTLE)[4]["is_success"]
+
+
 def test_cornering_drops_a_courses_rails():
     env = started(task(CORNERING, {"circuit": OVAL, "rails": [[(0, 0, 0), (30, 0, 0)]]}))
     assert run(env, FULL_THROTTLE, 1)[0].state == "locomotion"

@@ -6,8 +6,17 @@ Progress is the sum of the changes of one station, so no round trip can earn any
 import math
 
 from railgrind.common.compiled import law
-from railgrind.common.vectors import clamp, load, norm, subtract, wrap
-from railgrind.controllers.constants import WALL_HEIGHT
+from railgrind.common.vectors import (
+    advance,
+    clamp,
+    load,
+    mix,
+    nearest_fraction,
+    norm,
+    subtract,
+    wrap,
+)
+from railgrind.controllers.constants import DT, WALL_HEIGHT
 from railgrind.envs.sim.body import Body, Outcome, State, feet_of
 from railgrind.envs.sim.geometry import Facts, Geometry
 from railgrind.envs.sim.route import cell_at, circuit_cell, nearest_cell, station_in, walk
@@ -65,7 +74,10 @@ def distance_left(body: Body, facts: Facts) -> float:
 
 @law
 def _has_finished(body: Body, facts: Facts) -> bool:
-    near = norm(subtract(load(body.position), load(facts.finish))) <= facts.finish_radius
+    centre, finish = load(body.position), load(facts.finish)
+    was = advance(centre, load(body.velocity), -DT)  # a small finish fits between two ticks
+    closest = mix(was, centre, nearest_fraction(finish, was, centre))
+    near = norm(subtract(closest, finish)) <= facts.finish_radius
     if facts.finish_is_given:
         return near
     return distance_left(body, facts) <= 1e-9 and (near or facts.is_circuit)
