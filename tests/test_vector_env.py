@@ -89,7 +89,7 @@ def test_a_list_of_seeds_and_a_partial_reset_equal_sync():
     both(pair, "reset")
 
 
-@pytest.mark.parametrize("spare", [-1, 1])
+@pytest.mark.parametrize("spare", [-1, 0, 1])
 def test_max_episode_steps_truncates_as_time_limit_does(spare):
     course = railgrind.Course(rails=[[(0, 0, 0), (9.9, 0, 0)]])  # done in step 25 at Stand
     pair = native_and_sync(RAIL_GRIND, 1, course=course, max_episode_steps=25 + spare)

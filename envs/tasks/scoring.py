@@ -84,8 +84,8 @@ def score(
                 earned += term
         result.reward = earned - tally.reward - penalty * result.violations
         tally.reward = earned
-        result.truncated = body.outcome == Outcome.TIME_LIMIT
-        result.terminated = body.outcome != Outcome.RUNNING and not result.truncated
+        result.truncated = body.tick >= body.deadline
+        result.terminated = body.outcome != Outcome.RUNNING and body.outcome != Outcome.TIME_LIMIT
         result.is_success = body.outcome == Outcome.FINISHED
         result.time, result.wall_hits = tally.ticks / TICK_RATE, tally.wall_hits
         over += body.outcome != Outcome.RUNNING
