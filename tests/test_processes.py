@@ -41,7 +41,7 @@ def test_plain_use_prints_nothing_and_loads_no_heavy_library(tmp_path):
 
 @pytest.mark.parametrize(
     ("env_id", "resets"),
-    [(RAIL_GRIND, 10_000), (CORNERING, 300), (GRIND_RACE, 300)],
+    [(CORNERING, 10_000), (RAIL_GRIND, 300), (GRIND_RACE, 300)],
 )
 def test_memory_is_flat_over_resets_that_change_course(env_id, resets):
     def resident_after(count):

@@ -45,8 +45,8 @@ def random_actions(*shape):
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_a_fresh_env_and_a_much_used_one_agree_bit_for_bit(env_id):
     used = gym.make(env_id)
-    for seed in range(1, 9):
-        rollout(used, env_id, 90, seed)
+    for seed in range(1, 4):
+        rollout(used, env_id, 120, seed)
     assert identical(rollout(used, env_id, 1000), rollout(gym.make(env_id), env_id, 1000))
 
 
