@@ -31,20 +31,21 @@ class Learning(Model):
 
 class Ppo(Learning):
     n_envs: _Size = 128
+    gamma: _Share = 0.985
     n_steps: _Size = 64
     batch_size: _Batch = 1024
     n_epochs: _Size = 4
-    gae_lambda: _Share = 0.95
+    gae_lambda: _Share = 0.92
     clip_range: Positive = 0.2
-    ent_coef: float = 0.0
+    ent_coef: float = -0.002  # less noise lets the line run closer to the walls
     vf_coef: NonNegative = 0.5
     max_grad_norm: Positive = 0.5
     target_kl: Positive | None = None
-    log_std_init: Annotated[float, Field(ge=-20, le=5)] = -0.5
+    log_std_init: Annotated[float, Field(ge=-20, le=5)] = -0.8
     action_bias: tuple[float, ...] = ()  # the mean action of a new agent; empty means zeros
     activation: Literal["tanh", "relu"] = "tanh"
     normalize_rewards: bool = True
-    validate_every: Count = 500_000
+    validate_every: Count = 1_000_000
 
 
 class OffPolicy(Learning):

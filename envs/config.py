@@ -24,8 +24,8 @@ class Reward(Model):
 
     progress: float = 0.1  # per metre of net progress
     time: float = -0.3  # per second
-    wall_hit: float = -2.0  # per contact begun
-    wall_contact: float = -1.5  # per second
+    wall_hit: float = -4.0  # per contact begun
+    wall_contact: float = -4.0  # per second at a wall; near misses count in part
     jump: float = -0.05  # per jump
     finish: float = 5.0
     fail: float = -5.0

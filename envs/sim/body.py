@@ -61,7 +61,7 @@ class Tally(Record):
     progress: float  # m, net
     ticks: int  # until the episode's outcome
     grind_ticks: int
-    wall_ticks: int
+    wall_nearness: float  # summed over ticks
     wall_hits: int
     jumps: int
     violations: int
@@ -81,6 +81,7 @@ class Body(Record):
     last_feet: Array3  # a tick ago
     last_velocity: Array3
     touching_wall: bool
+    wall_nearness: float  # 1 at a wall, falling to 0 a little way off
     first_contact: WallContact
     second_contact: WallContact
     colliders_changed: bool  # Bullet has yet to hear of a contact, a capture or an exit

@@ -26,6 +26,7 @@ from railgrind.envs.sim.geometry import Box, Wall
 _SUPPORT_GAP = 1e-3  # m
 _RISING = 1e-3  # m/s
 _CONTACT_RELEASE = 0.01  # m of clearance that ends a contact, so that one graze is one hit
+_NEAR = 0.25  # m of clearance within which a wall counts as near
 
 
 @law
@@ -53,7 +54,7 @@ def touch_walls(body: Body, walls: Table, tree: Floats) -> None:
     centre = load(body.position)
     below, height = (centre[0], centre[1], 0.0), clamp(centre[2], 0.0, WALL_HEIGHT)
     first, second = (math.inf, ZERO), (math.inf, ZERO)
-    reach = BODY_RADIUS + _CONTACT_RELEASE
+    reach = BODY_RADIUS + _NEAR
     row = -1 if body.state == State.GRIND else next_near(tree, len(walls), -1, below, reach)
     while row >= 0:
         wall: Wall = walls[row]
@@ -69,7 +70,9 @@ def touch_walls(body: Body, walls: Table, tree: Floats) -> None:
             elif found[0] < second[0]:
                 second = found
         row = next_near(tree, len(walls), row, below, reach)
-    body.touching_wall = first[0] < (reach if body.touching_wall else BODY_RADIUS)
+    clearance = first[0] - BODY_RADIUS
+    body.touching_wall = clearance < (_CONTACT_RELEASE if body.touching_wall else 0.0)
+    body.wall_nearness = clamp(1.0 - clearance / _NEAR, 0.0, 1.0) ** 2
     _set_contact(body, body.first_contact, first[0], first[1])
     _set_contact(body, body.second_contact, second[0], second[1])
 

@@ -205,6 +205,6 @@ def _count(body: Body, geometry: Geometry, was_touching: bool) -> None:
     tally = body.tally
     tally.ticks += 1
     tally.grind_ticks += body.state == State.GRIND
-    tally.wall_ticks += body.touching_wall
+    tally.wall_nearness += body.wall_nearness
     tally.wall_hits += body.touching_wall and not was_touching
     update_progress(body, geometry)

@@ -111,7 +111,7 @@ def _write_next_rail(
 
 def generate(rng: np.random.Generator, name: str) -> Course:
     while True:
-        circuit = random_circuit(rng, narrowest=3.6, widest=6.5)
+        circuit = random_circuit(rng, narrowest=3.6, widest=5.5, hairpin_chance=0.6)
         if rails := race_rails(rng, circuit.track):
             return Course(name=name, circuit=circuit, rails=tuple(rails))
 

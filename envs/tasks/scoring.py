@@ -46,7 +46,7 @@ def reward_terms(tally: Tally, outcome: int, weights: Reward) -> tuple[float, ..
         weights.progress * tally.progress,
         weights.time * tally.ticks * DT,
         weights.wall_hit * tally.wall_hits,
-        weights.wall_contact * tally.wall_ticks * DT,
+        weights.wall_contact * tally.wall_nearness * DT,
         weights.jump * tally.jumps,
         weights.finish * (outcome == Outcome.FINISHED),
         weights.fail * failed,

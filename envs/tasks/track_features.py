@@ -21,6 +21,7 @@ CLEARANCE_UNIT = 2.0  # m
 CURVATURE_UNIT = 0.2  # 1/m
 SLOWEST_JUDGED = 3.0  # m/s; below this, steering is judged as at this speed
 _PROBE_SPACING = 1.5  # m, at most, between the edge points of a stretch
+_CLOSE = 3.0  # m ahead within which they are twice as dense
 
 TRACK = (
     Feature("left_clearance", -0.5, 3),
@@ -72,7 +73,7 @@ def write_track(
     at += 4
     start, heading = 0.0, _heading(route, cell, fraction, 0)
     for end in STRETCH_ENDS:
-        probes = math.ceil((end - start) / _PROBE_SPACING)
+        probes = math.ceil((end - start) / _PROBE_SPACING) * (2 if end <= _CLOSE else 1)
         left_bound, right_bound, laps = math.inf, -math.inf, 0
         for probe in range(1, probes + 1):
             place = (station + start + (end - start) * probe / probes) / lap * cells

@@ -13,15 +13,17 @@ from railgrind.envs.courses.circuit import Circuit
 _POINT_SPACING = 1.5  # m
 _WIDTH_SWING = 0.15  # share by which the width varies round a lap
 _LARGEST_RADIUS = 36.0  # m; sprinting needs 20.8
-_CHICANE_CHANCE, _HAIRPIN_CHANCE = 0.3, 0.2  # for each side that has room
+_CHICANE_CHANCE = 0.3  # for each side that has room
 
 
-def random_circuit(rng: np.random.Generator, narrowest: float, widest: float) -> Circuit:
+def random_circuit(
+    rng: np.random.Generator, narrowest: float, widest: float, hairpin_chance: float
+) -> Circuit:
     """A lap of about 300 to 600 m whose mean width, in metres, lies between the two given."""
     width = narrowest * (widest / narrowest) ** rng.random()
     tightest = 0.65 * width + 0.4  # m; a radius that leaves the inner wall a curve
     while True:
-        corners = _polygon(rng.random((11, 7)), rng.random(4), tightest)
+        corners = _polygon(rng.random((11, 7)), rng.random(4), tightest, hairpin_chance)
         # Even in the logarithm, so hairpins are as common as sweepers.
         radii = 1.1 * tightest * (_LARGEST_RADIUS / tightest) ** rng.random(len(corners))
         line = _rounded(corners, radii, tightest)
@@ -38,7 +40,7 @@ def _between(low: float, high: float, draw: float) -> float:
 
 
 @kernel
-def _polygon(draws: Floats, shape: Floats, tightest: float) -> Floats:
+def _polygon(draws: Floats, shape: Floats, tightest: float, hairpin_chance: float) -> Floats:
     """Corners in order round the origin. The arrays hold draws in 0..1."""
     count = 6 + int(shape[0] * (len(draws) - 5))
     size, stretch = _between(66.0, 86.0, shape[1]), _between(1.0, 1.45, shape[2])
@@ -56,7 +58,7 @@ def _polygon(draws: Floats, shape: Floats, tightest: float) -> Floats:
         if norm(side) < 55.0:
             continue
         middle = advance(start, side, _between(0.4, 0.6, draws[i, 3]))
-        if draws[i, 2] > 1.0 - _HAIRPIN_CHANCE:
+        if draws[i, 2] > 1.0 - hairpin_chance:
             half = tightest * _between(1.1, 2.5, draws[i, 4] ** 2) / norm(side)
             outward = turned(side, -way * math.pi / 2)
             tip = advance(middle, outward, _between(14.0, 34.0, draws[i, 5]) / norm(side))

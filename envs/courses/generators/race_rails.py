@@ -25,9 +25,10 @@ from railgrind.rails.spline import cubic_offset
 
 # Lengths along the lap are in cross-sections, which are about a metre apart.
 _START, _RUN_UP, _RAMP_UP, _RAMP_DOWN, _RUN_OUT = 15, 5, 9, 6, 16
-_SHORTEST_SPAN, _LONGEST_SPAN, _STRIDE = 36, 96, 3
-_STRAIGHT = 0.3  # rad; a stretch that turns less is fit for a ramp
+_SHORTEST_SPAN, _LONGEST_SPAN, _STRIDE = 36, 135, 3
+_STRAIGHT = 0.45  # rad; a stretch that turns less is fit for a ramp
 _CORNER_COST = 7.0  # m of running that a radian of corner is worth, roughly
+_LEAST_WORTH = 0.9  # of a shortcut: the way round over the way across, with the ramps' cost
 _SIDE_ROOM = 0.75  # m from a ramp to the wall, so that the rest of the track is free of it
 _OVER_WALL = 2.6  # m
 _RAMPS_UP = ((0.3, 0.85, 1.95), (1.7, 1.75, 2.15))  # m; running feet are caught by the first only
@@ -63,7 +64,8 @@ def _place_rail(
     sections: Floats, turning: Floats, taken: np.ndarray, kind: int, outside: float, draws: Floats
 ) -> tuple[int, Floats]:
     """The entry and points of the best rail of a kind on a free stretch, which it then takes."""
-    best, best_entry, best_end, points = -math.inf, 0, 0, np.empty((0, 3))
+    best = -math.inf if kind == DETOUR else _LEAST_WORTH
+    best_entry, best_end, points = 0, 0, np.empty((0, 3))
     for entry in range(_START, len(turning) - _SHORTEST_SPAN - _RUN_OUT, _STRIDE):
         if taken[entry] or turning[entry + _RAMP_UP] - turning[entry - _RUN_UP] > _STRAIGHT:
             continue
@@ -79,7 +81,7 @@ def _place_rail(
             corners = _CORNER_COST * (turning[end] - turning[entry])
             chord = norm(subtract(_beside(sections, end, 0.0), _beside(sections, entry, 0.0)))
             # A detour goes beside the fastest stretch, so that it is sure to cost time.
-            worth = -corners / span if kind == DETOUR else (span + corners) / (chord + 30.0)
+            worth = -corners / span if kind == DETOUR else (span + corners) / (chord + 45.0)
             if worth > best:
                 candidate = _rail_points(sections, entry, end, kind, outside, draws)
                 if _bends_gently(candidate):
