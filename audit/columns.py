@@ -93,7 +93,7 @@ def _length_unit(spelling: str, source: str) -> str:
 
 def _headings_unit(table: TextTable, columns: tuple[int, ...]) -> str:
     source = f"{table.path}: without --units, the unit of x, y and z"
-    units = {_length_unit(table.unit(c), source) for c in columns if table.unit(c)}
+    units = {_length_unit(table.unit(c), source) for c in columns if table.unit(c).strip("-")}
     if len(units) > 1:
         raise InputError(f"{table.path}: x, y and z are in {' and '.join(sorted(units))}; use one")
     return units.pop() if units else "metres"

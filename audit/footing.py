@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from railgrind.audit.log import Log
-from railgrind.audit.timeline import Mask, both_ends, covered, run_ends, running_total
+from railgrind.audit.timeline import Mask, Rows, both_ends, covered, run_ends, running_total
 from railgrind.common.schema import Floats
 from railgrind.controllers.constants import BODY_RADIUS, DT, GRAVITY
 from railgrind.envs.config import Config
@@ -18,6 +18,7 @@ FLOORS = (BODY_RADIUS, 0.0)  # m; the height of a standing body's centre, and of
 
 _LEVEL = 0.01  # m by which the height of a standing body may waver
 _SETTLED = 0.3  # s at one height that make it a level
+_BOOST_FADES = 3.0  # s after which a level rail is ridden at one of its own speeds
 _UNSEEN_MOUNT = 0.1  # s for which a rail may draw the body before its height shows it
 
 
@@ -79,7 +80,7 @@ def _standing_rows(log: Log, config: Config) -> tuple[Mask, list[float]]:
     climbed = heights[timeline.earlier(1.0)[starts]] < heights[starts] - error
     slow = (speeds < _too_slow_for_a_rail(config)) & ~climbed
     if not slow.any():
-        grounds = _likely_ground(heights, heights[starts], speeds, error, config)
+        grounds = _likely_ground(log, starts, speeds, config)
         return np.abs(heights - (grounds or [np.inf])[0]) <= error, grounds
 
     grounds = _distinct(heights[starts[slow]], error)
@@ -106,18 +107,20 @@ def _distinct(heights: Floats, error: float) -> list[float]:
     return [float(cluster[len(cluster) // 2]) for cluster in clusters]
 
 
-def _likely_ground(
-    heights: Floats, levels: Floats, speeds: Floats, error: float, config: Config
-) -> list[float]:
-    """Where nobody slows down: the lowest level, unless it is ridden at a rail's own speeds."""
-    lowest = float(levels.min() if len(levels) else heights[0])
+def _likely_ground(log: Log, level_rows: Rows, speeds: Floats, config: Config) -> list[float]:
+    """Where nobody slows down: the lowest level, if it is run for long at no rail's speed."""
+    heights, error = log.position[:, 2], height_error(log)
+    lowest = float(heights[level_rows].min() if len(level_rows) else heights[0])
     if np.mean(heights < lowest - BODY_RADIUS) > 0.02:
         return []
     if floors := [floor for floor in FLOORS if abs(lowest - floor) <= error]:
         return floors
-    there = levels <= lowest + 2 * error
+    there = heights[level_rows] <= lowest + 2 * error
+    seconds = log.timeline.durations[level_rows[there]].sum()
+    if not there.any() or (seconds < _BOOST_FADES and np.ptp(heights) > 2 * error):
+        return []
     like_a_rail = np.isclose(speeds[there, None], rail_levels(config), rtol=0.03).any(axis=1)
-    return [float(np.median(levels[there]))] if there.any() and like_a_rail.mean() < 0.3 else []
+    return [float(np.median(heights[level_rows[there]]))] if like_a_rail.mean() < 0.3 else []
 
 
 def _hopping_rows(log: Log, config: Config, standing: Mask) -> Mask:

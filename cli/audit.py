@@ -1,6 +1,7 @@
 """`railgrind audit`"""
 
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -71,7 +72,10 @@ def audit(
     result = verdict.audit(read_log(log, given), settings, place)
     if plot is not None:
         plot_audit(result, settings, printable(log.name), plot)
-    print(json.dumps(result.as_json(), indent=2, allow_nan=False) if as_json else _report(result))
+    text = json.dumps(result.as_json(), indent=2, allow_nan=False) if as_json else _report(result)
+    # A name that the terminal cannot encode must not turn the verdict into a crash.
+    encoding = sys.stdout.encoding or "ascii"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
     raise typer.Exit(1 if result.breaches else 0)
 
 

@@ -11,6 +11,7 @@ import pytest
 
 import railgrind
 from railgrind.agents.drivers import scripted_driver
+from railgrind.cli.main import main
 
 OPEN_GROUND = railgrind.Course()
 
@@ -166,3 +167,20 @@ def test_running_through_a_wall_is_flagged(report):
     rows = record("Sandbox", stick((0, 20, 0)), 2, controls="stick").rows[::3]
     assert report(rows)["clean"]
     assert report(rows, "--course", "hairpin")["reasons"] == {"wall"}
+
+
+def test_a_log_may_begin_and_end_in_the_middle_of_a_grind(report):
+    rows = honest_play("RailGrind", 0).rows[::3]
+    assert len(rows) > 300
+    for first in range(20, len(rows) - 60, 17):
+        assert report(rows[first : first + 80])["violations"] == []
+
+
+def test_it_reads_what_plot_exports(report, tmp_path, capsys):
+    files = ["--out", str(tmp_path / "lap.png"), "--csv", str(tmp_path / "lap.csv")]
+    with pytest.raises(SystemExit, match="0"):
+        main(["plot", "railgrind/RailGrind-v0", *files])
+    capsys.readouterr()
+    found = report(tmp_path / "lap.csv")
+    assert found["clean"]
+    assert found["players"][0]["seconds"] > 5
