@@ -165,8 +165,12 @@ def _sample(
             row += 1
         share = (distance - marks[row, 1]) / (marks[row + 1, 1] - marks[row, 1])
         i = int(marks[row, 0])
-        u = marks[row, 0] + share * (marks[row + 1, 0] - marks[row, 0]) - i
+        low, high = marks[row, 0] - i, marks[row + 1, 0] - i
         piece = (load(secants[i]), load(slopes[i]), load(slopes[i + 1]))
+        # The spline's pace changes between two marks, by enough to misplace a sample by 1 mm.
+        before, after = norm(cubic_slope(*piece, low)), norm(cubic_slope(*piece, high))
+        share += share * (1.0 - share) * (after - before) / (after + before)
+        u = low + share * (high - low)
         store(positions[k], advance(_point(points, knots[i]), cubic_offset(*piece, u), chords[i]))
         store(tangents[k], unit(cubic_slope(*piece, u)))
         places[k] = knots[i + 1] - 1 + u

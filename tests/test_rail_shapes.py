@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from rig import degrees_between, ring, vertical_loop
 from scipy.integrate import cumulative_simpson
@@ -40,6 +40,7 @@ def wandering(seed, count):
 
 
 @settings(max_examples=30)
+@example(seed=0, count=11, closed=False)
 @given(seed=st.integers(0, 10**6), count=st.integers(4, 12), closed=st.booleans())
 def test_spline_is_scipys_walked_by_arc_length(seed, count, closed):
     points = wandering(seed, count)
