@@ -1,0 +1,76 @@
+"""A released id keeps its courses, dynamics, observations and rewards for good.
+
+If a change fails these, it needs a new `-vN`. The tolerance allows for other CPUs' rounding.
+"""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from rig import CORNERING, ENV_IDS, GRIND_RACE, RAIL_GRIND, SANDBOX, TASKS
+
+# A checksum of the courses of seeds 0 to 4, in the train split and in the test split.
+COURSES = {
+    CORNERING: (9.2393, -80.6451),
+    RAIL_GRIND: (-357.5112, 32.5511),
+    GRIND_RACE: (64.9022, -15.8431),
+}
+# Where a fixed script of actions ends (x, y, z), its return, and a checksum of its observations.
+ROLLOUTS = {
+    CORNERING: (-53.6527, -47.1326, 0.5183, -23.5776, -0.7722),
+    RAIL_GRIND: (70.2455, 9.8462, -7.0471, -5.3173, -21.0213),
+    GRIND_RACE: (15.0196, -26.7939, 0.5, -28.244, 5.348),
+    SANDBOX: (32.265, 34.7904, 0.5183, 0.0, -5.1423),
+}
+
+
+def checksum(arrays):
+    """A sum with uneven weights, so that order counts too."""
+    values = np.concatenate([np.ravel(array) for array in arrays], dtype=np.float64)
+    return values @ np.sin(np.arange(1, len(values) + 1))
+
+
+def course_checksum(env_id, split):
+    env, numbers = gym.make(env_id, split=split).unwrapped, []
+    for seed in range(5):
+        env.reset(seed=seed)
+        course = env.course
+        numbers += [*course.start_pose(), *(rail.points for rail in course.rails)]
+        numbers += [(*box.position, *box.size) for box in course.platforms]
+        if circuit := course.circuit:
+            numbers += [circuit.points, circuit.left_widths, circuit.right_widths]
+    return checksum(numbers)
+
+
+def scripted_rollout(env_id):
+    """Weaves and jumps from the start, then again from the first rail if there is one."""
+    env = gym.make(env_id).unwrapped
+    observations, total, states, hits = [env.reset(seed=0)[0]], 0.0, set(), 0
+    starts = [{}]
+    for rail in env.course.rails[:1]:
+        (x, y, z), (dx, dy, _) = rail.curve.positions[0], rail.curve.tangents[0]
+        starts.append({"position": (x, y, z + 0.5), "yaw": np.arctan2(dy, dx)})
+    for options in starts:
+        env.reset(seed=0, options=options)
+        for step in range(90):
+            action = (0.7 * np.cos(step / 9), np.cos(step / 40), step % 45 == 30)
+            observation, reward, terminated, _, info = env.step(action)
+            observations.append(observation)
+            total += reward
+            states.add(env.telemetry().state)
+            if terminated:
+                break
+        hits += info["wall_hits"]
+    assert states >= {"locomotion", "jump", "fall"}
+    assert ("grind" in states, hits > 0) == (len(starts) > 1, env.course.circuit is not None)
+    return (*env.telemetry().position, total, checksum(observations))
+
+
+@pytest.mark.parametrize("env_id", TASKS)
+def test_generated_courses_are_as_released(env_id):
+    found = [course_checksum(env_id, split) for split in ("train", "test")]
+    assert found == pytest.approx(COURSES[env_id], abs=1e-3)
+
+
+@pytest.mark.parametrize("env_id", ENV_IDS)
+def test_a_rollout_is_as_released(env_id):
+    assert scripted_rollout(env_id) == pytest.approx(ROLLOUTS[env_id], abs=1e-3)
