@@ -25,7 +25,7 @@ def save_lap_plot(path: Path, lap: Lap) -> None:
 
 def lap_figure(lap: Lap) -> Figure:
     figure = Figure(figsize=(14, 9), layout="constrained")
-    left, right = figure.subfigures(1, 2, width_ratios=(7, 6))
+    left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(7, 6))[0]
     above, circles = left.subplots(2, height_ratios=(5, 2))
     optimum = lap.optimum()
     title = f"{lap.course.name[:60] or 'The lap'}: {lap.summary}"
@@ -75,9 +75,8 @@ def _draw_lap(axes: Axes, lap: Lap, optimum: OptimalLap | None) -> None:
         (points[1:][hits], "X", _RED, "wall hit"),
     ):
         if len(places):
-            axes.scatter(
-                *places.T, 70, colour, marker=marker, edgecolors="k", label=label, zorder=5
-            )
+            x, y = places.T
+            axes.scatter(x, y, s=70, c=colour, marker=marker, edgecolors="k", label=label, zorder=5)
     axes.autoscale_view()
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.08), ncols=5, frameon=False)
 

@@ -55,7 +55,7 @@ class Game:
         setup = read_setup(task, course, config=config, controls="stick", action_repeat=_TICKS)
         self._batch = Batch(setup, 1)
         self._scenery, self._follower = build_scenery(course), Follower(course)
-        self._ghost, self._ghost_reel = ghost, ghost and ghost.reel()
+        self._ghost, self._ghost_reel = ghost, ghost.reel() if ghost else None
         self._restart("Press an arrow key to start")
 
     @property
@@ -68,7 +68,7 @@ class Game:
     def step(self) -> None:
         """Show the present, then act on the keys. Raises `WindowClosedError` at the end."""
         now = self.telemetry()
-        ghost = self._ghost_reel and self._ghost_reel.at(now.time)
+        ghost = self._ghost_reel.at(now.time) if self._ghost_reel else None
         notice = self._notice if self._notice_steps > 0 else ""
         shot = self._follower.shoot(now, self.config)
         inputs = self._window.show(self._scenery, shot, ghost, notice)
@@ -108,6 +108,8 @@ class Game:
         old, self._batch = self._batch, Batch(self._batch.setup._replace(config=config), 1)
         self._batch.restore(old.snapshot([]))
         old.close()
+        if self.telemetry().time == 0:  # nothing moves, so the HUD would keep the old cap
+            self._follower = Follower(self._follower.course)
 
     def _save(self) -> None:
         try:

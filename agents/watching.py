@@ -20,8 +20,9 @@ _ROUNDING = 1e-9  # s
 
 
 def laps_of(trial: Trial, driver: Driver) -> Iterator[Lap]:
-    """One for each seed from the trial's on, without end."""
-    return (record_lap(trial, driver, seed) for seed in itertools.count(trial.seed))
+    """One for each seed from the trial's on, without end. The first is driven, or refused, now."""
+    later = (record_lap(trial, driver, seed) for seed in itertools.count(trial.seed + 1))
+    return itertools.chain([record_lap(trial, driver, trial.seed)], later)
 
 
 def show_laps(

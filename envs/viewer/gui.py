@@ -25,8 +25,9 @@ from railgrind.envs.viewer.window import Cue, Inputs, Layout
 
 _WIDTH, _HEIGHT = 1280, 720  # pixels
 _FRAME_TIME, _IDLE_FRAME_TIME, _HUD_TIME = 1 / 60, 0.1, 0.1  # s
+_LONGEST_GAP, _MOST_DELAY = 0.25, 3.0  # s without a frame, and s behind real time, at worst
 _LONGEST_SPAN = 10.5  # s; no step is longer, so a shot that much later came from a restore
-_DRAWING_PATIENCE, _LOADING_PATIENCE = 15.0, 120.0  # s
+_DRAWING_PATIENCE, _LOADING_PATIENCE = 30.0, 120.0  # s
 _MOST_STALE_TRIANGLES = 200_000
 _CLOSER = 0.68  # the window's lens is fixed, and wider than that of the videos
 _SIGHT = 250.0  # m within which scenery is loaded
@@ -70,8 +71,9 @@ class Gui:
         self._keys_down: set[str] = set()
         self._cue: Cue | None = None
         self._view: View | None = None
+        self._ghost: Avatar | None = None
         self._due = 0.0  # the moment, on the monotonic clock, to which the last shot belongs
-        self._hud_due = 0.0
+        self._drawn = self._polled = self._hud_due = 0.0
         self._clear()
         pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_RENDERING, True)
         _draw_one_frame()
@@ -81,7 +83,6 @@ class Gui:
 
         `waited` is how long the cue took to come. Time lost to a slow sender is not caught up.
         """
-        _give_up_after(_LOADING_PATIENCE)
         if cue.scenery is not None:
             self._change_scenery(cue.scenery)
         if cue.ghost is not None and self._ghost is None:
@@ -93,7 +94,9 @@ class Gui:
             self.redraw()
             self._due = time.monotonic()
             return self._inputs()
-        self._due += max(span, waited + _FRAME_TIME)
+        self._due = max(self._due + max(span, waited + _FRAME_TIME), time.monotonic() - _MOST_DELAY)
+        if time.monotonic() > max(self._due, self._drawn + _LONGEST_GAP):
+            self.redraw()  # keys are read only when a frame is drawn
         while (left := self._due - time.monotonic()) > 0:
             to_spare = max(round(left / _FRAME_TIME) - 1, 0) * _FRAME_TIME  # after this frame
             share = max(1.0 - to_spare / span, 0.0)
@@ -103,21 +106,23 @@ class Gui:
         return self._inputs()
 
     def redraw(self) -> None:
-        _give_up_after(_LOADING_PATIENCE)
-        if self._cue is not None:
+        if self._cue is None:
+            _give_up_after(_LOADING_PATIENCE)
+        else:
             self._hud_due = 0.0
             self._draw(self._cue.shot, self._cue.ghost, self._cue.notice)
 
     def _clear(self) -> None:
         self._stage = Stage(self._client)
         self._avatar = Avatar(self._stage)
-        self._ghost: Avatar | None = None
+        self._ghost = None
         self._hud = Hud(self._stage, [line for line in (self._layout.keys, _OWN_KEYS) if line])
         sliders = self._layout.sliders
         self._sliders = SliderPanel(self._stage, sliders) if sliders else None
         self._props: list[int] = []  # the floor, and then the scenery
 
     def _change_scenery(self, scenery: Scenery) -> None:
+        _give_up_after(_LOADING_PATIENCE)
         if self._stage.triangles > _MOST_STALE_TRIANGLES:
             self._clear()
         for body in self._props:
@@ -131,6 +136,7 @@ class Gui:
         distances = np.linalg.norm(scenery.centres + scenery.origin - shot.position, axis=1)
         distances = np.where(self._unloaded, distances - scenery.radii, np.inf)
         if (distances < _SIGHT).any():
+            _give_up_after(_LOADING_PATIENCE)
             near = np.flatnonzero(distances < 2 * _SIGHT)
             mesh = meshes.joined(scenery.pieces[piece] for piece in near)
             self._props += map(self._stage.add, mesh.parts(MOST_TRIANGLES))
@@ -155,6 +161,7 @@ class Gui:
             view.distance, math.degrees(view.yaw) - 90, math.degrees(view.pitch), view.target
         )
         _draw_one_frame()
+        self._drawn = time.monotonic()
 
     def _aim(self, shot: Shot) -> View:
         view = shot.view(self._camera)
@@ -165,6 +172,10 @@ class Gui:
         return view._replace(target=target, distance=_CLOSER * view.distance)
 
     def _inputs(self) -> Inputs:
+        view_yaw = self._view.yaw if self._view else 0.0
+        if self._polled > self._drawn:  # nothing is new, and a dropped frame must cost nothing
+            return Inputs(frozenset(self._keys_down), frozenset(), {}, view_yaw)
+        self._polled = time.monotonic()
         reported = pybullet.getKeyboardEvents().items()
         events = {_KEY_NAMES[code]: event for code, event in reported if code in _KEY_NAMES}
         # A quick tap is reported as a release alone, so any news of a key that was up is a press.
@@ -175,7 +186,6 @@ class Gui:
         for key in pressed & _CAMERA_KEYS.keys():
             self._camera = _CAMERA_KEYS[key]
         moved = self._sliders.read_mouse() if self._sliders else {}
-        view_yaw = self._view.yaw if self._view else 0.0
         return Inputs(pressed | self._keys_down, pressed, moved, view_yaw)
 
 
