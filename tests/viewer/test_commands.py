@@ -1,0 +1,137 @@
+"""`watch`, `play` and `plot`."""
+
+import csv
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from displays import xvfb  # noqa: F401
+from PIL import Image, ImageSequence
+
+import railgrind
+from railgrind.agents.drivers import scripted_driver
+from railgrind.agents.evaluation import Trial
+from railgrind.agents.lap_plot import lap_figure
+from railgrind.agents.laps import record_lap, save_csv
+from railgrind.agents.tuning import changes, sliders_for, tuned
+from railgrind.agents.turning_circles import measure_circles
+from railgrind.cli.main import main
+
+RING = [(14 * np.cos(angle), 14 * np.sin(angle)) for angle in np.arange(12) * np.pi / 6]
+SHORT_RAIL = {"points": [(0, 0, 5), (9, 0, 5)], "events": [{"at": 0.5, "name": "=1+1"}]}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("DISPLAY", raising=False)
+    railgrind.Course(circuit={"points": RING, "width": 5}).save("ring.toml")
+    railgrind.Course(ground=False, rails=[SHORT_RAIL]).save("rail.toml")
+    return tmp_path
+
+
+def run(words):
+    with pytest.raises(SystemExit) as stopped:
+        main(words.split())
+    return stopped.value.code
+
+
+def scripted_lap(task, course, driver=None):
+    env_id = f"railgrind/{task}-v0"
+    trial = Trial(env_id, {"course": [course]}, "strict", 1)
+    return record_lap(trial, driver or scripted_driver(env_id), 0)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("watch", "--video"),
+        ("play", "no display"),
+        ("watch --video lap.avi", ".mp4 or .gif"),
+        ("watch --video ring.toml/lap.gif --course rail.toml", "cannot be written"),
+        ("watch --video lap.mp4 --seconds 0", "--seconds"),
+        ("watch --video lap.mp4 --seconds nan", "--seconds"),
+        ("watch --video lap.mp4 --camera free", "--camera free"),
+        ("watch nowhere", "no such run"),
+        ("watch Cornering --course rail.toml", "has no circuit"),
+        ("plot --out lap.doc", ".png"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_leaves_no_file(words, cause, capfd, folder):
+    assert run(words) == 2
+    out, err = capfd.readouterr()
+    assert out == ""
+    assert cause in err
+    assert sorted(path.name for path in folder.iterdir()) == ["rail.toml", "ring.toml"]
+
+
+def test_an_mp4_lasts_the_seconds_asked_for_and_shows_the_optimal_line():
+    assert run("watch --course ring.toml --video lap.mp4 --seconds 0.5 --camera overhead") == 0
+    facts, *frames = imageio_ffmpeg.read_frames("lap.mp4")
+    assert (facts["duration"], len(frames)) == (0.5, 15)
+    red, green, blue = np.frombuffer(frames[-1], np.uint8).reshape(360, 640, 3)[90:].T
+    assert ((red < 120) & (green > 180) & (blue > 210)).sum() > 200
+
+
+def test_a_gif_lasts_as_long_as_the_lap():
+    policy = railgrind.load_policy("railgrind/RailGrind-v0")
+    lap = scripted_lap("RailGrind", "rail.toml", policy)
+    assert run("watch --course rail.toml --video lap.gif") == 0
+    with Image.open("lap.gif") as gif:
+        milliseconds = sum(frame.info["duration"] for frame in ImageSequence.Iterator(gif))
+    assert milliseconds / 1000 == pytest.approx(lap.time, abs=0.02)
+
+
+def test_watch_goes_on_to_the_next_lap_and_stops_in_time(xvfb, capfd):  # noqa: F811
+    assert run("watch --course rail.toml --seconds 1.7") == 0
+    lines = capfd.readouterr().out.splitlines()
+    assert lines
+    assert all(line.startswith("The agent ") for line in lines)
+
+
+def test_plot_saves_a_picture_and_telemetry_that_adds_up():
+    assert run("plot --course ring.toml --csv lap.csv") == 0
+    with Image.open("lap.png") as picture:
+        assert np.std(picture) > 10
+    table = np.genfromtxt("lap.csv", delimiter=",", names=True)
+    assert np.diff(table["time"]) == pytest.approx(1 / 15)
+    assert table["turn_rate"].sum() / 15 == pytest.approx(np.ptp(np.unwrap(table["yaw"])), abs=0.4)
+    assert (np.abs(table["turn_rate"]) <= table["turn_cap"] * 1.01).all()
+
+
+def test_an_event_name_stays_text_in_a_csv(folder):
+    save_csv(folder / "lap.csv", scripted_lap("RailGrind", "rail.toml"))
+    with (folder / "lap.csv").open() as file:
+        assert "'=1+1" in [row["events"] for row in csv.DictReader(file)]
+
+
+def test_the_map_marks_rails_jumps_and_wall_hits():
+    def marks(lap):
+        figure = lap_figure(lap)
+        (above,) = (axes for axes in figure.axes if axes.get_title() == "From above")
+        return {each.get_label(): len(each.get_offsets()) for each in above.collections}
+
+    jumps = marks(scripted_lap("RailGrind", "rail_park"))
+    assert "rail" in jumps
+    assert jumps["jump"] == 5
+    assert "wall hit" not in jumps
+    crash = scripted_lap("Cornering", "ring.toml", lambda _: np.array([0, 1, -1], np.float32))
+    assert marks(crash)["wall hit"] == crash.moments[-1].wall_hits > 0
+
+
+@pytest.mark.parametrize(("base_rate", "decay"), [(4, 0.286), (2.5, 0.6), (6, 0)])
+def test_measured_circles_lie_on_the_formula(base_rate, decay):
+    config = railgrind.Config(turning={"base_rate": base_rate, "speed_decay": decay})
+    speeds, radii = measure_circles(config)
+    assert np.ptp(speeds) > 10
+    assert radii == pytest.approx(speeds * (1 + decay * speeds) / base_rate, rel=0.01)
+
+
+def test_sliders_start_at_any_settings_and_change_only_what_moved():
+    config = railgrind.Config(turning={"base_rate": 30}, grind={"stand_index": 2, "fast_index": 1})
+    sliders = sliders_for(config)
+    assert all(each.low <= each.start <= each.high for each in sliders)
+    assert tuned(config, {each.name: each.start for each in sliders}) == config
+    assert changes(config, tuned(config, {"grind.stand_speed": 3})) == [
+        "grind.speeds = [6.0, 3.0, 16.0]"
+    ]

@@ -1,0 +1,132 @@
+"""The real window under Xvfb, with real keys; and what happens where there can be none."""
+
+import math
+import shutil
+import subprocess
+import time
+import warnings
+from contextlib import ExitStack, closing
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from displays import xvfb  # noqa: F401
+from gymnasium.utils.env_checker import check_env
+from PIL import ImageGrab
+
+import railgrind
+from railgrind.agents.playing import KEYS, Game
+from railgrind.agents.settings import env_config, read_layer
+from railgrind.agents.tuning import sliders_for
+from railgrind.envs.viewer.window import Layout, Window, WindowClosedError
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+AHEAD = np.array([0, 1, -1], np.float32)
+PATIENCE = 90  # s; software OpenGL on a busy machine is slow
+
+
+def human():
+    return closing(gym.make("railgrind/Sandbox-v0", render_mode="human"))
+
+
+def xdotool(words):
+    if not shutil.which("xdotool"):
+        pytest.skip("xdotool is not installed")
+    subprocess.run(["xdotool", *words.split()], check=True)
+
+
+def until(condition, step=lambda: time.sleep(0.2)):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        step()
+
+
+def dinosaur_is_on_screen(display):
+    red, green, blue = np.array(ImageGrab.grab(xdisplay=display), int).transpose(2, 0, 1)
+    return ((green > 3 * red) & (blue > 2.5 * red) & (green > 1.15 * blue)).sum() > 2000
+
+
+def goes_on_without_a_window(env, cause):
+    with pytest.warns(UserWarning, match=cause) as caught:
+        env.reset()
+    env.step(AHEAD)
+    assert env.render() is None
+    assert env.unwrapped.telemetry().speed > 0
+    assert len(caught) == 1
+
+
+def test_no_display_is_one_warning(monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    with human() as env:
+        goes_on_without_a_window(env, "no display")
+
+
+def test_a_dead_display_is_one_warning(monkeypatch, capfd):
+    monkeypatch.setenv("DISPLAY", "not a display")
+    with human() as env:
+        goes_on_without_a_window(env, "cannot be reached")
+    assert capfd.readouterr().out == ""
+
+
+@pytest.mark.usefixtures("xvfb")
+def test_gymnasium_accepts_every_render_mode():
+    with closing(gym.make("railgrind/GrindRace-v0")) as env, warnings.catch_warnings():
+        warnings.simplefilter("error")
+        check_env(env.unwrapped, skip_render_check=False)
+
+
+def test_the_window_shows_the_env_in_real_time_and_may_be_killed(xvfb, capfd):  # noqa: F811
+    with human() as env, human() as second, closing(gym.make("railgrind/Sandbox-v0")) as unseen:
+        env.reset()
+        started = time.monotonic()
+        for _ in range(15):
+            env.step(AHEAD)
+        assert time.monotonic() - started > 0.9
+        until(lambda: dinosaur_is_on_screen(xvfb))
+        goes_on_without_a_window(second, "already has a window")
+        env.reset(options={"course": "hairpin"})
+        unseen.reset(options={"course": "hairpin"})
+        xdotool("search --name Bullet windowkill")  # as a window manager's close button does
+        for _ in range(30):
+            assert np.array_equal(env.step(AHEAD)[0], unseen.step(AHEAD)[0])
+        until(lambda: not env.unwrapped._renderer._mirror._window.is_open, env.render)
+    assert capfd.readouterr().out == ""
+
+
+@pytest.mark.usefixtures("xvfb")
+def test_real_keys_move_grind_jump_turn_and_tune(tmp_path):
+    xdotool("mousemove 600 300")
+    course = railgrind.Course(
+        start={"position": (0, 0, 0.5)}, rails=[[(5, 0, 0.3), (2000, 0, 0.3)]]
+    )
+    config, file, said = railgrind.Config(), tmp_path / "tuned.toml", []
+    with ExitStack() as stack:
+        window = stack.enter_context(
+            closing(Window(Layout(keys=KEYS, sliders=sliders_for(config))))
+        )
+        game = Game(window, "Sandbox-v0", course, config, None, file, said.append)
+        stack.callback(game.close)
+
+        def after(words, condition):
+            xdotool(words)
+            until(lambda: condition(game.telemetry()), game.step)
+
+        game.step()
+        assert game.telemetry().time == 0
+        after("keydown Up", lambda now: now.state == "locomotion" and now.position[0] > 1)
+        after("keydown Up", lambda now: now.state == "grind" and 11 < now.speed < 12)
+        after("keydown Shift_L", lambda now: now.speed > 15)
+        after("key space", lambda now: now.state == "jump" and now.position[2] > 1.5)
+        after("keyup Shift_L keyup Up", lambda now: now.state == "grind" and now.speed < 6.1)
+        # The fourth slider, Stand's speed, to its middle.
+        after("mousemove 1136 252 click 1", lambda now: abs(now.speed - 12.5) < 0.01)
+        after("key Return", lambda now: said)
+        after("key r", lambda now: now.time == 0)
+        after("keydown Left", lambda now: now.yaw > 0.5 and now.tilt < -0.1)
+        # From overhead, left is world -x whichever way the body faces.
+        after("key 2", lambda now: math.cos(now.yaw) < -1 + 1e-9 and now.speed > 11)
+        with pytest.raises(WindowClosedError):
+            after("keyup Left key Escape", lambda now: False)
+    assert env_config(read_layer(file)) == railgrind.Config(grind={"speeds": (12.5, 12, 16)})
