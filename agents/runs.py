@@ -77,11 +77,11 @@ class Run:
         return [Course.load(path) for path in sorted(self.folder.glob("courses/*.toml"))]
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Be the folder's only writer. The system frees the lock if the process is killed."""
+    def writing(self, patience: float = 0.0) -> Iterator[None]:
+        """Be the folder's only writer, within `patience` seconds. A kill frees the lock."""
         from filelock import FileLock, Timeout
 
-        lock = FileLock(self.folder / _LOCK, timeout=0)
+        lock = FileLock(self.folder / _LOCK, timeout=patience)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             lock.acquire()

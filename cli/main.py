@@ -11,6 +11,7 @@ from railgrind.cli.check import check
 from railgrind.cli.eval import evaluate
 from railgrind.cli.play import play
 from railgrind.cli.plot import plot
+from railgrind.cli.sweep import sweep
 from railgrind.cli.train import train
 from railgrind.cli.watch import watch
 from railgrind.common.errors import InputError, WorkerError
@@ -38,6 +39,7 @@ app.command()(plot)
 app.command()(check)
 app.command()(audit)
 app.command()(bench)
+app.command()(sweep)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -9,6 +9,8 @@ from railgrind.common.errors import InputError
 from railgrind.envs.courses.course import Course
 from railgrind.envs.courses.lookup import find_courses
 
+INTERRUPTED = 130  # the shell's exit status for Ctrl-C
+
 CourseOption = Annotated[
     str | None,
     typer.Option(

@@ -9,7 +9,7 @@ from rich.table import Table
 from railgrind.agents.evaluation import Trial
 from railgrind.agents.scores import Estimate, Score
 
-_ROWS = {
+FIGURE_STYLES = {
     "success_rate": ("Finished", ".1%"),
     "clean_rate": ("Clean", ".1%"),
     "mean_time": ("Time (s)", ".2f"),
@@ -25,7 +25,7 @@ def print_scores(
     scores = {"Agent": agent} | ({"Scripted driver": scripted} if scripted else {})
     best = [optimum] if optimum is not None and optimum.value is not None else []
     rows = []
-    for name, (label, style) in _ROWS.items():
+    for name, (label, style) in FIGURE_STYLES.items():
         if name == "optimum_ratio" and not best:
             continue
         estimates = [getattr(score, name) for score in scores.values()]

@@ -11,6 +11,7 @@ import typer
 from railgrind.agents.runs import Run, new_folder, newest_folder
 from railgrind.agents.settings import Settings, assignment, read_layer, resolve
 from railgrind.cli.options import (
+    INTERRUPTED,
     CheatOption,
     ConfigOption,
     ControlsOption,
@@ -24,7 +25,6 @@ from railgrind.common.errors import InputError
 from railgrind.envs.courses.course import Course
 
 _CLOSING_EPISODES = 200
-_INTERRUPTED = 130  # the shell's status for Ctrl-C
 
 
 def train(
@@ -84,7 +84,7 @@ def train(
     except KeyboardInterrupt:
         if Run(target).exists():
             print(f"Stopped. To go on: railgrind train --resume {_quoted(target)}", file=sys.stderr)
-        raise typer.Exit(_INTERRUPTED) from None
+        raise typer.Exit(INTERRUPTED) from None
     finally:
         if folder is None:
             with suppress(OSError):

@@ -1,0 +1,98 @@
+"""The sweep folder. Its run folders are all of a sweep's state, so resuming needs nothing else."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from railgrind.agents.evaluation import unseen_trial
+from railgrind.agents.policy import load_policy
+from railgrind.agents.runs import Run
+from railgrind.agents.scores import score
+from railgrind.agents.sweep.spec import Job, Spec
+from railgrind.common.errors import InputError
+from railgrind.common.files import check_format, read_text, read_toml, replacing
+
+SWEEP_FORMAT = 1
+SWEEPS = Path("sweeps")
+
+_MANIFEST = "manifest.toml"
+_SCORE = "score.json"
+_LOCK_PATIENCE = 180.0  # s; a network file system frees a lost node's locks only after a while
+
+
+@dataclass(frozen=True)
+class Sweep:
+    folder: Path  # absolute, and the same on every node
+    spec: Spec
+
+    def check(self) -> None:
+        """Refuse a folder that is in other use, or whose trials this spec contradicts."""
+        manifest = self.folder / _MANIFEST
+        if Run(self.folder).exists():
+            raise InputError(f"{self.folder} holds a run; choose another folder")
+        if not manifest.is_file():
+            Run(self.folder).check_unused()
+            return
+        found = read_toml(manifest).get("format")
+        try:
+            check_format(found, SWEEP_FORMAT)
+        except InputError as error:
+            raise InputError(f"{manifest}: {error}") from None
+        for job in self.spec.jobs():
+            if (run := self._run(job)).exists():
+                run.check_same(job.settings, self.spec.courses)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with Run(self.folder).writing():
+            self.write(_MANIFEST, f"format = {SWEEP_FORMAT}\n")
+            yield
+
+    def write(self, name: str, text: str) -> None:
+        with replacing(self.folder / name) as scratch:
+            scratch.write_text(text, encoding="utf-8", newline="")
+
+    def score(self, job: Job) -> dict[str, Any] | None:
+        """The trial's figures, if it has been trained and scored as the spec now asks."""
+        try:
+            figures = json.loads(read_text(self._run(job).folder / _SCORE))
+        except ValueError:  # missing or damaged, so it is scored again
+            return None
+        current = isinstance(figures, dict) and figures.items() >= self._terms(job).items()
+        return figures if current else None
+
+    def finish(self, job: Job, on_steps: Callable[[int], None]) -> None:
+        """Train a trial on from wherever it is, then score its best policy."""
+        if not (self.folder / _MANIFEST).is_file():
+            raise InputError(f"this node cannot see {self.folder}; every node must share it")
+        run = self._run(job)
+        with run.writing(_LOCK_PATIENCE):  # a lost attempt may take a moment to die
+            if not run.exists():  # or it was lost before it had made the run
+                _remove_beginnings(run)
+        from railgrind.agents.training import train
+
+        courses = self.spec.courses
+        train(job.settings, run.folder, courses, on_progress=lambda r: on_steps(int(r["steps"])))
+        policy = load_policy(run.folder)
+        episodes = list(unseen_trial(policy, self.spec.episodes).episodes(policy))
+        figures = self._terms(job) | score(episodes).as_json()
+        self.write(f"{job.name}/{_SCORE}", json.dumps(figures, indent=2) + "\n")
+
+    def _terms(self, job: Job) -> dict[str, int]:
+        steps = job.settings.train.steps
+        return {"format": SWEEP_FORMAT, "steps": steps, "episodes_asked": self.spec.episodes}
+
+    def _run(self, job: Job) -> Run:
+        return Run(self.folder / job.name)
+
+
+def _remove_beginnings(run: Run) -> None:
+    """Delete what `Run.create` writes ahead of the manifest. A checkpoint is never touched."""
+    if not run.checkpoint("latest").exists():
+        shutil.rmtree(run.folder / "courses", ignore_errors=True)
+        (run.folder / "settings.toml").unlink(missing_ok=True)
+        run.remove_scraps()

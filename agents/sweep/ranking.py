@@ -1,0 +1,66 @@
+"""A sweep's variants, best first, with 95% intervals over their seeds."""
+
+import csv
+import io
+import math
+from typing import NamedTuple, get_args
+
+from railgrind.agents.scores import Estimate, mean
+from railgrind.agents.sweep.folder import Sweep
+from railgrind.agents.sweep.spec import Figure, Variant, job_of
+
+FIGURES: tuple[Figure, ...] = get_args(Figure)
+
+
+class Standing(NamedTuple):
+    rank: int | None  # None if no seed has a score
+    variant: Variant
+    scored: int  # seeds
+    estimates: dict[Figure, Estimate]
+
+
+def rank(sweep: Sweep) -> list[Standing]:
+    """By the spec's figure. The other figures break ties."""
+    order = (sweep.spec.rank_by, *FIGURES)
+    standings = [_standing(sweep, variant) for variant in sweep.spec.variants]
+    standings.sort(key=lambda each: [_badness(name, each.estimates[name]) for name in order])
+    return [
+        each._replace(rank=place if each.scored else None)
+        for place, each in enumerate(standings, start=1)
+    ]
+
+
+def _standing(sweep: Sweep, variant: Variant) -> Standing:
+    scores = [found for seed in sweep.spec.seeds if (found := sweep.score(job_of(variant, seed)))]
+    estimates = {
+        name: _over_seeds(name, [each[name] for each in scores if each[name] is not None])
+        for name in FIGURES
+    }
+    return Standing(None, variant, len(scores), estimates)
+
+
+def _over_seeds(name: Figure, values: list[float]) -> Estimate:
+    """Student's interval, cut to the values that the figure can take."""
+    estimate = mean(values)
+    if estimate.interval is None:
+        return estimate
+    (low, high), most = estimate.interval, math.inf if name == "mean_time" else 1.0
+    return Estimate(estimate.value, (max(low, 0.0), min(high, most)))
+
+
+def _badness(name: Figure, estimate: Estimate) -> float:
+    if estimate.value is None:
+        return math.inf
+    return estimate.value if name == "mean_time" else -estimate.value
+
+
+def as_csv(standings: list[Standing], seeds: int) -> str:
+    text = io.StringIO()
+    table = csv.writer(text)
+    ends = [name + end for name in FIGURES for end in ("", "_low", "_high")]
+    table.writerow(["rank", "folder", *standings[0].variant.choices, "seeds", "failed", *ends])
+    for place, variant, scored, estimates in standings:
+        numbers = [n for e in estimates.values() for n in (e.value, *(e.interval or (None, None)))]
+        choices = variant.choices.values()
+        table.writerow([place, variant.name, *choices, scored, seeds - scored, *numbers])
+    return text.getvalue()

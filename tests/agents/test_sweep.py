@@ -1,0 +1,152 @@
+"""Specs, sweep folders and rankings: all of a sweep that needs no Ray."""
+
+import csv
+import json
+import socket
+
+import pytest
+from scipy import stats
+
+from railgrind import Course
+from railgrind.agents.runs import Run
+from railgrind.agents.sweep import cluster
+from railgrind.agents.sweep.folder import Sweep
+from railgrind.agents.sweep.spec import read_spec
+from railgrind.cli.main import main
+from railgrind.common.errors import InputError
+
+
+@pytest.fixture
+def spec_file(tmp_path):
+    def write(text):
+        path = tmp_path / "spec.toml"
+        path.write_text(text)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def sweep_command(spec_file, tmp_path, capsys, monkeypatch):
+    """Runs the command, and gives its status, stdout and stderr."""
+    monkeypatch.setattr(cluster, "find_spec", lambda name: True)
+
+    def run(text, *flags):
+        with pytest.raises(SystemExit) as stop:
+            main(["sweep", str(spec_file(text)), "--out", str(tmp_path / "out"), *flags])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_a_spec_spells_out_every_variant_and_seed(spec_file):
+    text = """
+        seeds = 2
+        ppo = { gamma = 0.9 }
+        [grid]
+        "turning.base_rate" = [2, 3.5]
+        ppo.net_arch = [[32], [64, 64]]
+    """
+    jobs = dict(read_spec(spec_file(text)).jobs())
+    assert len(jobs) == 8
+    settings = jobs["ppo.net_arch=64x64,turning.base_rate=3.5/seed-1"]
+    assert (settings.train.seed, settings.ppo.gamma, settings.ppo.net_arch) == (1, 0.9, (64, 64))
+    assert settings.config.turning.base_rate == 3.5
+
+
+def test_a_course_is_found_beside_the_spec(spec_file, tmp_path):
+    course = Course(name="line", rails=[[[0, 0, 1], [30, 0, 1]]])
+    course.save(tmp_path / "line.toml")
+    assert read_spec(spec_file('course = "line.toml"\ntrain.env = "RailGrind"')).courses == (course,)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("format = 2", "newer"),
+        ("seeds = 0", "seeds"),
+        ("seeds = [1, 1]", "different seeds"),
+        ("seeds = 5001\ngrid.ppo.gamma = [0.9, 0.8]", "limit"),
+        ("sedes = 3", "sedes: unknown key"),
+        ("train.seed = 3", "from the key seeds"),
+        ("grid.gamma = [0.9]", "table.key"),
+        ("grid.ppo.gamma = 0.9", "list of values"),
+        ("grid.ppo.gama = [0.9]", "gama: unknown key"),
+        ("grid.ppo.gamma = [0.9, 7]", "gamma"),
+        ("grid.sac.tau = [0.1, 0.2]", "alike"),
+        ('grid.train.cheat = ["none", "../x"]', "cheat must be"),
+        ('course = "rail_park"', "does not suit"),
+    ],
+)
+def test_a_bad_spec_is_refused_before_anything_is_written(sweep_command, tmp_path, text, cause):
+    status, output, errors = sweep_command(text)
+    assert (status, output, errors.count("\n")) == (2, "", 1)
+    assert cause in errors
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_missing_extra_is_named(sweep_command, monkeypatch):
+    monkeypatch.setattr(cluster, "find_spec", lambda name: None)
+    status, _, errors = sweep_command("")
+    assert status == 2
+    assert "railgrind[sweep]" in errors
+
+
+def test_a_wrong_address_fails_at_once(sweep_command):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        status, _, errors = sweep_command("", "--address", f"127.0.0.1:{deaf.getsockname()[1]}")
+    assert status == 2
+    assert "no Ray cluster answers" in errors
+    assert "HOST:PORT" in sweep_command("", "--address", "no port")[2]
+
+
+def test_a_folder_in_other_use_is_refused(spec_file, tmp_path):
+    sweep = Sweep(tmp_path / "out", read_spec(spec_file("")))
+    with pytest.raises(InputError, match="not empty"):
+        Sweep(tmp_path, sweep.spec).check()
+    with sweep.writing():
+        job = sweep.spec.jobs()[0]
+        Run(sweep.folder / job.name).create(job.settings, [])
+    Sweep(sweep.folder, read_spec(spec_file("seeds = 5\ntrain.steps = 9_000_000"))).check()
+    with pytest.raises(InputError, match=r"ppo\.gamma"):
+        Sweep(sweep.folder, read_spec(spec_file("ppo.gamma = 0.5"))).check()
+    sweep.write("manifest.toml", "format = 2")
+    with pytest.raises(InputError, match="newer"):
+        sweep.check()
+
+
+def test_a_node_without_the_folder_says_so(spec_file, tmp_path):
+    sweep = Sweep(tmp_path / "elsewhere", read_spec(spec_file("")))
+    with pytest.raises(InputError, match="every node must share it"):
+        sweep.finish(sweep.spec.jobs()[0], print)
+    assert not sweep.folder.exists()
+
+
+@pytest.mark.parametrize(
+    ("rank_by", "order"), [("success_rate", ["3", "2", "1"]), ("mean_time", ["2", "3", "1"])]
+)
+def test_scored_trials_are_ranked_with_intervals_over_seeds(
+    sweep_command, spec_file, tmp_path, rank_by, order
+):
+    text = f'rank_by = "{rank_by}"\ntrain.steps = 1000\ngrid.turning.base_rate = [1, 2, 3]'
+    rates = {1: [0, 0, 0], 2: [0.5, 0.6, 0.55], 3: [1, 0.9, 1]}
+    times = {1: [None] * 3, 2: [20, 21, 25], 3: [30, 30, 30]}
+    sweep = Sweep(tmp_path / "out", read_spec(spec_file(text)))
+    with sweep.writing():
+        for name, settings in sweep.spec.jobs():
+            key, seed = settings.config.turning.base_rate, settings.train.seed
+            figures = {"format": 1, "steps": 1000, "episodes_asked": 200, "clean_rate": 0}
+            figures |= {"success_rate": rates[key][seed], "mean_time": times[key][seed]}
+            sweep.write(f"{name}/score.json", json.dumps(figures))
+    status, output, _ = sweep_command(text)
+    rows = csv.DictReader((sweep.folder / "ranking.csv").read_text().splitlines())
+    rows = {row["turning.base_rate"]: row for row in rows}
+    low, high = stats.ttest_1samp(times[2], 0).confidence_interval()
+    assert (status, list(rows)) == (0, order)
+    assert float(rows["2"]["mean_time_low"]) == pytest.approx(low)
+    assert float(rows["3"]["success_rate_high"]) == 1
+    assert f"22.00 [{low:.2f}, {high:.2f}]" in output
+
+    longer = Sweep(sweep.folder, read_spec(spec_file(text.replace("1000", "2000"))))
+    assert all(longer.score(job) is None for job in longer.spec.jobs())
