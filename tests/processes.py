@@ -4,7 +4,7 @@ import time
 
 import psutil
 
-PATIENCE = 600  # s; a loaded machine may have to compile the simulation first
+PATIENCE = 1200  # s; a loaded machine may have to compile the simulation first
 
 
 def wait_until(condition, what):

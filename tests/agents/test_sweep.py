@@ -57,7 +57,9 @@ def test_a_spec_spells_out_every_variant_and_seed(spec_file):
 def test_a_course_is_found_beside_the_spec(spec_file, tmp_path):
     course = Course(name="line", rails=[[[0, 0, 1], [30, 0, 1]]])
     course.save(tmp_path / "line.toml")
-    assert read_spec(spec_file('course = "line.toml"\ntrain.env = "RailGrind"')).courses == (course,)
+    assert read_spec(spec_file('course = "line.toml"\ntrain.env = "RailGrind"')).courses == (
+        course,
+    )
 
 
 @pytest.mark.parametrize(

@@ -27,11 +27,11 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs process groups
 
 
 @contextmanager
-def twins(workers=2, **keywords):
+def twins(workers=2, count=COUNT, **keywords):
     """The same validated envs in one process and in several."""
 
     def make(processes):
-        envs = gym.make_vec(RACE, COUNT, workers=processes, **keywords)
+        envs = gym.make_vec(RACE, count, workers=processes, **keywords)
         return closing(railgrind.VectorServerValidation(envs, penalty=0.5, max_violations=25))
 
     with make(1) as alone, make(workers) as spread:
@@ -98,6 +98,14 @@ def test_masks_options_snapshots_and_copies_cross_processes():
             spread.close()
             for _ in range(15):
                 step((pair[0], clone))
+
+
+def test_workers_draw_the_same_frames():
+    with twins(count=2, render_mode="rgb_array") as pair:
+        agree(pair, lambda envs: envs.reset(seed=0))
+        step(pair)
+        first, second = agree(pair, lambda envs: envs.render())
+    assert (first != second).any()
 
 
 @pytest.mark.parametrize(("controls", "bad"), [("steer", np.nan), ("discrete", 99)])
@@ -192,3 +200,37 @@ def test_workers_of_a_plain_script_ignore_ctrl_c_and_die_with_it(tmp_path):
         parent.kill()
         parent.wait(PATIENCE)
         wait_until(lambda: is_gone(worker), "the worker to exit")
+
+
+@posix_only
+def test_train_keeps_its_checkpoint_through_a_dead_worker_and_ctrl_c(tmp_path):
+    latest = tmp_path / "checkpoints" / "latest.zip"
+    command = [sys.executable, "-m", "railgrind", "train", tmp_path, "--workers=2"]
+
+    @contextmanager
+    def training(*flags):
+        pipes = {"stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen([*command, *flags], start_new_session=True, **pipes) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    with training("--env=RailGrind", "--set=ppo.n_envs=16") as process:
+        wait_until(lambda: latest.exists() or process.poll(), "a checkpoint")
+        (worker,) = psutil.Process(process.pid).children()
+        worker.kill()
+        errors = process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 1
+    assert errors.splitlines()[-1].startswith(f"railgrind: worker process {worker.pid} died")
+    assert "Traceback" not in errors
+
+    survivor = latest.read_bytes()
+    with training("--resume") as process:
+        wait_until(lambda: latest.read_bytes() != survivor or process.poll(), "a new checkpoint")
+        (worker,) = psutil.Process(process.pid).children()
+        os.killpg(process.pid, signal.SIGINT)
+        errors = process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 130, errors
+    assert "To go on" in errors
+    assert is_gone(worker)
