@@ -34,6 +34,7 @@ serve(replies)
 """
 _PARENT_CHECK_INTERVAL = 0.5  # s
 _EXIT_WAIT = 5.0  # s
+_PIPE_BYTES = 2**19
 
 
 class Worker:
@@ -51,6 +52,11 @@ class Worker:
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies = cast(IO[bytes], self._process.stdout)
         self.stop = weakref.finalize(self, _stop, self._process, os.getpid())
+        if sys.platform == "linux":  # a reply that fits the pipe costs one wake-up, not several
+            import fcntl
+
+            with suppress(OSError):
+                fcntl.fcntl(self._replies, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def send(self, what: str | Callable[..., object], *arguments: Any) -> None:
         """Start a call of the method so named, or of the function that builds the object."""

@@ -46,8 +46,9 @@ class Pool:
 
     def step(self, actions: Any, server: Server) -> Report:
         self.require_reset()
-        kind = self._plan.setup.controls
-        controls.refuse_if_not_finite(controls.as_numbers(actions, kind, self._action_shape or ()))
+        checked = controls.as_numbers(actions, self._plan.setup.controls, self._action_shape or ())
+        if not np.isfinite(checked).all():  # a shard would refuse it only after others had stepped
+            controls.refuse_if_not_finite(checked)
         numbers = np.asarray(actions, np.float64)
         return joined(self._call_all("step", [(numbers[rows], server) for rows in self._rows]))
 

@@ -205,7 +205,7 @@ def test_workers_of_a_plain_script_ignore_ctrl_c_and_die_with_it(tmp_path):
 @posix_only
 def test_train_keeps_its_checkpoint_through_a_dead_worker_and_ctrl_c(tmp_path):
     latest = tmp_path / "checkpoints" / "latest.zip"
-    command = [sys.executable, "-m", "railgrind", "train", tmp_path, "--workers=2"]
+    command = [sys.executable, "-m", "railgrind", "train", "--out", tmp_path, "--workers=2"]
 
     @contextmanager
     def training(*flags):
@@ -218,6 +218,7 @@ def test_train_keeps_its_checkpoint_through_a_dead_worker_and_ctrl_c(tmp_path):
 
     with training("--env=RailGrind", "--set=ppo.n_envs=16") as process:
         wait_until(lambda: latest.exists() or process.poll(), "a checkpoint")
+        assert process.poll() is None, process.stderr.read()
         (worker,) = psutil.Process(process.pid).children()
         worker.kill()
         errors = process.communicate(timeout=PATIENCE)[1]
@@ -228,6 +229,7 @@ def test_train_keeps_its_checkpoint_through_a_dead_worker_and_ctrl_c(tmp_path):
     survivor = latest.read_bytes()
     with training("--resume") as process:
         wait_until(lambda: latest.read_bytes() != survivor or process.poll(), "a new checkpoint")
+        assert process.poll() is None, process.stderr.read()
         (worker,) = psutil.Process(process.pid).children()
         os.killpg(process.pid, signal.SIGINT)
         errors = process.communicate(timeout=PATIENCE)[1]
