@@ -2,6 +2,8 @@
 
 import math
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,8 @@ _PAINTS = np.array(sorted(Paint))
 _SWATCH = 4  # pixels to a paint in the palette
 _GHOSTLY = (0.75, 0.85, 1.0, 0.4)
 _OFFSTAGE = (0.0, 0.0, -1e5)
+
+_spare_rows: list[list[float]] = []
 
 
 class Stage:
@@ -52,16 +56,23 @@ class Stage:
 
     def add_textured(self, mesh: Mesh, uvs: Floats, texture: int) -> int:
         self.triangles += len(mesh.paints)
-        shape = pybullet.createVisualShape(
-            pybullet.GEOM_MESH,
-            vertices=mesh.corners.reshape(-1, 3).tolist(),
-            indices=list(range(len(uvs))),
-            normals=mesh.normals.repeat(3, axis=0).tolist(),
-            uvs=uvs.tolist(),
-            rgbaColor=(1, 1, 1, 1),
-            specularColor=(0, 0, 0),
-            physicsClientId=self.client,
-        )
+        with (
+            _lent_rows(mesh.corners.reshape(-1, 3)) as vertices,
+            _lent_rows(mesh.normals.repeat(3, axis=0)) as normals,
+            _lent_rows(uvs) as places,
+        ):
+            indices = list(range(len(uvs)))
+            shape = pybullet.createVisualShape(
+                pybullet.GEOM_MESH,
+                vertices=vertices,
+                indices=indices,
+                normals=normals,
+                uvs=places,
+                rgbaColor=(1, 1, 1, 1),
+                specularColor=(0, 0, 0),
+                physicsClientId=self.client,
+            )
+            indices.clear()
         body: int = pybullet.createMultiBody(
             baseVisualShapeIndex=shape, physicsClientId=self.client
         )
@@ -107,6 +118,19 @@ class Avatar:
             move(sparks, *pybullet.multiplyTransforms(position, shot.orientation, feet, flicker))
         else:
             move(sparks, _OFFSTAGE)
+
+
+@contextmanager
+def _lent_rows(table: Floats) -> Iterator[list[list[float]]]:
+    """PyBullet never frees the lists of a mesh, so they are emptied and used again."""
+    rows = [_spare_rows.pop() if _spare_rows else [] for _ in range(len(table))]
+    for row, values in zip(rows, table.tolist(), strict=True):
+        row[:] = values
+    yield rows
+    for row in rows:
+        row.clear()
+    _spare_rows.extend(rows)
+    rows.clear()
 
 
 def _shadow() -> Mesh:
