@@ -32,10 +32,10 @@ class Learning(Model):
 class Ppo(Learning):
     n_envs: _Size = 128
     gamma: _Share = 0.985
-    n_steps: _Size = 64
-    batch_size: _Batch = 1024
+    n_steps: _Size = 32
+    batch_size: _Batch = 512
     n_epochs: _Size = 4
-    gae_lambda: _Share = 0.92
+    gae_lambda: _Share = 0.9
     clip_range: Positive = 0.2
     ent_coef: float = -0.002  # less noise lets the line run closer to the walls
     vf_coef: NonNegative = 0.5

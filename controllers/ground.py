@@ -28,6 +28,13 @@ def speed_limit(yaw_rate: float, turning: Turning) -> float:
 
 
 @law
+def corner_speed(radius: float, turning: Turning) -> float:
+    """The highest speed, in m/s, that holds a circle of `radius` metres."""
+    at_base_rate = radius * turning.base_rate
+    return 2.0 * at_base_rate / (1.0 + math.sqrt(1.0 + 4.0 * turning.speed_decay * at_base_rate))
+
+
+@law
 def input_angle(intent: Intent, yaw: float) -> float:
     """The signed angle from facing to the input, in radians. Straight behind counts as left."""
     if intent.magnitude == 0.0:

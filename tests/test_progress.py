@@ -32,7 +32,7 @@ from railgrind.agents.drivers import scripted_driver
 OVAL = {"points": stadium(), "width": 8}
 EIGHT = {"points": figure_of_eight(), "width": 5}
 PROGRESS_ONLY = {"progress": 1} | dict.fromkeys(
-    ("time", "wall_hit", "wall_contact", "jump", "finish", "fail"), 0
+    ("bend_progress", "time", "wall_hit", "wall_contact", "jump", "finish", "fail"), 0
 )
 
 

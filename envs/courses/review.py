@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from scipy.optimize import brentq
 
 from railgrind.common.schema import Floats
 from railgrind.common.vectors import Vector, load
 from railgrind.controllers.constants import BODY_RADIUS
-from railgrind.controllers.ground import turn_cap
+from railgrind.controllers.ground import corner_speed
 from railgrind.envs.config import Config
 from railgrind.envs.courses.circuit import Circuit
 from railgrind.envs.courses.course import Course
@@ -89,16 +88,6 @@ def review(course: Course, config: Config) -> Review:
     return Review(circuit, rails, ways.gaps, problems)
 
 
-def corner_speed(radius: float, config: Config) -> float:
-    """The highest speed, in m/s, at which the turn cap lets the body run a circle."""
-
-    def spare_turn(speed: float) -> float:
-        return turn_cap(speed, config.turning) - speed / radius
-
-    top = config.gait.top_speed
-    return top if spare_turn(top) >= 0 else float(brentq(spare_turn, 0.0, top))
-
-
 def _tightest(positions: Floats, tangents: Floats, length: float) -> tuple[float, float, Vector]:
     """The least radius, how far along it is, and where."""
     spacing = length / (len(tangents) - 1)
@@ -130,7 +119,9 @@ def _circuit_figures(circuit: Circuit, config: Config) -> CircuitFigures:
         float(widths.min()),
         float(widths.max()),
         not shapely.is_simple(shapely.linearrings(track.centre)),
-        Corner(radius, at, corner_speed(radius, config), position),
+        Corner(
+            radius, at, min(corner_speed(radius, config.turning), config.gait.top_speed), position
+        ),
     )
 
 

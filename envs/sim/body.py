@@ -59,6 +59,7 @@ class Tally(Record):
     """Totals since the reset."""
 
     progress: float  # m, net
+    delay: float  # m that the bends along that progress are expected to cost
     ticks: int  # until the episode's outcome
     grind_ticks: int
     wall_nearness: float  # summed over ticks

@@ -12,6 +12,7 @@ from railgrind.common.schema import Floats
 from railgrind.controllers.constants import BODY_RADIUS
 from railgrind.envs.courses.circuit import Track
 from railgrind.envs.courses.course import Course
+from railgrind.envs.sim.pace import mark_delays
 from railgrind.envs.sim.route import Section, lap_stations
 from railgrind.rails.path import Network, build_network
 
@@ -61,11 +62,12 @@ class Geometry(NamedTuple):
     rails: Network
 
 
-def build_geometry(course: Course, goal: Goal) -> Geometry:
+def build_geometry(course: Course, goal: Goal, settings: Table) -> Geometry:
     rails = build_network(course.rails)
     is_circuit = course.circuit is not None and goal is not Goal.RAILS
     if course.circuit is not None and is_circuit:
         route, route_tree = _lap_route(course.circuit.track)
+        mark_delays(route, settings)
         stations = [lap_stations(route, route_tree, rail.curve.positions) for rail in course.rails]
     else:
         route, stations = _rail_route(course)

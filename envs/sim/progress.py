@@ -19,6 +19,7 @@ from railgrind.common.vectors import (
 from railgrind.controllers.constants import DT, WALL_HEIGHT
 from railgrind.envs.sim.body import Body, Outcome, State, feet_of
 from railgrind.envs.sim.geometry import Facts, Geometry
+from railgrind.envs.sim.pace import delay_at
 from railgrind.envs.sim.route import cell_at, circuit_cell, nearest_cell, station_in, walk
 from railgrind.rails.path import Path, sample_at
 
@@ -55,7 +56,12 @@ def update_progress(body: Body, geometry: Geometry) -> None:
         body.cell = walk(geometry.route, False, body.cell, feet_of(body))
         body.station = station_in(geometry.route, body.cell, feet_of(body))
     gained = body.station - before
-    body.tally.progress += wrap(gained, facts.length) if facts.is_circuit else gained
+    if facts.is_circuit:
+        gained = wrap(gained, facts.length)
+        body.tally.delay += delay_at(geometry.route, before + gained) - delay_at(
+            geometry.route, before
+        )
+    body.tally.progress += gained
     if not facts.has_goal:
         return
     if body.supported and not on_course:

@@ -157,7 +157,7 @@ class Simulation:
 
     def _geometry(self, course: Course) -> Geometry:
         if id(course) not in self._known:
-            self._known[id(course)] = build_geometry(course, self._goal)
+            self._known[id(course)] = build_geometry(course, self._goal, self.settings)
             weakref.finalize(course, _forget, weakref.ref(self), id(course))
         return self._known[id(course)]
 

@@ -40,12 +40,14 @@ def write_body(out: Observations, at: int, body: Body, geometry: Geometry, confi
     return at + 5
 
 
-FINISH = (Feature("to_finish", 0, 3),)
+FINISH = (Feature("to_finish", 0, 1),)
+_FINISH_HALFWAY = 60.0  # m at which the feature is 0.5
 
 
 @law
 def write_finish(out: Observations, at: int, body: Body, geometry: Geometry) -> int:
-    out[at] = distance_left(body, geometry.facts[0]) / DISTANCE_UNIT
+    left = max(distance_left(body, geometry.facts[0]), 0.0)
+    out[at] = left / (left + _FINISH_HALFWAY)
     return at + 1
 
 

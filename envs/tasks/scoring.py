@@ -44,6 +44,7 @@ def reward_terms(tally: Tally, outcome: int, weights: Reward) -> tuple[float, ..
     failed = outcome == Outcome.OFF_COURSE or outcome == Outcome.FELL or outcome == Outcome.KICKED
     return (
         weights.progress * tally.progress,
+        weights.bend_progress * tally.delay,
         weights.time * tally.ticks * DT,
         weights.wall_hit * tally.wall_hits,
         weights.wall_contact * tally.wall_nearness * DT,
