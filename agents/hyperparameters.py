@@ -32,17 +32,18 @@ class Learning(Model):
 class Ppo(Learning):
     n_envs: _Size = 128
     gamma: _Share = 0.985
-    n_steps: _Size = 32
-    batch_size: _Batch = 512
+    n_steps: _Size = 64
+    batch_size: _Batch = 1024
     n_epochs: _Size = 4
     gae_lambda: _Share = 0.9
     clip_range: Positive = 0.2
-    ent_coef: float = -0.002  # less noise lets the line run closer to the walls
+    ent_coef: float = 0.0
     vf_coef: NonNegative = 0.5
     max_grad_norm: Positive = 0.5
     target_kl: Positive | None = None
-    log_std_init: Annotated[float, Field(ge=-20, le=5)] = -0.8
+    log_std_init: Annotated[float, Field(ge=-20, le=5)] = -0.7
     action_bias: tuple[float, ...] = ()  # the mean action of a new agent; empty means zeros
+    symmetric: bool = False  # mirrored observations give mirrored actions
     activation: Literal["tanh", "relu"] = "tanh"
     normalize_rewards: bool = True
     validate_every: Count = 1_000_000
@@ -85,7 +86,10 @@ BY_ALGORITHM: dict[str, Layer] = {
 
 # A new agent that rolls forward and rarely jumps meets its task sooner than one that hops.
 BY_CONTROLS: dict[str, Layer] = {
-    "steer": {algo: {"action_bias": (0.0, 0.3, -1.0)} for algo in ("ppo", "sac")},
+    "steer": {
+        "ppo": {"action_bias": (0.0, 0.6, -1.0), "symmetric": True},
+        "sac": {"action_bias": (0.0, 0.3, -1.0)},
+    },
     "stick": {algo: {"action_bias": (0.0, 0.0, 0.0, -1.0)} for algo in ("ppo", "sac")},
 }
 

@@ -19,12 +19,14 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from railgrind.agents.export import export_policy
 from railgrind.agents.hyperparameters import Dqn, Learning, Ppo, Sac
 from railgrind.agents.settings import Settings
+from railgrind.agents.symmetry import observation_mirror, tie
 from railgrind.common.errors import InputError
 from railgrind.common.files import replacing
+from railgrind.envs.tasks import TASKS
 
 _OFF_POLICY_ROUND = 2048  # steps
 _ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
-_OUR_OWN = {*Learning.model_fields, "action_bias", "log_std_init", "learn_ent_coef"}
+_OUR_OWN = {*Learning.model_fields, "action_bias", "log_std_init", "symmetric", "learn_ent_coef"}
 _REPLAY = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 
 Info = dict[str, Any]
@@ -43,6 +45,8 @@ class Learner:
             gamma=learning.gamma,
         )
         self.model = _build(learning, self._normaliser, self._seed(0))
+        if isinstance(learning, Ppo) and learning.symmetric:
+            _tie_left_to_right(self.model.policy, settings)
         self.model.set_logger(Logger(None, []))
 
     @property
@@ -173,6 +177,17 @@ def _build(learning: Ppo | Sac | Dqn, env: VecEnv, seed: int) -> PPO | SAC | DQN
     ppo = PPO("MlpPolicy", env, **keywords)
     _set_bias(ppo.policy.action_net, learning.action_bias, env)
     return ppo
+
+
+def _tie_left_to_right(policy: Any, settings: Settings) -> None:
+    if settings.train.controls != "steer":
+        raise InputError('ppo.symmetric needs the "steer" controls')
+    mirror = observation_mirror(TASKS[settings.train.env.removeprefix("railgrind/")].features)
+    for body, head, signs in (
+        (policy.mlp_extractor.policy_net, policy.action_net, (-1.0, 1.0, 1.0)),
+        (policy.mlp_extractor.value_net, policy.value_net, (1.0,)),
+    ):
+        tie([*(part for part in body if isinstance(part, torch.nn.Linear)), head], mirror, signs)
 
 
 def _set_bias(layer: Any, bias: tuple[float, ...], env: VecEnv) -> None:

@@ -1,0 +1,62 @@
+"""Left and right are alike, so a network that treats them alike learns from each turn twice.
+
+The hidden units are paired with their mirror images, and each gradient is averaged with its own
+mirror image. The network stays an ordinary one, at no cost to run or export.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+
+from railgrind.envs.tasks.task import Feature
+
+_TRADING_PLACES = {"left_clearance": "right_clearance", "left_wall": "right_wall"}
+_CHANGING_SIGN = (
+    *("sideways_speed", "track_sin", "left_wall", "right_wall", "curvature"),
+    *("route_left", "gap_left", "gap_angle", "rail_steer", "rail_offset", "rail_angle"),
+)
+
+
+class Mirror(NamedTuple):
+    """The mirror image of a vector `v` is `v[order] * signs`."""
+
+    order: torch.Tensor
+    signs: torch.Tensor
+
+
+def observation_mirror(features: Sequence[Feature]) -> Mirror:
+    names = [feature.name for feature in features]
+    order = list(range(len(names)))
+    for index, name in enumerate(names):
+        for left, right in _TRADING_PLACES.items():
+            if name.startswith(left):
+                other = names.index(name.replace(left, right))
+                order[index], order[other] = other, index
+    signs = [-1.0 if name.startswith(_CHANGING_SIGN) else 1.0 for name in names]
+    return Mirror(torch.tensor(order), torch.tensor(signs))
+
+
+def tie(layers: Sequence[torch.nn.Linear], inputs: Mirror, output_signs: Sequence[float]) -> None:
+    """Make a stack of layers give mirrored outputs for mirrored inputs, now and as it learns."""
+    hidden = [
+        Mirror(torch.arange(layer.out_features).flip(0), torch.ones(layer.out_features))
+        for layer in layers[:-1]
+    ]
+    outputs = Mirror(torch.arange(len(output_signs)), torch.tensor(output_signs))
+    for layer, (before, after) in zip(layers, pairwise([inputs, *hidden, outputs]), strict=True):
+        places = after.order[:, None] * layer.in_features + before.order
+        weights = Mirror(places, after.signs[:, None] * before.signs)
+        # Averaging two random weights shrinks them; the factor restores their spread.
+        for parameter, mirror, spread in (
+            (layer.weight, weights, 2**0.5),
+            (layer.bias, after, 1.0),
+        ):
+            parameter.data = _evened(mirror, parameter.data) * spread
+            parameter.register_hook(partial(_evened, mirror))  # type: ignore[no-untyped-call]
+
+
+def _evened(mirror: Mirror, values: torch.Tensor) -> torch.Tensor:
+    return (values + values.take(mirror.order) * mirror.signs) / 2
