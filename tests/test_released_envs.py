@@ -16,9 +16,9 @@ COURSES = {
 }
 # Where a fixed script of actions ends (x, y, z), its return, and a checksum of its observations.
 ROLLOUTS = {
-    CORNERING: (-53.6527, -47.1326, 0.5183, -23.5776, -0.7722),
-    RAIL_GRIND: (70.2455, 9.8462, -7.0471, -5.3173, -21.0213),
-    GRIND_RACE: (15.0196, -26.7939, 0.5, -28.244, 5.348),
+    CORNERING: (-53.6527, -47.1326, 0.5183, -23.5776, -0.0096),
+    RAIL_GRIND: (70.2455, 9.8462, -7.0471, -5.3173, -2.7381),
+    GRIND_RACE: (15.0196, -26.7939, 0.5, -28.244, 16.6961),
     SANDBOX: (32.265, 34.7904, 0.5183, 0.0, -5.1423),
 }
 

@@ -32,7 +32,9 @@ _CONNECT_TIMEOUT = 10.0  # s
 
 def require_ray() -> None:
     if not all(map(find_spec, ("ray", "pandas", "pyarrow", "fsspec"))):  # Ray, and Tune's needs
-        raise InputError('sweeps need Ray Tune: pip install "railgrind[sweep]"')
+        raise InputError(
+            'sweeps need the extra railgrind[sweep]: pip install ".[sweep]" in a clone'
+        )
 
 
 @contextmanager

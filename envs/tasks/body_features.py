@@ -4,15 +4,17 @@ Here and in the other feature modules, each `write_…` fills `out` from index `
 declared above it, and returns the next index.
 """
 
+import math
+
 from railgrind.common.compiled import law
 from railgrind.common.vectors import Vector, load, subtract, turned
 from railgrind.envs.config import Config
-from railgrind.envs.sim.body import Body, State, feet_of, may_jump_from_ground, speed_of
+from railgrind.envs.sim.body import Body, Ride, State, feet_of, may_jump_from_ground, speed_of
 from railgrind.envs.sim.geometry import Geometry
 from railgrind.envs.sim.progress import distance_left
 from railgrind.envs.sim.riding import may_jump_off
 from railgrind.envs.tasks.task import Feature, Observations
-from railgrind.rails.path import Path, distance_to_exit, frame_at
+from railgrind.rails.path import Frame, Network, Path, distance_to_exit, frame_at
 
 SPEED_UNIT = 10.0  # m/s
 DISTANCE_UNIT = 20.0  # m
@@ -75,6 +77,15 @@ def write_grind(out: Observations, at: int, body: Body, geometry: Geometry) -> i
         out[at + 3] = frame_at(rails.samples, path, ride.s, ride.direction).tangent[2]
         out[at + 4] = frame_at(rails.samples, path, ahead, ride.direction).tangent[2]
     return at + 5
+
+
+@law
+def exit_ahead(ride: Ride, rails: Network) -> tuple[float, Frame]:
+    """The arc length and frame at which a grind will end; on an endless rail, where it is now."""
+    path: Path = rails.paths[ride.rail]
+    ahead = distance_to_exit(rails.exits, path, ride.s, ride.direction)
+    s = ride.s + ride.direction * ahead if math.isfinite(ahead) else ride.s
+    return s, frame_at(rails.samples, path, s, ride.direction)
 
 
 @law

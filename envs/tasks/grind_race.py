@@ -20,6 +20,7 @@ from railgrind.envs.tasks.body_features import (
     DISTANCE_UNIT,
     FINISH,
     GRIND,
+    exit_ahead,
     seen_from,
     write_body,
     write_finish,
@@ -35,7 +36,7 @@ from railgrind.envs.tasks.track_features import (
     squashed,
     write_track,
 )
-from railgrind.rails.path import Path, distance_to_exit, frame_at
+from railgrind.rails.path import Path, frame_at
 
 RAIL_SIGHT = 40.0  # m along the lap
 _RAIL_MEMORY = 3.0  # m past its entry for which a rail stays in view
@@ -60,11 +61,8 @@ def observe(bodies: Table, addresses: Addresses, settings: Table, rows: Observat
         station, eye, yaw = body.station, load(body.position), body.yaw
         if body.state == State.GRIND:
             # The track that matters on a rail is the one at its exit.
-            ride, rails = body.ride, geometry.rails
-            path: Path = rails.paths[ride.rail]
-            ahead = distance_to_exit(rails.exits, path, ride.s, ride.direction)
-            s = ride.s + ride.direction * ahead if math.isfinite(ahead) else ride.s
-            eye, tangent, _ = frame_at(rails.samples, path, s, ride.direction)
+            s, (eye, tangent, _) = exit_ahead(body.ride, geometry.rails)
+            path: Path = geometry.rails.paths[body.ride.rail]
             station = rail_station(geometry, path, s) % geometry.facts[0].length
             yaw = heading(tangent)
         at = write_body(out, 0, body, geometry, settings[0])

@@ -18,13 +18,13 @@ from railgrind.envs.tasks.body_features import (
     DISTANCE_UNIT,
     FINISH,
     GRIND,
+    exit_ahead,
     seen_from,
     write_body,
     write_finish,
     write_grind,
 )
 from railgrind.envs.tasks.task import Feature, Observations, Task
-from railgrind.rails.path import distance_to_exit, frame_at
 
 ROUTE_POINTS = (0.0, 4.0, 8.0, 14.0, 20.0)  # m ahead along the route
 OFFSET_UNIT = 4.0  # m
@@ -62,11 +62,8 @@ def _write_gap(out: Observations, at: int, body: Body, geometry: Geometry) -> No
     rails, ride = geometry.rails, body.ride
     eye, yaw, following = feet_of(body), body.yaw, 0
     if body.state == State.GRIND:
-        following, path = ride.rail + 1, rails.paths[ride.rail]
-        ahead = distance_to_exit(rails.exits, path, ride.s, ride.direction)
-        s = ride.s + ride.direction * ahead if math.isfinite(ahead) else 0.0
-        eye, tangent, _ = frame_at(rails.samples, path, s, ride.direction)
-        yaw = heading(tangent)
+        _, (eye, tangent, _) = exit_ahead(ride, rails)
+        following, yaw = ride.rail + 1, heading(tangent)
     else:
         while (
             following < len(rails.paths)

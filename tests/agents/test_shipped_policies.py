@@ -1,0 +1,58 @@
+"""The shipped policies earn their figures, on 200 test courses and under strict validation."""
+
+import json
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+from rig import CORNERING, GRIND_RACE, RAIL_GRIND, TASKS
+
+import railgrind
+from railgrind.cli.main import main
+
+
+def evaluated(env_id, capsys):
+    with pytest.raises(SystemExit) as stop:
+        main(["eval", env_id, "--json"])
+    assert stop.value.code == 0
+    figures = json.loads(capsys.readouterr().out)
+    assert (figures["episodes"], figures["rules"], figures["violations"]) == (200, "strict", 0)
+    assert figures["mean_time"] < figures["scripted"]["mean_time"]
+    return figures
+
+
+@pytest.mark.parametrize("env_id", TASKS)
+def test_each_is_small_and_was_trained_under_the_default_laws(env_id):
+    file = Path(railgrind.__file__).parent / "agents/policies" / f"{env_id.split('/')[1]}.onnx"
+    assert file.stat().st_size < 2**20
+    config = railgrind.load_policy(env_id).env_keywords["config"]
+    assert config == railgrind.Config(reward=config.reward)
+
+
+def test_cornering(capsys):
+    figures = evaluated(CORNERING, capsys)
+    assert figures["clean_rate"] >= 0.97
+    assert figures["optimum_ratio"] <= 1.05
+    assert figures["least_clean_ratio"] > 1
+    assert figures["optimum"]["unsolved"] == 0
+
+
+def test_rail_grind(capsys):
+    assert evaluated(RAIL_GRIND, capsys)["success_rate"] >= 0.97
+
+
+def test_grind_race(capsys):
+    figures = evaluated(GRIND_RACE, capsys)
+    assert figures["clean_rate"] >= 0.97
+    assert figures["optimum_ratio"] <= 0.95
+    assert figures["grind_share"] >= 0.05
+
+
+@pytest.mark.parametrize("name", ["Budapest", "Monza", "Norisring", "Shanghai", "Suzuka"])
+def test_real_circuits_are_lapped_without_touching_a_wall(real_data, name):
+    course = railgrind.Course.load(real_data / "circuits" / f"{name}.csv", scale=0.25)
+    env, policy = gym.make(CORNERING, course=course), railgrind.load_policy(CORNERING)
+    observation, info = env.reset(seed=0)
+    while "outcome" not in info:
+        observation, _, _, _, info = env.step(policy(observation))
+    assert (info["outcome"], info["wall_hits"]) == ("finished", 0)

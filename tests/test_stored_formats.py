@@ -1,0 +1,45 @@
+"""Files saved in each released format still open whole. The samples are never edited."""
+
+import shutil
+import tomllib
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+
+import railgrind
+from railgrind.agents.runs import Run
+from railgrind.agents.settings import resolve
+from railgrind.agents.training import train
+
+FORMAT_1 = Path(__file__).parent / "stored" / "format-1"
+
+
+def test_a_course():
+    course = railgrind.Course.load(FORMAT_1 / "course.toml")
+    (rail,) = course.rails
+    assert (course.name, course.start.yaw_deg, course.finish.radius) == ("sample", 90, 3)
+    assert course.platforms[0].size == (2, 2, 1)
+    assert course.circuit.left_widths.tolist() == [2, 2, 3, 2]
+    assert (rail.cooldown, rail.roll_deg.tolist(), rail.events[0].name) == (2, [0, 10, 0], "gap")
+
+
+def test_settings():
+    saved = tomllib.loads((FORMAT_1 / "run" / "settings.toml").read_text())
+    config = railgrind.Config.load(FORMAT_1 / "settings.toml")
+    assert (config.turning.base_rate, config.tilt.model) == (3, "banking")
+    assert Run(FORMAT_1 / "run").settings().ppo.n_steps == saved["ppo"]["n_steps"]
+
+
+def test_a_policy():
+    policy = railgrind.load_policy(FORMAT_1 / "run")
+    env = gym.make(policy.env_id, **policy.env_keywords)
+    policy.check(env)
+    assert policy(env.reset(seed=0)[0]) == pytest.approx([-0.0261, 0.6098, -1.0], abs=1e-4)
+
+
+def test_a_run_resumes(tmp_path):
+    run = Run(shutil.copytree(FORMAT_1 / "run", tmp_path / "run"))
+    longer = resolve(run.settings().as_layer(), {"train": {"steps": 512}})
+    history = train(longer, run.folder, run.courses())
+    assert sorted({row["steps"] for row in history.rows}) == [256, 512]
