@@ -1,11 +1,16 @@
 """Cornering and rail grinding in PyBullet, as Gymnasium environments."""
 
-from railgrind.agents.optimal import optimal_lap
-from railgrind.agents.policy import load_policy
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from railgrind.agents.sb3 import make_sb3_vec_env
 from railgrind.envs.config import Config
 from railgrind.envs.courses.course import Course
 from railgrind.envs.validation import ServerValidation, VectorServerValidation
+
+if TYPE_CHECKING:
+    from railgrind.agents.optimal import optimal_lap
+    from railgrind.agents.policy import load_policy
 
 __version__ = "0.1.0"
 __all__ = [
@@ -17,3 +22,16 @@ __all__ = [
     "make_sb3_vec_env",
     "optimal_lap",
 ]
+
+# Loaded on first use, so that making an env does not wait for them.
+_HOMES = {"load_policy": "railgrind.agents.policy", "optimal_lap": "railgrind.agents.optimal"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'railgrind' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_HOMES]

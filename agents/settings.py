@@ -41,7 +41,7 @@ def task_id(name: str) -> str | None:
 class Train(Model):
     env: str = "railgrind/GrindRace-v0"
     algo: Literal["ppo", "sac", "dqn"] = "ppo"
-    steps: Count = 4_000_000
+    steps: Count = 2_500_000
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     controls: str = "steer"
     action_repeat: Count = 4

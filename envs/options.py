@@ -16,7 +16,6 @@ from railgrind.controllers.server import Rules
 from railgrind.envs.config import Config, ConfigLike, as_config
 from railgrind.envs.controls import Controls
 from railgrind.envs.courses.course import Course
-from railgrind.envs.courses.lookup import as_course, find_courses
 from railgrind.envs.sim.simulation import Placement
 from railgrind.envs.tasks import TASKS
 from railgrind.envs.tasks.task import Task
@@ -62,7 +61,11 @@ def read_setup(
             f"unknown keyword {next(iter(unknown))!r}; an env takes course, split, config, "
             "controls, action_repeat, cheat and render_mode"
         )
-    courses = () if course is None else tuple(adopt(TASKS[task], c) for c in find_courses(course))
+    courses: tuple[Course, ...] = ()
+    if course is not None:
+        from railgrind.envs.courses.lookup import find_courses  # it loads every file reader
+
+        courses = tuple(adopt(TASKS[task], one) for one in find_courses(course))
     setup = Setup(
         task,
         courses,
@@ -120,6 +123,8 @@ def read_reset_options(task: Task, options: Mapping[str, Any] | None) -> ResetOp
         return DEFAULT_RESET
     fields = dict(options)
     if fields.get("course") is not None:
+        from railgrind.envs.courses.lookup import as_course
+
         fields["course"] = adopt(task, as_course(fields["course"]))
     try:
         return ResetOptions(**fields)

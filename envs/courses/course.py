@@ -12,8 +12,6 @@ from railgrind.common.schema import Document, Model, Point, Positive
 from railgrind.common.vectors import Vector, load
 from railgrind.controllers.constants import BODY_RADIUS
 from railgrind.envs.courses.circuit import Circuit
-from railgrind.envs.courses.formats.reading import read_course
-from railgrind.envs.courses.formats.writing import write_course
 from railgrind.envs.courses.limits import MAX_PLATFORMS, check_rails
 from railgrind.envs.courses.locations import locate
 from railgrind.rails.rail import Rail
@@ -64,6 +62,8 @@ class Course(Document):
         For the last, `scale` is metres per unit and `up` is "y" or "z". How the file was taken
         is logged as warnings to the logger `railgrind`.
         """
+        from railgrind.envs.courses.formats.reading import read_course  # not for generated courses
+
         reading = read_course(locate(path), scale, up)
         course = reading.build(cls)
         reading.announce()
@@ -71,6 +71,8 @@ class Course(Document):
 
     def save(self, path: PathLike) -> None:
         """Write a course file that stands alone and loads as exactly this course."""
+        from railgrind.envs.courses.formats.writing import write_course
+
         write_course(Path(path), self.model_dump(exclude_none=True))
 
     def start_pose(self) -> tuple[Vector, float]:

@@ -27,7 +27,7 @@ _PATH, _SAMPLE = layout(Path), layout(Sample)
 
 def addresses_of(geometry: Geometry) -> list[tuple[int, int]]:
     tables = (*geometry[:-1], *geometry.rails)
-    return [(table.__array_interface__["data"][0], len(table)) for table in tables]
+    return [(table.ctypes.data, len(table)) for table in tables]
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -60,7 +60,7 @@ def _line_radius(route: Table, cell: int, spacing: float) -> float:
 def delay_at(route: Table, station: float) -> float:
     """The delay, in metres, up to a station of a circuit that may lie laps ahead or behind."""
     cells = len(route) - 1
-    place = station / route[cells].station * cells
+    place: float = station / route[cells].station * cells
     laps, cell = divmod(math.floor(place), cells)
     before: float = route[cell].delay
     after: float = route[cell + 1].delay
