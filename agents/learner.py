@@ -45,7 +45,10 @@ class Learner:
             gamma=learning.gamma,
         )
         self.model = _build(learning, self._normaliser, self._seed(0))
-        if isinstance(learning, Ppo) and learning.symmetric:
+        # Given courses may all turn one way. Their normalised observations are then no mirror
+        # images of each other, and a tied network could not even hold a steady turn.
+        generated = not env.get_attr("setup", 0)[0].courses
+        if isinstance(learning, Ppo) and learning.symmetric and generated:
             _tie_left_to_right(self.model.policy, settings)
         self.model.set_logger(Logger(None, []))
 

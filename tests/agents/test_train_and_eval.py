@@ -42,10 +42,8 @@ def run(tmp_path_factory, ring):
     ring.save(home / "ring.toml")
     (home / "first place").mkdir()
     where = ["--course", str(home / "ring.toml"), "--out", str(home / "first place")]
-    # So short a run must start at a speed that the ring allows, and make the most of each step.
-    eager = ["--set=ppo.action_bias=[0,-0.3,-1]", "--set=ppo.n_epochs=10"]
     with pytest.raises(SystemExit, match="0"):
-        main(["train", "--env", "Cornering", "--steps", "12288", *where, *QUICK, *eager])
+        main(["train", "--env", "Cornering", "--steps", "12288", *where, *QUICK])
     (home / "ring.toml").unlink()
     return (home / "first place").rename(home / "[red]run")
 
