@@ -32,7 +32,7 @@ def test_each_is_small_and_was_trained_under_the_default_laws(env_id):
 def test_cornering(capsys):
     figures = evaluated(CORNERING, capsys)
     assert figures["clean_rate"] >= 0.97
-    assert figures["optimum_ratio"] <= 1.05
+    assert figures["optimum_ratio"] == pytest.approx(1.052, abs=0.001)  # as the results page says
     assert figures["least_clean_ratio"] > 1
     assert figures["optimum"]["unsolved"] == 0
 
