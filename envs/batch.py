@@ -26,10 +26,10 @@ from railgrind.envs.tasks.scoring import (
     REWARD_TERMS,
     Result,
     deadline,
-    reward_terms,
     score,
+    totals,
 )
-from railgrind.envs.tasks.task import Feature, Observations
+from railgrind.envs.tasks.task import Feature, Observations, clip
 
 _CAMERA = (Feature("camera_cos", -1, 1), Feature("camera_sin", -1, 1))
 _REASON_NAMES = np.array([reason.name.lower() if reason else "" for reason in Reason])
@@ -127,24 +127,24 @@ class Batch:
             if self.setup.config.grind.use_camera_input:
                 angles[bodies["state"] == State.GRIND] = 0.0
             out[:, -2], out[:, -1] = np.cos(angles), np.sin(angles)
-        np.maximum(out, self._low, out=out)
-        np.minimum(out, self._high, out=out)
+        clip(out, self._low, self._high)
         return out
 
     def summary(self, index: int) -> dict[str, Any]:
         """What the last `info` of an episode adds."""
-        body = self.simulation.bodies.view(np.recarray)[index]
-        tally = body.tally
-        values = reward_terms(tally, body.outcome, self.setup.config.reward)
+        simulation = self.simulation
+        outcome, grind_ticks, violations, penalty, values = totals(
+            simulation.bodies, simulation.settings, index
+        )
         terms = {
-            name: float(value) if self._rewarded else 0.0
+            name: value if self._rewarded else 0.0
             for name, value in zip(REWARD_TERMS, values, strict=True)
         }
         return {
-            "outcome": Outcome(body.outcome).name.lower(),
-            "grind_time": int(tally.grind_ticks) / TICK_RATE,
-            "episode_violations": int(tally.violations),
-            "reward_terms": terms | {"violation": 0.0 - float(tally.penalty)},
+            "outcome": Outcome(outcome).name.lower(),
+            "grind_time": grind_ticks / TICK_RATE,
+            "episode_violations": violations,
+            "reward_terms": terms | {"violation": 0.0 - penalty},
         }
 
     def snapshot(self, generators: list[np.random.Generator]) -> Snapshot:
@@ -192,4 +192,5 @@ class Batch:
         # The split is part of the course's own seed, so no number gives the same course in both.
         split, number = self.setup.split, int(generator.integers(2**32))
         name = f"{self._task.name} {split.name.lower()} {number}"
-        return self._task.generate(np.random.default_rng([number, split]), name)
+        seed = np.array([number, split], np.uint32)
+        return self._task.generate(np.random.default_rng(seed), name)

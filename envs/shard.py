@@ -71,6 +71,7 @@ class Shard:
         self._renderer = Renderer(plan.render_mode)
         self._batch = Batch(plan.setup, size, plan.max_steps)
         self._generators: dict[int, np.random.Generator] = {}
+        self._may_have_ended = False  # spares most steps the search
 
     def reset(self, generators: Generators, options: ResetOptions) -> Report:
         """Reset the envs that `generators` names."""
@@ -83,9 +84,9 @@ class Shard:
 
     def step(self, actions: Any, server: Server) -> Report:
         batch, was_over = self._batch, self.ended()
-        any_over = batch.step(actions, self._action_shape, server)
+        self._may_have_ended = batch.step(actions, self._action_shape, server) > 0
         self._autoreset(was_over)
-        over = self.ended() if any_over else []
+        over = self.ended()
         summaries = {index: batch.summary(index) for index in over}
         results, logs, finals = batch.results, batch.simulation.logs, {}
         if over and self._same_step:
@@ -96,6 +97,8 @@ class Shard:
 
     def ended(self) -> list[int]:
         """The envs whose episodes are over."""
+        if not self._may_have_ended:
+            return []
         outcomes = self._batch.simulation.bodies["outcome"]
         return (outcomes != Outcome.RUNNING.value).nonzero()[0].tolist()  # type: ignore[no-any-return]
 
@@ -111,6 +114,7 @@ class Shard:
 
     def restore(self, snapshot: Snapshot) -> Observations:
         self._generators = dict(enumerate(self._batch.restore(snapshot)))
+        self._may_have_ended = True
         return self._batch.observe()
 
     def show(self) -> None:

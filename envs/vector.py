@@ -62,6 +62,7 @@ class RailgrindVectorEnv(VectorEnv[Observations, Any, Any]):
         plan = Plan(self.setup, self.autoreset_mode, max_episode_steps, render_mode)
         size = self.num_envs
         self._envs = Shard(plan, size) if workers == 1 else Pool(plan, size, int(workers))
+        self._everyone = np.ones(size, np.bool_)
         self.server = NO_SERVER  # VectorServerValidation sets it for the length of its own calls
 
     def reset(
@@ -90,12 +91,11 @@ class RailgrindVectorEnv(VectorEnv[Observations, Any, Any]):
         if self.autoreset_mode is AutoresetMode.DISABLED and (ended := self._envs.ended()):
             raise InputError(f"env {ended[0]} has ended; reset it with the option reset_mask")
         report = self._envs.step(actions, self.server)
-        everyone = np.ones(self.num_envs, np.bool_)
         if report.final_observations:
             infos = self._final_infos(report)
-            infos |= self._infos(report, everyone, infos["_final_obs"])
+            infos |= self._infos(report, self._everyone, infos["_final_obs"])
         else:
-            infos = self._add_summaries(self._infos(report, everyone), report)
+            infos = self._add_summaries(self._infos(report, self._everyone), report)
         self._show()
         results = report.results
         return (

@@ -32,7 +32,8 @@ class Curve(NamedTuple):
 
     def spread(self, values: Floats) -> Floats:
         """One value for each given point, interpolated to the samples."""
-        return np.interp(self.places, np.arange(len(values) + 1), np.append(values, values[0]))
+        looped = np.concatenate([values, values[:1]])
+        return np.interp(self.places, np.arange(len(looped), dtype=np.float64), looped)
 
 
 def fit_curve(points: Floats, closed: bool, spacing: float) -> Curve:

@@ -1,13 +1,17 @@
 """A flat, closed, walled track."""
 
+import math
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from railgrind.common.compiled import kernel
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats, Model, Numbers, Points2
+from railgrind.common.vectors import wrap
+from railgrind.controllers.constants import TURN
 from railgrind.envs.courses.walls import edges_are_plain, surface_outlines
 from railgrind.rails.spline import fit_curve
 
@@ -35,9 +39,7 @@ class Track(NamedTuple):
     @property
     def headings(self) -> Floats:
         """The yaw of each tangent, in radians and not wrapped."""
-        directions = self.tangents[:, 0] + 1j * self.tangents[:, 1]
-        turns = np.angle(directions / np.append(1.0, directions[:-1]))
-        return np.cumsum(turns, dtype=np.float64)
+        return _headings(self.tangents)
 
     @property
     def normals(self) -> Floats:
@@ -46,10 +48,26 @@ class Track(NamedTuple):
 
     def edges(self) -> tuple[Floats, Floats]:
         """The left and right edges. They fold over where a bend is tighter than they are far."""
-        normals = self.normals
-        return self.centre + normals * self.left[:, None], self.centre - normals * self.right[
-            :, None
-        ]
+        return _edges(self.centre, self.tangents, self.left, self.right)
+
+
+@kernel
+def _headings(tangents: Floats) -> Floats:
+    headings, yaw = np.empty(len(tangents)), 0.0
+    for k in range(len(tangents)):
+        yaw += wrap(math.atan2(tangents[k, 1], tangents[k, 0]) - yaw, TURN)
+        headings[k] = yaw
+    return headings
+
+
+@kernel
+def _edges(centre: Floats, tangents: Floats, left: Floats, right: Floats) -> tuple[Floats, Floats]:
+    left_edge, right_edge = np.empty((len(centre), 2)), np.empty((len(centre), 2))
+    for k in range(len(centre)):
+        for axis, normal in enumerate((-tangents[k, 1], tangents[k, 0])):
+            left_edge[k, axis] = centre[k, axis] + normal * left[k]
+            right_edge[k, axis] = centre[k, axis] - normal * right[k]
+    return left_edge, right_edge
 
 
 class Circuit(Model):
@@ -75,7 +93,7 @@ class Circuit(Model):
                 continue
             if len(widths) != len(self.points):
                 raise InputError(f"{name} has {len(widths)} rows for {len(self.points)} points")
-            unsound = np.flatnonzero((widths <= 0) | (widths > MAX_WIDTH / 2))
+            unsound = ((widths <= 0) | (widths > MAX_WIDTH / 2)).nonzero()[0]
             if len(unsound):
                 raise InputError(
                     f"{name}: point {unsound[0] + 1} has {widths[unsound[0]]:g} m; "
@@ -95,7 +113,8 @@ class Circuit(Model):
             left[-1], right[-1] = left[0], right[0]
         else:
             left = right = np.full(len(curve.places), (self.width or DEFAULT_WIDTH) / 2)
-        return Track(curve.positions[:, :2], curve.tangents[:, :2], left, right, curve.length)
+        centre, tangents = curve.positions[:, :2].copy(), curve.tangents[:, :2].copy()
+        return Track(centre, tangents, left, right, curve.length)
 
     @property
     def length(self) -> float:

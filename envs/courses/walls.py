@@ -3,6 +3,7 @@
 import numpy as np
 import shapely
 
+from railgrind.common.compiled import kernel
 from railgrind.common.schema import Floats
 
 _SLIVER = 1e-3  # m²; a hole this small is rounding, not an island
@@ -36,5 +37,12 @@ def edges_are_plain(centre: Floats, left: Floats, right: Floats) -> bool:
     return bool(shapely.is_simple(shapely.multilinestrings(shapely.linearrings([left, right]))))
 
 
+@kernel
 def _runs_forward(centre: Floats, edge: Floats) -> bool:
-    return bool(np.einsum("ij,ij->i", centre[1:] - centre[:-1], edge[1:] - edge[:-1]).min() > 0)
+    for k in range(1, len(centre)):
+        along = 0.0
+        for axis in range(2):
+            along += (centre[k, axis] - centre[k - 1, axis]) * (edge[k, axis] - edge[k - 1, axis])
+        if not along > 0.0:
+            return False
+    return True

@@ -163,7 +163,7 @@ class Simulation:
 
     def _read(self, index: int, occasion: int) -> None:
         world, slot = self._groups[index // WORLD_CAPACITY].world, index % WORLD_CAPACITY
-        world.read([slot])
+        world.read(slot)
         rows = slice(index, index + 1)
         read_bodies(
             self.bodies[rows], self.addresses[rows], world.reports[slot : slot + 1], occasion

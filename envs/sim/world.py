@@ -9,10 +9,8 @@ would kick the body at its inner edges, take milliseconds to build and never be 
 
 import math
 import os
-import struct
 import weakref
-from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pybullet
@@ -22,6 +20,7 @@ from railgrind.common.schema import Floats
 from railgrind.common.vectors import Vector
 from railgrind.controllers.constants import DT, GRAVITY, WALL_HEIGHT
 from railgrind.envs.courses.course import Course
+from railgrind.envs.sim.calls import Calls
 from railgrind.envs.sim.tick import REPORT_SIZE
 from railgrind.urdf import CHARACTER
 
@@ -33,7 +32,7 @@ _CONTACT_BREAKING, _DEFAULT_CONTACT_BREAKING = 1e-9, 0.02  # m
 _PLATE = [(0.0, -2.0, -1.0), (0.0, 2.0, -1.0), (0.0, 0.0, 2.0)]  # faces +x
 _LEVEL = (0.0, 0.0, 0.0, 1.0)
 _MOST_SPARE_BOXES = 1024
-_REPORT = struct.Struct(f"{REPORT_SIZE}d")
+_POSE_SIZE = 7  # numbers that come before the velocities in a report
 
 
 class World:
@@ -43,9 +42,7 @@ class World:
             raise RuntimeError("PyBullet has no free client; close some envs")
         # Ids are reused, so only the process that connected may disconnect, and only once.
         self.close = weakref.finalize(self, _disconnect, self.client, os.getpid())
-        self._report_bytes = bytearray(size * _REPORT.size)
-        self.reports = np.frombuffer(self._report_bytes).reshape(size, REPORT_SIZE)
-        self._clients = [self.client] * size
+        self.reports = np.zeros((size, REPORT_SIZE))
         self._build()
 
     def rebuild(self) -> None:
@@ -62,6 +59,7 @@ class World:
             solverResidualThreshold=0,
             warmStartingFactor=0,
             numSolverIterations=8,
+            minimumSolverIslandSize=1024,  # one call of the solver for all bodies is faster
             # Penetration is undone in one tick, without adding to the velocity.
             useSplitImpulse=1,
             splitImpulsePenetrationThreshold=0,
@@ -72,7 +70,9 @@ class World:
         floor = pybullet.createCollisionShape(pybullet.GEOM_PLANE, physicsClientId=self.client)
         self._filter(self._add_static(floor), _FLOOR, -1)
         self._plate_shape = self._mesh(_PLATE)
-        self.bodies = [self._add_character(slot) for slot in range(len(self._clients))]
+        self.bodies = [self._add_character(slot) for slot in range(len(self.reports))]
+        self._readings = Calls((body, self.client) for body in self.bodies)
+        self._pushes = Calls((body, [0.0] * 3, [0.0] * 3, self.client) for body in self.bodies)
         self._masks = [0] * len(self.bodies)
         self._plates: list[list[int]] = [[] for _ in self.bodies]
         self._boxes: list[list[tuple[Vector, int]]] = [[] for _ in self.bodies]
@@ -132,21 +132,18 @@ class World:
 
     def step(self, velocities: Floats) -> None:
         """Give each body its linear and angular velocity, step Bullet once and read them back."""
-        numbers = iter(velocities.ravel().tolist())
-        vectors = zip(numbers, numbers, numbers, strict=False)
-        deque(map(pybullet.resetBaseVelocity, self.bodies, vectors, vectors, self._clients), 0)
+        self._pushes.set(pybullet.resetBaseVelocity, velocities)
         pybullet.stepSimulation(self.client)
-        self.read(range(len(self.bodies)))
+        self._readings.get(pybullet.getBasePositionAndOrientation, self.reports, 0)
+        self._readings.get(pybullet.getBaseVelocity, self.reports, _POSE_SIZE)
 
-    def read(self, slots: Iterable[int]) -> None:
-        """Fill rows of `reports`. This is half of a tick's cost, hence the local names."""
-        pose_of, velocity_of = pybullet.getBasePositionAndOrientation, pybullet.getBaseVelocity
-        client, bodies, store, size = self.client, self.bodies, _REPORT.pack_into, _REPORT.size
-        reports = self._report_bytes
-        for slot in slots:
-            (x, y, z), (qx, qy, qz, qw) = pose_of(bodies[slot], client)
-            (vx, vy, vz), (wx, wy, wz) = velocity_of(bodies[slot], client)
-            store(reports, slot * size, x, y, z, qx, qy, qz, qw, vx, vy, vz, wx, wy, wz)
+    def read(self, slot: int) -> None:
+        """Fill one row of `reports`."""
+        position, orientation = pybullet.getBasePositionAndOrientation(
+            self.bodies[slot], self.client
+        )
+        linear, angular = pybullet.getBaseVelocity(self.bodies[slot], self.client)
+        self.reports[slot] = position + orientation + linear + angular
 
     def keep_contacts(self, keep: bool) -> None:
         """Contacts kept from tick to tick make results depend on the past, so steps run without.

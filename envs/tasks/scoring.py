@@ -55,6 +55,17 @@ def reward_terms(tally: Tally, outcome: int, weights: Reward) -> tuple[float, ..
 
 
 @kernel
+def totals(
+    bodies: Table, settings: Table, index: int
+) -> tuple[int, int, int, float, tuple[float, ...]]:
+    """One episode's outcome, ticks on rails, violations, penalty and reward terms."""
+    body: Body = bodies[index]
+    tally = body.tally
+    terms = reward_terms(tally, body.outcome, settings[0].reward)
+    return body.outcome, tally.grind_ticks, tally.violations, tally.penalty, terms
+
+
+@kernel
 def score(
     bodies: Table,
     logs: Table,

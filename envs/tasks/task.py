@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from railgrind.common.compiled import kernel
 from railgrind.common.records import Table
 from railgrind.envs.courses.course import Course
 from railgrind.envs.sim.addresses import Addresses
@@ -20,6 +21,14 @@ class Feature(NamedTuple):
     name: str
     low: float
     high: float
+
+
+@kernel
+def clip(rows: Observations, low: Observations, high: Observations) -> None:
+    """NumPy's takes several times as long on rows this short."""
+    for i in range(len(rows)):
+        for k in range(len(low)):
+            rows[i, k] = min(max(rows[i, k], low[k]), high[k])
 
 
 class Task(NamedTuple):
