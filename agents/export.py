@@ -36,6 +36,12 @@ class _Chain:
             self.constants.append(onnx.numpy_helper.from_array(array, inputs[-1]))
         self.nodes.append(onnx.helper.make_node(operator, inputs, [name], name, **attributes))
 
+    def add_silu(self) -> None:
+        """x times the sigmoid of x, for which this opset has no operator."""
+        self.add("Sigmoid")
+        self.add("Mul")
+        self.nodes[-1].input.append(self.nodes[-3].output[0])
+
 
 def export_policy(model: PPO | SAC | DQN, normaliser: VecNormalize, settings: Settings) -> bytes:
     """The model's deterministic policy, with its normalisation inside and its env as metadata."""
@@ -49,6 +55,8 @@ def export_policy(model: PPO | SAC | DQN, normaliser: VecNormalize, settings: Se
     for layer in _layers(model):
         if isinstance(layer, nn.Linear):
             chain.add("Gemm", layer.weight.detach().numpy(), layer.bias.detach().numpy(), transB=1)
+        elif isinstance(layer, nn.SiLU):
+            chain.add_silu()
         else:
             chain.add(_ACTIVATIONS[type(layer)])
     actions, describe = model.action_space, onnx.helper.make_tensor_value_info

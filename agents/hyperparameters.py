@@ -13,6 +13,7 @@ Count = Annotated[int, Field(ge=1, le=10**12, strict=True)]
 _Size = Annotated[int, Field(ge=1, le=65_536, strict=True)]
 _Batch = Annotated[int, Field(ge=2, le=2**24, strict=True)]
 _Share = Annotated[float, Field(ge=0, le=1)]
+_Activation = Literal["tanh", "relu", "silu"]
 
 
 class Learning(Model):
@@ -23,7 +24,7 @@ class Learning(Model):
     final_learning_rate: NonNegative = 0.0  # reached linearly at the end of the run
     gamma: _Share = 0.99
     net_arch: tuple[_Size, ...] = (128, 128)
-    activation: Literal["tanh", "relu"] = "relu"
+    activation: _Activation = "relu"
     normalize_observations: bool = True
     normalize_rewards: bool = False
     validate_every: Count = 100_000  # steps
@@ -35,16 +36,16 @@ class Ppo(Learning):
     n_steps: _Size = 64
     batch_size: _Batch = 1024
     n_epochs: _Size = 4
-    gae_lambda: _Share = 0.9
+    gae_lambda: _Share = 0.92
     clip_range: Positive = 0.2
-    ent_coef: float = 0.0
+    ent_coef: float = 0.001
     vf_coef: NonNegative = 0.5
     max_grad_norm: Positive = 0.5
     target_kl: Positive | None = None
     log_std_init: Annotated[float, Field(ge=-20, le=5)] = -0.7
     action_bias: tuple[float, ...] = ()  # the mean action of a new agent; empty means zeros
     symmetric: bool = False  # mirrored observations give mirrored actions
-    activation: Literal["tanh", "relu"] = "tanh"
+    activation: _Activation = "silu"
     normalize_rewards: bool = True
     validate_every: Count = 1_000_000
 
@@ -79,7 +80,7 @@ class Dqn(OffPolicy):
 Layer = dict[str, Any]
 
 BY_ALGORITHM: dict[str, Layer] = {
-    "ppo": {"train": {"steps": 2_500_000}},
+    "ppo": {"train": {"steps": 3_000_000}},
     "sac": {"train": {"steps": 400_000}},
     "dqn": {"train": {"steps": 1_000_000, "controls": "discrete"}},
 }

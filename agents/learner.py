@@ -25,7 +25,7 @@ from railgrind.common.files import replacing
 from railgrind.envs.tasks import TASKS
 
 _OFF_POLICY_ROUND = 2048  # steps
-_ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
+_ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU, "silu": torch.nn.SiLU}
 _OUR_OWN = {*Learning.model_fields, "action_bias", "log_std_init", "symmetric", "learn_ent_coef"}
 _REPLAY = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 

@@ -96,6 +96,16 @@ def test_a_policy_refuses_an_env_that_it_does_not_fit(learned, env_id, keywords,
         policy(np.zeros(3))
 
 
+@pytest.mark.parametrize("activation", ["tanh", "relu", "silu"])
+def test_each_activation_is_exported(activation):
+    learner = learner_for(resolve(brief().as_layer(), {"ppo": {"activation": activation}}))
+    learner.learn_round()
+    normaliser = learner.model.get_vec_normalize_env()
+    observations = normaliser.get_original_obs()
+    expected, _ = learner.model.predict(normaliser.normalize_obs(observations), deterministic=True)
+    assert Policy(learner.export())(observations) == pytest.approx(expected, abs=1e-6)
+
+
 def test_the_same_seed_gives_the_same_policy(tmp_path):
     for name, seed in (("first", 1), ("again", 1), ("other", 2)):
         train(brief(seed=seed), tmp_path / name)
