@@ -25,7 +25,7 @@ class Reward(Model):
     progress: float = 0.1  # per metre of net progress
     bend_progress: float = 0.1  # per metre that the bends along it are expected to cost
     time: float = -0.3  # per second
-    wall_hit: float = -4.0  # per contact begun
+    wall_hit: float = -2.0  # per contact begun
     wall_contact: float = -4.0  # per second at a wall; near misses count in part
     jump: float = -0.05  # per jump
     finish: float = 5.0

@@ -10,15 +10,15 @@ from rig import CORNERING, ENV_IDS, GRIND_RACE, RAIL_GRIND, SANDBOX, TASKS
 
 # A checksum of the courses of seeds 0 to 4, in the train split and in the test split.
 COURSES = {
-    CORNERING: (9.2393, -80.6451),
+    CORNERING: (-98.2967, 37.2221),
     RAIL_GRIND: (-357.5112, 32.5511),
-    GRIND_RACE: (64.9022, -15.8431),
+    GRIND_RACE: (62.9817, 72.9967),
 }
 # Where a fixed script of actions ends (x, y, z), its return, and a checksum of its observations.
 ROLLOUTS = {
-    CORNERING: (-53.6527, -47.1326, 0.5183, -23.5776, -0.0096),
+    CORNERING: (20.6355, -20.7503, 0.5183, -15.9383, 0.1619),
     RAIL_GRIND: (70.2455, 9.8462, -7.0471, -5.3173, -2.7381),
-    GRIND_RACE: (15.0196, -26.7939, 0.5, -28.244, 16.6961),
+    GRIND_RACE: (21.6099, 42.9653, 0.5, -16.2062, -7.8084),
     SANDBOX: (32.265, 34.7904, 0.5183, 0.0, -5.1423),
 }
 

@@ -26,7 +26,7 @@ from railgrind.envs.sim.geometry import Box, Wall
 _SUPPORT_GAP = 1e-3  # m
 _RISING = 1e-3  # m/s
 _CONTACT_RELEASE = 0.01  # m of clearance that ends a contact, so that one graze is one hit
-_NEAR = 0.25  # m of clearance within which a wall counts as near
+_NEAR = 0.12  # m of clearance within which a wall counts as near
 
 
 @law

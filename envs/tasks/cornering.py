@@ -29,7 +29,7 @@ def observe(bodies: Table, addresses: Addresses, settings: Table, rows: Observat
 
 def generate(rng: np.random.Generator, name: str) -> Course:
     return Course(
-        name=name, circuit=random_circuit(rng, narrowest=2.0, widest=6.0, hairpin_chance=0.2)
+        name=name, circuit=random_circuit(rng, narrowest=2.0, widest=6.0, hairpin_chance=0.35)
     )
 
 

@@ -109,7 +109,7 @@ def _write_next_rail(
 
 def generate(rng: np.random.Generator, name: str) -> Course:
     while True:
-        circuit = random_circuit(rng, narrowest=3.6, widest=5.5, hairpin_chance=0.6)
+        circuit = random_circuit(rng, narrowest=3.3, widest=5.2, hairpin_chance=0.75)
         if rails := race_rails(rng, circuit.track):
             return Course(name=name, circuit=circuit, rails=tuple(rails))
 

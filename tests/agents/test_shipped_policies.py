@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from statistics import fmean
 
 import gymnasium as gym
 import pytest
@@ -29,12 +30,20 @@ def test_each_is_small_and_was_trained_under_the_default_laws(env_id):
     assert config == railgrind.Config(reward=config.reward)
 
 
+def assert_braking_matters(env_id, figures):
+    """The optimum takes at least 15% longer than the centre line would at top speed."""
+    env = gym.make(env_id, split="test").unwrapped
+    lengths = [(env.reset(seed=seed), env.course.circuit.length)[1] for seed in range(200)]
+    assert figures["optimum"]["unsolved"] == 0
+    assert figures["optimum"]["mean_time"] >= 1.15 * fmean(lengths) / env.config.gait.top_speed
+
+
 def test_cornering(capsys):
     figures = evaluated(CORNERING, capsys)
     assert figures["clean_rate"] >= 0.97
-    assert figures["optimum_ratio"] == pytest.approx(1.052, abs=0.001)  # as the results page says
+    assert figures["optimum_ratio"] <= 1.05
     assert figures["least_clean_ratio"] > 1
-    assert figures["optimum"]["unsolved"] == 0
+    assert_braking_matters(CORNERING, figures)
 
 
 def test_rail_grind(capsys):
@@ -46,6 +55,7 @@ def test_grind_race(capsys):
     assert figures["clean_rate"] >= 0.97
     assert figures["optimum_ratio"] <= 0.95
     assert figures["grind_share"] >= 0.05
+    assert_braking_matters(GRIND_RACE, figures)
 
 
 @pytest.mark.parametrize("name", ["Budapest", "Monza", "Norisring", "Shanghai", "Suzuka"])

@@ -13,19 +13,20 @@ from railgrind.envs.courses.circuit import Circuit
 _POINT_SPACING = 1.5  # m
 _WIDTH_SWING = 0.15  # share by which the width varies round a lap
 _LARGEST_RADIUS = 36.0  # m; sprinting needs 20.8
-_CHICANE_CHANCE = 0.3  # for each side that has room
+_ROOMY_SIDE = 40.0  # m; a side this long may get a hairpin or a chicane
+_CHICANE_CHANCE = 0.5  # at most; hairpins come first
 
 
 def random_circuit(
     rng: np.random.Generator, narrowest: float, widest: float, hairpin_chance: float
 ) -> Circuit:
-    """A lap of about 300 to 600 m whose mean width, in metres, lies between the two given."""
+    """A lap of about 250 to 650 m whose mean width, in metres, lies between the two given."""
     width = narrowest * (widest / narrowest) ** rng.random()
     tightest = 0.65 * width + 0.4  # m; a radius that leaves the inner wall a curve
     while True:
         corners = _polygon(rng.random((11, 7)), rng.random(4), tightest, hairpin_chance)
-        # Even in the logarithm, so hairpins are as common as sweepers.
-        radii = 1.1 * tightest * (_LARGEST_RADIUS / tightest) ** rng.random(len(corners))
+        openness = rng.random(len(corners)) ** 2  # squared, so that most corners need braking
+        radii = 1.1 * tightest * (_LARGEST_RADIUS / tightest) ** openness
         line = _rounded(corners, radii, tightest)
         if len(line):
             points, left, right = _varied(line, width, rng.random(14))
@@ -43,7 +44,7 @@ def _between(low: float, high: float, draw: float) -> float:
 def _polygon(draws: Floats, shape: Floats, tightest: float, hairpin_chance: float) -> Floats:
     """Corners in order round the origin. The arrays hold draws in 0..1."""
     count = 6 + int(shape[0] * (len(draws) - 5))
-    size, stretch = _between(66.0, 86.0, shape[1]), _between(1.0, 1.45, shape[2])
+    size, stretch = _between(58.0, 78.0, shape[1]), _between(1.0, 1.45, shape[2])
     way = 1.0 if shape[3] < 0.5 else -1.0
     tips = np.zeros((count, 3))
     for i in range(count):
@@ -55,7 +56,7 @@ def _polygon(draws: Floats, shape: Floats, tightest: float, hairpin_chance: floa
         start, side = load(tips[i]), subtract(load(tips[(i + 1) % count]), load(tips[i]))
         store(corners[filled], start)
         filled += 1
-        if norm(side) < 55.0:
+        if norm(side) < _ROOMY_SIDE:
             continue
         middle = advance(start, side, _between(0.4, 0.6, draws[i, 3]))
         if draws[i, 2] > 1.0 - hairpin_chance:
