@@ -10,15 +10,15 @@ from rig import CORNERING, ENV_IDS, GRIND_RACE, RAIL_GRIND, SANDBOX, TASKS
 
 # A checksum of the courses of seeds 0 to 4, in the train split and in the test split.
 COURSES = {
-    CORNERING: (-98.2967, 37.2221),
+    CORNERING: (-12.6642, -205.1272),
     RAIL_GRIND: (-357.5112, 32.5511),
-    GRIND_RACE: (62.9817, 72.9967),
+    GRIND_RACE: (103.1657, -86.417),
 }
 # Where a fixed script of actions ends (x, y, z), its return, and a checksum of its observations.
 ROLLOUTS = {
-    CORNERING: (20.6355, -20.7503, 0.5183, -15.9383, 0.1619),
+    CORNERING: (0.2446, 54.0755, 0.5183, -13.4767, 1.5662),
     RAIL_GRIND: (70.2455, 9.8462, -7.0471, -5.3173, -2.7381),
-    GRIND_RACE: (21.6099, 42.9653, 0.5, -16.2062, -7.8084),
+    GRIND_RACE: (-38.5063, 14.1826, 0.5, -10.0085, 42.222),
     SANDBOX: (32.265, 34.7904, 0.5183, 0.0, -5.1423),
 }
 

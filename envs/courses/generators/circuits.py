@@ -12,6 +12,7 @@ from railgrind.envs.courses.circuit import Circuit
 
 _POINT_SPACING = 1.5  # m
 _WIDTH_SWING = 0.15  # share by which the width varies round a lap
+_RIPPLE = 0.05  # of the width, at most, by which an edge wavers, as surveyed ones do
 _LARGEST_RADIUS = 36.0  # m; sprinting needs 20.8
 _ROOMY_SIDE = 40.0  # m; a side this long may get a hairpin or a chicane
 _CHICANE_CHANCE = 0.5  # at most; hairpins come first
@@ -20,16 +21,17 @@ _CHICANE_CHANCE = 0.5  # at most; hairpins come first
 def random_circuit(
     rng: np.random.Generator, narrowest: float, widest: float, hairpin_chance: float
 ) -> Circuit:
-    """A lap of about 250 to 650 m whose mean width, in metres, lies between the two given."""
+    """A lap of about 200 to 700 m whose mean width, in metres, lies between the two given."""
     width = narrowest * (widest / narrowest) ** rng.random()
-    tightest = 0.65 * width + 0.4  # m; a radius that leaves the inner wall a curve
+    # The least radius, in metres. Real circuits have inner walls that come almost to a point.
+    tightest = 0.5 * width + 0.1 + (0.15 * width + 0.3) * rng.random() ** 2
     while True:
         corners = _polygon(rng.random((11, 7)), rng.random(4), tightest, hairpin_chance)
         openness = rng.random(len(corners)) ** 2  # squared, so that most corners need braking
         radii = 1.1 * tightest * (_LARGEST_RADIUS / tightest) ** openness
         line = _rounded(corners, radii, tightest)
         if len(line):
-            points, left, right = _varied(line, width, rng.random(14))
+            points, left, right = _varied(line, width, rng.random(19))
             circuit = Circuit(points=points, left_widths=left, right_widths=right)
             if circuit.is_plain:
                 return circuit
@@ -126,7 +128,7 @@ def _rounded(corners: Floats, radii: Floats, tightest: float) -> Floats:
 def _varied(line: Floats, width: float, draws: Floats) -> tuple[Floats, Floats, Floats]:
     """Bend the plane a little, turn it, and let each edge wander. Returns points and widths."""
     points, left, right = np.empty((len(line), 2)), np.empty(len(line)), np.empty(len(line))
-    swell = 6.0 * draws[0] ** 2  # m
+    swell, ripple = 6.0 * draws[0] ** 2, _RIPPLE * width * draws[14] ** 3  # m
     for k in range(len(line)):
         x, y, _ = load(line[k])
         x += swell * math.sin(y / _between(16.0, 30.0, draws[1]) + TURN * draws[2])
@@ -137,5 +139,13 @@ def _varied(line: Floats, width: float, draws: Floats) -> tuple[Floats, Floats, 
         quick = math.sin(lap * int(6 + 10 * draws[8]) + TURN * draws[9])
         half = width / 2 * (1.0 + _WIDTH_SWING * (0.7 * slow + 0.3 * draws[10] * quick))
         shift = 0.1 * draws[11] * math.sin(lap * int(3 + 8 * draws[12]) + TURN * draws[13])
-        left[k], right[k] = half * (1.0 + shift), half * (1.0 - shift)
+        left[k] = half * (1.0 + shift) + ripple * _waver(k, draws[15], draws[16])
+        right[k] = half * (1.0 - shift) + ripple * _waver(k, draws[17], draws[18])
     return points, left, right
+
+
+@law
+def _waver(point: int, pitch: float, phase: float) -> float:
+    """In ±1: waves of 6 to 13 m that swell and fade. `pitch` and `phase` are draws."""
+    angle = TURN * (point * _POINT_SPACING / _between(6.0, 13.0, pitch) + phase)
+    return math.sin(angle) * math.sin(0.17 * angle) ** 2
