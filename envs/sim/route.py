@@ -66,6 +66,10 @@ def walk(route: Table, closed: bool, cell: int, point: Vector) -> int:
 def cell_at(route: Table, station: float) -> tuple[int, float]:
     """The cell at a station, and the fraction of the way through it."""
     low, high = 0, len(route) - 1
+    # A circuit's cells are even, which spares it the search and its cache misses.
+    guess = int(clamp(station / max(route[high].station, 1e-12) * high, 0.0, high - 1.0))
+    if route[guess].station <= station < route[guess + 1].station:
+        low, high = guess, guess + 1
     while high - low > 1:
         middle = (low + high) // 2
         if route[middle].station <= station:

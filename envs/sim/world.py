@@ -72,7 +72,8 @@ class World:
         self._plate_shape = self._mesh(_PLATE)
         self.bodies = [self._add_character(slot) for slot in range(len(self.reports))]
         self._readings = Calls((body, self.client) for body in self.bodies)
-        self._pushes = Calls((body, [0.0] * 3, [0.0] * 3, self.client) for body in self.bodies)
+        linear, angular = [0.0] * 3, [0.0] * 3  # shared by all bodies, so that they stay in cache
+        self._pushes = Calls((body, linear, angular, self.client) for body in self.bodies)
         self._masks = [0] * len(self.bodies)
         self._plates: list[list[int]] = [[] for _ in self.bodies]
         self._boxes: list[list[tuple[Vector, int]]] = [[] for _ in self.bodies]
