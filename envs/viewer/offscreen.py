@@ -51,6 +51,8 @@ class Offscreen:
         self._avatar = Avatar(self._stage)
         self._sets: dict[int, _Set] = {}
         self._shown: set[int] = set()
+        # The renderer's first picture may shade a pixel differently from any later one.
+        pybullet.getCameraImage(1, 1, physicsClientId=self._client)
 
     def picture(
         self, scenery: Scenery, shot: Shot, camera: Camera, size: tuple[int, int], slot: int = 0

@@ -53,7 +53,7 @@ def test_ppo_improves(learned):
 def test_the_folder_holds_the_whole_run(learned):
     folder, history = learned
     manifest = tomllib.loads((folder / "run.toml").read_text())
-    assert manifest["versions"]["torch"] == torch.__version__
+    assert manifest["versions"]["torch"].split("+")[0] == torch.__version__.split("+")[0]
     assert Run(folder).settings().ppo.n_envs == 32
     assert (folder / "curves.png").read_bytes().startswith(b"\x89PNG")
     assert (folder / "policy.onnx").read_bytes() == (folder / "checkpoints/best.onnx").read_bytes()

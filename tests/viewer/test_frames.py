@@ -159,14 +159,16 @@ def test_each_env_of_a_vector_has_the_frames_of_a_single_env():
 def test_old_courses_are_freed(monkeypatch):
     monkeypatch.setattr(offscreen, "_MOST_STALE_TRIANGLES", 10_000)
     with make("Cornering") as env:
-        frames, triangles, blocks = [], [], []
+        frames, triangles, stale, blocks = [], [], [], []
         for seed in [*range(8), 0]:
             env.reset(seed=seed)
             frames.append(env.render())
-            triangles.append(env.unwrapped._renderer._mirror._offscreen._stage.triangles)
+            screen = env.unwrapped._renderer._mirror._offscreen
+            triangles.append(screen._stage.triangles)
+            stale.append(triangles[-1] - screen._sets[0].triangles)
             blocks.append(sys.getallocatedblocks())
     assert blocks[-1] - blocks[2] < 50_000  # the lists of one course are more than that
-    assert max(triangles) < 30_000
+    assert max(stale) <= 10_000 < sum(triangles)
     assert min(np.diff(triangles)) < 0
     assert np.array_equal(frames[0], frames[-1])
 
