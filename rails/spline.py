@@ -33,7 +33,7 @@ class Curve(NamedTuple):
     def spread(self, values: Floats) -> Floats:
         """One value for each given point, interpolated to the samples."""
         looped = np.concatenate([values, values[:1]])
-        return np.interp(self.places, np.arange(len(looped), dtype=np.float64), looped)
+        return np.asarray(np.interp(self.places, np.arange(len(looped)), looped))
 
 
 def fit_curve(points: Floats, closed: bool, spacing: float) -> Curve:
