@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba import types
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 from railgrind.common.cache import cache_folder
 
@@ -38,6 +39,16 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=folder is not None, error_model="numpy")(function))
     finally:
         numba.config.CACHE_DIR = users_folder
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def pointer(typing_context: Any, address: Any) -> Any:
+    """An address as the pointer that `numba.carray` takes. Only compiled code can call it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
+
+    return types.voidptr(address), generate
 
 
 def source_digest(root: Path) -> str:

@@ -5,14 +5,11 @@ body has a row with the address and length of every table of its `Geometry`. Who
 must keep that `Geometry` alive.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import carray, types
-from numba.extending import intrinsic
+from numba import carray
 from numpy.typing import NDArray
 
-from railgrind.common.compiled import law
+from railgrind.common.compiled import law, pointer
 from railgrind.common.records import layout
 from railgrind.envs.sim.geometry import Box, Facts, Geometry, Wall
 from railgrind.envs.sim.route import Section
@@ -30,29 +27,21 @@ def addresses_of(geometry: Geometry) -> list[tuple[int, int]]:
     return [(table.ctypes.data, len(table)) for table in tables]
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _pointer(typing_context: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
-
-    return types.voidptr(address), generate
-
-
 @law
 def geometry_at(addresses: Addresses, body: int) -> Geometry:
     """The inverse of `addresses_of`. Only compiled code can call it."""
     return Geometry(
-        carray(_pointer(addresses[body, 0, 0]), addresses[body, 0, 1], _FACTS),
-        carray(_pointer(addresses[body, 1, 0]), addresses[body, 1, 1], _SECTION),
-        carray(_pointer(addresses[body, 2, 0]), (addresses[body, 2, 1], 6), np.float64),
-        carray(_pointer(addresses[body, 3, 0]), addresses[body, 3, 1], _WALL),
-        carray(_pointer(addresses[body, 4, 0]), (addresses[body, 4, 1], 6), np.float64),
-        carray(_pointer(addresses[body, 5, 0]), addresses[body, 5, 1], _BOX),
-        carray(_pointer(addresses[body, 6, 0]), addresses[body, 6, 1], np.float64),
+        carray(pointer(addresses[body, 0, 0]), addresses[body, 0, 1], _FACTS),
+        carray(pointer(addresses[body, 1, 0]), addresses[body, 1, 1], _SECTION),
+        carray(pointer(addresses[body, 2, 0]), (addresses[body, 2, 1], 6), np.float64),
+        carray(pointer(addresses[body, 3, 0]), addresses[body, 3, 1], _WALL),
+        carray(pointer(addresses[body, 4, 0]), (addresses[body, 4, 1], 6), np.float64),
+        carray(pointer(addresses[body, 5, 0]), addresses[body, 5, 1], _BOX),
+        carray(pointer(addresses[body, 6, 0]), addresses[body, 6, 1], np.float64),
         Network(
-            carray(_pointer(addresses[body, 7, 0]), addresses[body, 7, 1], _PATH),
-            carray(_pointer(addresses[body, 8, 0]), addresses[body, 8, 1], _SAMPLE),
-            carray(_pointer(addresses[body, 9, 0]), addresses[body, 9, 1], np.float64),
-            carray(_pointer(addresses[body, 10, 0]), (addresses[body, 10, 1], 6), np.float64),
+            carray(pointer(addresses[body, 7, 0]), addresses[body, 7, 1], _PATH),
+            carray(pointer(addresses[body, 8, 0]), addresses[body, 8, 1], _SAMPLE),
+            carray(pointer(addresses[body, 9, 0]), addresses[body, 9, 1], np.float64),
+            carray(pointer(addresses[body, 10, 0]), (addresses[body, 10, 1], 6), np.float64),
         ),
     )

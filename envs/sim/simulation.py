@@ -114,19 +114,15 @@ class Simulation:
     def step(self, rules: Rules) -> None:
         """Hold each body's intent for a step. A world runs all its ticks while in cache."""
         settings, cheat, rule_set = self.settings, self._cheat, int(rules)
-        self._groups[0].world.keep_contacts(False)
-        try:
-            for world, first, bodies, addresses, logs, velocities in self._groups:
-                for tick in self._ticks:
-                    if command_bodies(
-                        bodies, addresses, settings, cheat, rule_set, logs, tick, velocities
-                    ):
-                        for slot in bodies["colliders_changed"].nonzero()[0].tolist():
-                            self._update_colliders(first + slot)
-                    world.step(velocities)
-                    read_bodies(bodies, addresses, world.reports, STEPPED)
-        finally:
-            self._groups[0].world.keep_contacts(True)
+        for world, first, bodies, addresses, logs, velocities in self._groups:
+            for tick in self._ticks:
+                if command_bodies(
+                    bodies, addresses, settings, cheat, rule_set, logs, tick, velocities
+                ):
+                    for slot in bodies["colliders_changed"].nonzero()[0].tolist():
+                        self._update_colliders(first + slot)
+                world.step(velocities)
+                read_bodies(bodies, addresses, world.reports, STEPPED)
 
     def telemetry(self, index: int) -> Telemetry:
         self.notice_users_changes()

@@ -1,4 +1,4 @@
-"""One Bullet world: the only place where the simulation calls PyBullet.
+"""One Bullet world: with `stepping`, the only place where the simulation calls PyBullet.
 
 Up to 64 bodies share a world. Their courses lie over each other at the origin, which keeps every
 rollout identical to a solo one, and collision filters keep them apart.
@@ -20,7 +20,7 @@ from railgrind.common.schema import Floats
 from railgrind.common.vectors import Vector
 from railgrind.controllers.constants import DT, GRAVITY, WALL_HEIGHT
 from railgrind.envs.courses.course import Course
-from railgrind.envs.sim.calls import Calls
+from railgrind.envs.sim.stepping import read_body, step_bodies
 from railgrind.envs.sim.tick import REPORT_SIZE
 from railgrind.urdf import CHARACTER
 
@@ -28,11 +28,9 @@ WORLD_CAPACITY = 64
 
 # Collision groups. The lowest bits are Bullet's defaults, so users' own bodies have them.
 _USERS, _FLOOR = 0x3F, 0x80
-_CONTACT_BREAKING, _DEFAULT_CONTACT_BREAKING = 1e-9, 0.02  # m
 _PLATE = [(0.0, -2.0, -1.0), (0.0, 2.0, -1.0), (0.0, 0.0, 2.0)]  # faces +x
 _LEVEL = (0.0, 0.0, 0.0, 1.0)
 _MOST_SPARE_BOXES = 1024
-_POSE_SIZE = 7  # numbers that come before the velocities in a report
 
 
 class World:
@@ -71,9 +69,7 @@ class World:
         self._filter(self._add_static(floor), _FLOOR, -1)
         self._plate_shape = self._mesh(_PLATE)
         self.bodies = [self._add_character(slot) for slot in range(len(self.reports))]
-        self._readings = Calls((body, self.client) for body in self.bodies)
-        linear, angular = [0.0] * 3, [0.0] * 3  # shared by all bodies, so that they stay in cache
-        self._pushes = Calls((body, linear, angular, self.client) for body in self.bodies)
+        self._body_ids = np.array(self.bodies, np.intc)
         self._masks = [0] * len(self.bodies)
         self._plates: list[list[int]] = [[] for _ in self.bodies]
         self._boxes: list[list[tuple[Vector, int]]] = [[] for _ in self.bodies]
@@ -133,28 +129,11 @@ class World:
 
     def step(self, velocities: Floats) -> None:
         """Give each body its linear and angular velocity, step Bullet once and read them back."""
-        self._pushes.set(pybullet.resetBaseVelocity, velocities)
-        pybullet.stepSimulation(self.client)
-        self._readings.get(pybullet.getBasePositionAndOrientation, self.reports, 0)
-        self._readings.get(pybullet.getBaseVelocity, self.reports, _POSE_SIZE)
+        step_bodies(self.client, self._body_ids, velocities, self.reports)
 
     def read(self, slot: int) -> None:
         """Fill one row of `reports`."""
-        position, orientation = pybullet.getBasePositionAndOrientation(
-            self.bodies[slot], self.client
-        )
-        linear, angular = pybullet.getBaseVelocity(self.bodies[slot], self.client)
-        self.reports[slot] = position + orientation + linear + angular
-
-    def keep_contacts(self, keep: bool) -> None:
-        """Contacts kept from tick to tick make results depend on the past, so steps run without.
-
-        The setting is process-wide, hence Bullet's default is put back for users' other clients.
-        """
-        pybullet.setPhysicsEngineParameter(
-            contactBreakingThreshold=_DEFAULT_CONTACT_BREAKING if keep else _CONTACT_BREAKING,
-            physicsClientId=self.client,
-        )
+        self.reports[slot] = read_body(self.client, self.bodies[slot])
 
     def _add_character(self, slot: int) -> int:
         body: int = pybullet.loadURDF(
