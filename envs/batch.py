@@ -2,7 +2,9 @@
 
 import copy
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -15,22 +17,24 @@ from railgrind.controllers.constants import TICK_RATE
 from railgrind.controllers.server import Reason
 from railgrind.envs import controls
 from railgrind.envs.controls import Controls
-from railgrind.envs.courses.course import Course
 from railgrind.envs.options import ResetOptions, Server, Setup
 from railgrind.envs.sim.body import Outcome, State
 from railgrind.envs.sim.geometry import Goal
 from railgrind.envs.sim.simulation import BodyState, Simulation
 from railgrind.envs.sim.world import World
+from railgrind.envs.supply import CourseSupply
 from railgrind.envs.tasks.scoring import (
     NO_DEADLINE,
     REWARD_TERMS,
     Result,
     deadline,
+    earliest_endings,
     score,
     totals,
 )
 from railgrind.envs.tasks.task import Feature, Observations, clip
 
+_COURSES_AT_ONCE = 8
 _CAMERA = (Feature("camera_cos", -1, 1), Feature("camera_sin", -1, 1))
 _REASON_NAMES = np.array([reason.name.lower() if reason else "" for reason in Reason])
 
@@ -84,13 +88,14 @@ class Batch:
             size, setup.config, self._task.goal, setup.action_repeat, setup.cheat
         )
         self.results = np.zeros(size, layout(Result))
+        self.supply = CourseSupply(setup)
         space = observation_space(setup)
         self._low, self._high = space.low, space.high
         self._closed = self._warned = False
 
     def reset(self, index: int, generator: np.random.Generator, options: ResetOptions) -> None:
         self._require_open()
-        course = options.course or self._draw_course(generator)
+        course = options.course or self.supply.draw(index, generator)
         if course.rails and not self.setup.config.grind.path_constraint and not self._warned:
             self._warned = True
             warnings.warn("grind.path_constraint is false, so no rail will be ground", stacklevel=3)
@@ -115,6 +120,15 @@ class Batch:
         return score(
             bodies, simulation.logs, settings, self._rewarded, penalty, limit, self.results
         )
+
+    def prepare_courses(self, generators: Mapping[int, np.random.Generator]) -> None:
+        """Make and index the next courses of a few envs: those likely to need theirs first."""
+        simulation, supply = self.simulation, self.supply
+        endings = earliest_endings(simulation.bodies, simulation.addresses, simulation.settings)
+        waiting = filterfalse(supply.is_ready, endings.argsort().tolist())
+        courses = [supply.prepare(i, generators[i]) for i in islice(waiting, _COURSES_AT_ONCE)]
+        for course in courses:
+            simulation.geometry(course)
 
     def observe(self, rows: slice = slice(None)) -> Observations:
         """A new array of observations."""
@@ -185,12 +199,3 @@ class Batch:
     def _require_open(self) -> None:
         if self._closed:
             raise InputError("this env is closed; make a new one")
-
-    def _draw_course(self, generator: np.random.Generator) -> Course:
-        if self.setup.courses:
-            return self.setup.courses[generator.integers(len(self.setup.courses))]
-        # The split is part of the course's own seed, so no number gives the same course in both.
-        split, number = self.setup.split, int(generator.integers(2**32))
-        name = f"{self._task.name} {split.name.lower()} {number}"
-        seed = np.array([number, split], np.uint32)
-        return self._task.generate(np.random.default_rng(seed), name)

@@ -44,13 +44,14 @@ class Pool:
             shares[shard][row] = generator
         return joined(self._call_all("reset", [(share, options) for share in shares]))
 
-    def step(self, actions: Any, server: Server) -> Report:
+    def step(self, actions: Any, server: Server, prepare_courses: bool) -> Report:
         self.require_reset()
         checked = controls.as_numbers(actions, self._plan.setup.controls, self._action_shape or ())
         if not np.isfinite(checked).all():  # a shard would refuse it only after others had stepped
             controls.refuse_if_not_finite(checked)
         numbers = np.asarray(actions, np.float64)
-        return joined(self._call_all("step", [(numbers[rows], server) for rows in self._rows]))
+        shares = [(numbers[rows], server, prepare_courses) for rows in self._rows]
+        return joined(self._call_all("step", shares))
 
     def ended(self) -> list[int]:
         self.require_reset()

@@ -38,6 +38,7 @@ class Report(NamedTuple):
     logs: Table
     summaries: dict[int, dict[str, Any]]  # of the episodes that ended, by env
     final_observations: dict[int, Observations]  # of the envs that were reset in the same step
+    ran_short: bool = False  # an episode ended before the course of the next was ready
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Tables travel as bare bytes: pickling their layouts would cost more than their rows."""
@@ -56,7 +57,8 @@ def joined(reports: Sequence[Report]) -> Report:
     observations = np.concatenate([report.observations for report in reports])
     results = b"".join([report.results.tobytes() for report in reports])
     logs = b"".join([report.logs.tobytes() for report in reports])
-    return _unpack(observations, results, logs, summaries, finals)
+    ran_short = any(report.ran_short for report in reports)
+    return _unpack(observations, results, logs, summaries, finals, ran_short)
 
 
 def _unpack(observations: Observations, results: bytes, logs: bytes, *endings: Any) -> Report:
@@ -82,18 +84,21 @@ class Shard:
             batch.reset(index, generator, options)
         return Report(batch.observe(), batch.results, batch.simulation.logs, {}, {})
 
-    def step(self, actions: Any, server: Server) -> Report:
+    def step(self, actions: Any, server: Server, prepare_courses: bool) -> Report:
         batch, was_over = self._batch, self.ended()
         self._may_have_ended = batch.step(actions, self._action_shape, server) > 0
+        if prepare_courses:
+            batch.prepare_courses(self._generators)
         self._autoreset(was_over)
         over = self.ended()
+        ran_short = not all(map(batch.supply.is_ready, over))
         summaries = {index: batch.summary(index) for index in over}
         results, logs, finals = batch.results, batch.simulation.logs, {}
         if over and self._same_step:
             results, logs = results.copy(), logs.copy()
             finals = {index: batch.observe(slice(index, index + 1))[0] for index in over}
             self._autoreset(over)
-        return Report(batch.observe(), results, logs, summaries, finals)
+        return Report(batch.observe(), results, logs, summaries, finals, ran_short)
 
     def ended(self) -> list[int]:
         """The envs whose episodes are over."""

@@ -62,6 +62,7 @@ class RailgrindVectorEnv(VectorEnv[Observations, Any, Any]):
         plan = Plan(self.setup, self.autoreset_mode, max_episode_steps, render_mode)
         size = self.num_envs
         self._envs = Shard(plan, size) if workers == 1 else Pool(plan, size, int(workers))
+        self._ran_short = False
         self._everyone = np.ones(size, np.bool_)
         self.server = NO_SERVER  # VectorServerValidation sets it for the length of its own calls
 
@@ -90,7 +91,9 @@ class RailgrindVectorEnv(VectorEnv[Observations, Any, Any]):
     def step(self, actions: Any) -> Transitions:
         if self.autoreset_mode is AutoresetMode.DISABLED and (ended := self._envs.ended()):
             raise InputError(f"env {ended[0]} has ended; reset it with the option reset_mask")
-        report = self._envs.step(actions, self.server)
+        # All processes make courses in the same step, so that none waits for another's.
+        report = self._envs.step(actions, self.server, prepare_courses=self._ran_short)
+        self._ran_short = report.ran_short
         if report.final_observations:
             infos = self._final_infos(report)
             infos |= self._infos(report, self._everyone, infos["_final_obs"])

@@ -85,6 +85,13 @@ class Simulation:
     def route_length(self, index: int) -> float:
         return float(self._geometries[index].facts["length"][0])
 
+    def geometry(self, course: Course) -> Geometry:
+        """Built once, and kept for as long as the course lives."""
+        if id(course) not in self._known:
+            self._known[id(course)] = build_geometry(course, self._goal, self.settings)
+            weakref.finalize(course, _forget, weakref.ref(self), id(course))
+        return self._known[id(course)]
+
     def reset(self, index: int, course: Course, placement: Placement) -> None:
         position, yaw, speed, camera_yaw = placement
         body = np.zeros((), layout(Body))
@@ -102,7 +109,7 @@ class Simulation:
         """With `keep_world`, what a user added to a lent world stays if the course does."""
         group = self._groups[index // WORLD_CAPACITY]
         same_course = keep_world and self._courses.get(index) is state.course
-        geometry = self._geometry(state.course)
+        geometry = self.geometry(state.course)
         self._courses[index], self._geometries[index] = state.course, geometry
         self.addresses[index] = addresses_of(geometry)
         self.bodies[index], self.logs[index] = state.body, state.logs
@@ -150,12 +157,6 @@ class Simulation:
     def close(self) -> None:
         for group in self._groups:
             group.world.close()
-
-    def _geometry(self, course: Course) -> Geometry:
-        if id(course) not in self._known:
-            self._known[id(course)] = build_geometry(course, self._goal, self.settings)
-            weakref.finalize(course, _forget, weakref.ref(self), id(course))
-        return self._known[id(course)]
 
     def _read(self, index: int, occasion: int) -> None:
         world, slot = self._groups[index // WORLD_CAPACITY].world, index % WORLD_CAPACITY

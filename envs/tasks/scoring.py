@@ -2,12 +2,17 @@
 
 import math
 
+import numpy as np
+
 from railgrind.common.compiled import kernel, law
 from railgrind.common.records import Record, Table
+from railgrind.common.schema import Floats
 from railgrind.controllers.constants import DT, TICK_RATE
 from railgrind.envs.config import Config, Reward
+from railgrind.envs.sim.addresses import Addresses, geometry_at
 from railgrind.envs.sim.body import Body, Outcome, Tally
 from railgrind.envs.sim.geometry import Goal
+from railgrind.envs.sim.progress import distance_left
 
 REWARD_TERMS = tuple(Reward.model_fields)
 NO_DEADLINE = 2**62  # ticks
@@ -36,6 +41,18 @@ def deadline(route_length: float, goal: Goal, config: Config) -> int:
     if goal is Goal.RAILS:
         top_speed = min(top_speed, max(*grind.speeds, grind.min_speed, 0.1), grind.max_speed)
     return min(math.ceil((_GRACE + route_length / (_SLOWEST_PACE * top_speed)) / DT), NO_DEADLINE)
+
+
+@kernel
+def earliest_endings(bodies: Table, addresses: Addresses, settings: Table) -> Floats:
+    """Roughly the seconds left in each episode, if its body runs at top speed from here."""
+    seconds = np.zeros(len(bodies))
+    for i in range(len(bodies)):
+        body: Body = bodies[i]
+        if body.outcome == Outcome.RUNNING:
+            left = distance_left(body, geometry_at(addresses, i).facts[0])
+            seconds[i] = min(left / settings[0].gait.top_speed, (body.deadline - body.tick) * DT)
+    return seconds
 
 
 @law
