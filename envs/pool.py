@@ -16,8 +16,9 @@ from railgrind.envs import controls
 from railgrind.envs.batch import Snapshot, check_snapshot
 from railgrind.envs.courses.course import Course
 from railgrind.envs.options import ResetOptions, Server
+from railgrind.envs.parcels import PackingShard, joined
 from railgrind.envs.rendering import Frame
-from railgrind.envs.shard import Generators, Plan, Report, Shard, joined
+from railgrind.envs.shard import Generators, Plan, Report
 from railgrind.envs.sim.telemetry import Telemetry
 from railgrind.envs.tasks.task import Observations
 
@@ -28,9 +29,9 @@ class Pool:
     def __init__(self, plan: Plan, size: int, processes: int) -> None:
         self._plan, self._size = plan, size
         self._action_shape = batch_space(controls.action_space(plan.setup.controls), size).shape
-        self._edges = [size * k // processes for k in range(processes + 1)]
-        self._rows = [slice(*ends) for ends in pairwise(self._edges)]
-        self._own = Shard(plan, self._edges[1])
+        self._firsts = [size * k // processes for k in range(processes)]
+        self._rows = [slice(*ends) for ends in pairwise([*self._firsts, size])]
+        self._own = PackingShard(plan, self._rows[0].stop)
         self._workers: list[Worker] = []
         self._closed = False
         self._loss = ""  # why there are no workers
@@ -42,7 +43,8 @@ class Pool:
         for index, generator in generators.items():
             shard, row = self._locate(index)
             shares[shard][row] = generator
-        return joined(self._call_all("reset", [(share, options) for share in shares]))
+        parcels = self._call_all("packed_reset", [(share, options) for share in shares])
+        return joined(parcels, self._firsts)
 
     def step(self, actions: Any, server: Server, prepare_courses: bool) -> Report:
         self.require_reset()
@@ -50,8 +52,9 @@ class Pool:
         if not np.isfinite(checked).all():  # a shard would refuse it only after others had stepped
             controls.refuse_if_not_finite(checked)
         numbers = np.asarray(actions, np.float64)
-        shares = [(numbers[rows], server, prepare_courses) for rows in self._rows]
-        return joined(self._call_all("step", shares))
+        terms = (int(server.rules), server.penalty, server.max_violations, prepare_courses)
+        shares = [(numbers[rows].tobytes(), *terms) for rows in self._rows]
+        return joined(self._call_all("packed_step", shares), self._firsts)
 
     def ended(self) -> list[int]:
         self.require_reset()
@@ -108,8 +111,8 @@ class Pool:
         self.restore(snapshot)
 
     def _locate(self, index: int) -> tuple[int, int]:
-        shard = bisect_right(self._edges, index) - 1
-        return shard, index - self._edges[shard]
+        shard = bisect_right(self._firsts, index) - 1
+        return shard, index - self._firsts[shard]
 
     def _call_all(self, method: str, arguments: list[tuple[Any, ...]] | None = None) -> list[Any]:
         own, *others = arguments or [()] * len(self._rows)
@@ -145,7 +148,7 @@ class Pool:
         with self._exchange():
             self._workers += (Worker() for _ in self._rows[1:])
             for worker, rows in zip(self._workers, self._rows[1:], strict=True):
-                worker.send(Shard, self._plan, rows.stop - rows.start)
+                worker.send(PackingShard, self._plan, rows.stop - rows.start)
             for worker in self._workers:
                 worker.receive()
         self._loss = ""

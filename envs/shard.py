@@ -1,21 +1,20 @@
 """The envs of a vector env that one process steps: their episodes, random numbers and pictures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from railgrind.common.records import Table, layout
+from railgrind.common.records import Table
 from railgrind.envs.batch import Batch, Snapshot
 from railgrind.envs.controls import action_space
 from railgrind.envs.courses.course import Course
 from railgrind.envs.options import DEFAULT_RESET, ResetOptions, Server, Setup
 from railgrind.envs.rendering import Frame, Renderer
-from railgrind.envs.sim.body import Outcome, TickLog
+from railgrind.envs.sim.body import Outcome
 from railgrind.envs.sim.telemetry import Telemetry
-from railgrind.envs.tasks.scoring import Result
 from railgrind.envs.tasks.task import Observations
 
 Generators = Mapping[int, np.random.Generator | None]  # by env; None keeps the env's own
@@ -38,32 +37,7 @@ class Report(NamedTuple):
     logs: Table
     summaries: dict[int, dict[str, Any]]  # of the episodes that ended, by env
     final_observations: dict[int, Observations]  # of the envs that were reset in the same step
-    ran_short: bool = False  # an episode ended before the course of the next was ready
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Tables travel as bare bytes: pickling their layouts would cost more than their rows."""
-        return _unpack, (self.observations, self.results.tobytes(), self.logs.tobytes(), *self[3:])
-
-
-def joined(reports: Sequence[Report]) -> Report:
-    """One report for shards that lie end to end."""
-    summaries: dict[int, dict[str, Any]] = {}
-    finals: dict[int, Observations] = {}
-    first = 0
-    for report in reports:
-        summaries |= {first + i: summary for i, summary in report.summaries.items()}
-        finals |= {first + i: final for i, final in report.final_observations.items()}
-        first += len(report.results)
-    observations = np.concatenate([report.observations for report in reports])
-    results = b"".join([report.results.tobytes() for report in reports])
-    logs = b"".join([report.logs.tobytes() for report in reports])
-    ran_short = any(report.ran_short for report in reports)
-    return _unpack(observations, results, logs, summaries, finals, ran_short)
-
-
-def _unpack(observations: Observations, results: bytes, logs: bytes, *endings: Any) -> Report:
-    ticks = np.frombuffer(logs, layout(TickLog)).reshape(len(observations), -1)
-    return Report(observations, np.frombuffer(results, layout(Result)), ticks, *endings)
+    ran_short: bool  # an episode ended before the course of the next was ready
 
 
 class Shard:
@@ -82,7 +56,7 @@ class Shard:
             generator = given or self._generators.get(index) or np.random.default_rng()
             self._generators[index] = generator
             batch.reset(index, generator, options)
-        return Report(batch.observe(), batch.results, batch.simulation.logs, {}, {})
+        return Report(batch.observe(), batch.results, batch.simulation.logs, {}, {}, False)
 
     def step(self, actions: Any, server: Server, prepare_courses: bool) -> Report:
         batch, was_over = self._batch, self.ended()

@@ -1,0 +1,57 @@
+"""How a step travels between processes: as built-in types.
+
+Arrays, enums and named tuples take several times as long to pickle, and every core waits for that.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from railgrind.common.records import layout
+from railgrind.controllers.server import Rules
+from railgrind.envs.options import ResetOptions, Server
+from railgrind.envs.shard import Generators, Report, Shard
+from railgrind.envs.sim.body import TickLog
+from railgrind.envs.tasks.scoring import Result
+
+Parcel = tuple[Any, ...]  # the fields of a `Report`, with its arrays as bytes
+
+
+class PackingShard(Shard):
+    def packed_reset(self, generators: Generators, options: ResetOptions) -> Parcel:
+        return _packed(self.reset(generators, options))
+
+    def packed_step(
+        self, actions: bytes, rules: int, penalty: float, max_violations: int, prepare_courses: bool
+    ) -> Parcel:
+        """`actions` are float64."""
+        numbers = np.frombuffer(actions).reshape(self._action_shape)
+        server = Server(Rules(rules), penalty, max_violations)
+        return _packed(self.step(numbers, server, prepare_courses))
+
+
+def _packed(report: Report) -> Parcel:
+    return (*(array.tobytes() for array in report[:3]), *report[3:])
+
+
+def joined(parcels: Sequence[Parcel], firsts: Sequence[int]) -> Report:
+    """One report for shards that lie end to end. `firsts` has the index of each one's first env."""
+    observations, results, logs, summaries, finals, ran_short = zip(*parcels, strict=True)
+    table = np.frombuffer(b"".join(results), layout(Result))
+    return Report(
+        np.frombuffer(bytearray().join(observations), np.float32).reshape(len(table), -1),
+        table,
+        np.frombuffer(b"".join(logs), layout(TickLog)).reshape(len(table), -1),
+        _renumbered(summaries, firsts),
+        _renumbered(finals, firsts),
+        any(ran_short),
+    )
+
+
+def _renumbered(shares: Sequence[dict[int, Any]], firsts: Sequence[int]) -> dict[int, Any]:
+    return {
+        first + row: value
+        for first, share in zip(firsts, shares, strict=True)
+        for row, value in share.items()
+    }
