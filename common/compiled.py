@@ -15,6 +15,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba import types
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, register_jitable
 
 from railgrind.common.cache import cache_folder
@@ -25,6 +27,17 @@ _ROOT = Path(__file__).parent.parent
 _FOLDERS_WITH_LAWS = ("common", "controllers", "rails", "envs")
 # Compiled code also bakes in record layouts and constants, which these files define.
 _MARKS_OF_COMPILED_CODE = (b"common.compiled", b"common.records", b"(Model):")
+# `_QuickCache` leans on private methods, so any later version keeps its own cache.
+KNOWN_NUMBAS = {(0, minor) for minor in range(61, 69)}
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Numba's own first imports all that its compiler may need, a quarter of a start-up."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # the memory manager, which is all that our kernels need
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def law(function: Function) -> Function:
@@ -36,7 +49,12 @@ def kernel(function: Function) -> Function:
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder)
     try:
-        return cast(Function, numba.njit(cache=folder is not None, error_model="numpy")(function))
+        dispatcher = numba.njit(error_model="numpy")(function)
+        if folder is not None and numba.version_info.short in KNOWN_NUMBAS:
+            dispatcher._cache = _QuickCache(function)
+        elif folder is not None:
+            dispatcher.enable_caching()
+        return cast(Function, dispatcher)
     finally:
         numba.config.CACHE_DIR = users_folder
 

@@ -131,7 +131,7 @@ def cubic_slope(secant: Vector, start_slope: Vector, end_slope: Vector, u: float
 @law
 def _measure(secants: Floats, slopes: Floats, chords: Floats, step: float) -> Floats:
     """Rows of (piece + u, arc length so far) about `step` metres apart, by Gauss quadrature."""
-    marks = np.zeros((int(chords.sum() / step) + 2 * len(chords) + 2, 2))
+    marks = np.zeros((int(sum(chords) / step) + 2 * len(chords) + 2, 2))
     row = 0
     for i in range(len(chords)):
         parts = math.ceil(chords[i] / step)
@@ -154,7 +154,7 @@ def _sample(
         span = subtract(_point(points, knots[i + 1]), _point(points, knots[i]))
         store(secants[i], scale(span, 1.0 / chords[i]))
     slopes = _knot_slopes(secants, chords, closed)
-    spacing = min(spacing, chords.sum() / _MIN_INTERVALS)
+    spacing = min(spacing, sum(chords) / _MIN_INTERVALS)
     marks = _measure(secants, slopes, chords, spacing)
     length = marks[-1, 1]
     count = math.ceil(length / spacing - 1e-6) + 1

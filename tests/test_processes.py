@@ -7,13 +7,14 @@ import sys
 from pathlib import Path
 
 import gymnasium as gym
+import numba
 import numpy as np
 import psutil
 import pytest
 from rig import CORNERING, ENV_IDS, FULL_THROTTLE, GRIND_RACE, RAIL_GRIND, SANDBOX
 
 import railgrind
-from railgrind.common.compiled import source_digest
+from railgrind.common.compiled import KNOWN_NUMBAS, source_digest
 
 PACKAGE = Path(railgrind.__file__).parent
 
@@ -27,16 +28,28 @@ for env_id in {ENV_IDS}:
         env.reset(seed=0)
         env.step(env.action_space.sample())
         env.close()
-heavy = {{"torch", "stable_baselines3", "matplotlib", "casadi", "onnxruntime", "ray", "PIL"}}
-sys.exit(", ".join(heavy & set(sys.modules)) or 0)
+sys.exit(", ".join(set(sys.argv[1:]) & set(sys.modules)) or 0)
 """
 
 
+def plain_use(folder, *unwanted_modules):
+    command = [sys.executable, "-c", QUIET_USE, *unwanted_modules]
+    return subprocess.run(command, capture_output=True, text=True, cwd=folder, check=False)
+
+
 def test_plain_use_prints_nothing_and_loads_no_heavy_library(tmp_path):
-    done = subprocess.run(
-        [sys.executable, "-c", QUIET_USE], capture_output=True, text=True, cwd=tmp_path, check=False
-    )
+    heavy = ("torch", "stable_baselines3", "matplotlib", "casadi", "onnxruntime", "ray", "PIL")
+    done = plain_use(tmp_path, *heavy)
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
+
+
+@pytest.mark.skipif(numba.version_info.short not in KNOWN_NUMBAS, reason="it keeps its own cache")
+def test_a_warm_start_loads_neither_the_compiler_nor_scipy(tmp_path):
+    """One `array.sum()` in a kernel is enough to bring in SciPy; the built-in `sum` is not."""
+    plain_use(tmp_path)
+    done = plain_use(tmp_path, "numba.np.arraymath", "scipy.linalg")
+    assert done.returncode == 0, done.stderr
+    assert "compiling" not in done.stderr
 
 
 @pytest.mark.parametrize(

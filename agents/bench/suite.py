@@ -28,7 +28,7 @@ Figures = dict[str, Any]
 
 
 class Effort(NamedTuple):
-    rounds: int = 7
+    rounds: int = 15
     steps: int = 16_384  # of a vector env in one round; slower workloads take fewer
     sizes: tuple[int, ...] = (16, 64, 256, 1024, 4096)
     sizes_with_workers: tuple[int, ...] = (256, 1024)

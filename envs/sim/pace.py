@@ -14,6 +14,7 @@ from railgrind.common.vectors import load, mix, norm, subtract
 from railgrind.controllers.constants import BODY_RADIUS
 from railgrind.controllers.ground import corner_speed
 from railgrind.envs.config import Config
+from railgrind.envs.sim.route import lap_cell_at
 
 _HALF_ARCS = (3.0, 5.0, 8.0, 12.0, 18.0)  # m to either side over which a bend is judged
 _ROOM_USED = 0.7  # of the width that the body is free to move in
@@ -59,10 +60,8 @@ def _line_radius(route: Table, cell: int, spacing: float) -> float:
 @law
 def delay_at(route: Table, station: float) -> float:
     """The delay, in metres, up to a station of a circuit that may lie laps ahead or behind."""
-    cells = len(route) - 1
-    place: float = station / route[cells].station * cells
-    laps, cell = divmod(math.floor(place), cells)
+    laps, cell, fraction = lap_cell_at(route, station)
     before: float = route[cell].delay
     after: float = route[cell + 1].delay
-    per_lap: float = route[cells].delay
-    return laps * per_lap + before + (after - before) * (place - math.floor(place))
+    per_lap: float = route[-1].delay
+    return laps * per_lap + before + (after - before) * fraction

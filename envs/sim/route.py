@@ -81,6 +81,15 @@ def cell_at(route: Table, station: float) -> tuple[int, float]:
 
 
 @law
+def lap_cell_at(route: Table, station: float) -> tuple[int, int, float]:
+    """On a circuit, whose cells are even: the whole laps to a station, its cell and fraction."""
+    cells = len(route) - 1
+    place: float = station / route[cells].station * cells
+    laps, cell = divmod(math.floor(place), cells)
+    return laps, cell, place - math.floor(place)
+
+
+@law
 def section_at(route: Table, cell: int, fraction: float) -> tuple[Vector, Vector, float, float]:
     """The centre, the tangent and the distances to the left and right edges, part way in a cell."""
     a: Section = route[cell]

@@ -13,7 +13,7 @@ from railgrind.common.vectors import Vector, advance, dot, subtract
 from railgrind.controllers.constants import BODY_RADIUS
 from railgrind.controllers.ground import turn_cap
 from railgrind.controllers.settings import Turning
-from railgrind.envs.sim.route import cell_at, edge_distances, section_at
+from railgrind.envs.sim.route import cell_at, edge_distances, lap_cell_at, section_at
 from railgrind.envs.tasks.task import Feature, Observations
 
 STRETCH_ENDS = (1.5, 3.0, 5.0, 7.5, 10.5, 14.0, 18.0, 23.0, 30.0)  # m ahead along the centre line
@@ -61,7 +61,6 @@ def write_track(
     out: Observations, at: int, route: Table, station: float, eye: Vector, yaw: float, radius: float
 ) -> int:
     """As seen from `eye` at `station`, facing `yaw`, with a full lock of `radius` metres."""
-    lap, cells = route[-1].station, len(route) - 1
     facing = (math.cos(yaw), math.sin(yaw), 0.0)
     cell, fraction = cell_at(route, station)
     left, right = edge_distances(route, cell, eye)
@@ -76,9 +75,8 @@ def write_track(
         probes = math.ceil((end - start) / _PROBE_SPACING) * (2 if end <= _CLOSE else 1)
         left_bound, right_bound, laps = math.inf, -math.inf, 0
         for probe in range(1, probes + 1):
-            place = (station + start + (end - start) * probe / probes) / lap * cells
-            laps, cell = divmod(int(place), cells)  # a circuit's cells are even
-            fraction = place - int(place)
+            probed = station + start + (end - start) * probe / probes
+            laps, cell, fraction = lap_cell_at(route, probed)
             centre, tangent, left, right = section_at(route, cell, fraction)
             offset, normal = subtract(centre, eye), (-tangent[1], tangent[0], 0.0)
             left_edge = advance(offset, normal, left - BODY_RADIUS)
