@@ -121,3 +121,28 @@ def test_without_autoreset_an_ended_env_must_be_reset():
     envs.step([FULL_THROTTLE] * 2)
     with pytest.raises(ValueError, match="env 0 has ended"):
         envs.step([FULL_THROTTLE] * 2)
+
+
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+def test_courses_made_ahead_are_the_ones_that_would_be_drawn(mode):
+    def steps(count):
+        """Observations only: under Gymnasium's own time limit, the last info has no outcome."""
+        seen = np.array([[envs.step(actions)[0] for envs in pair] for _ in range(count)])
+        np.testing.assert_array_equal(seen[:, 0], seen[:, 1])
+        return seen[:, 0]
+
+    pair = native_and_sync(GRIND_RACE, 10, mode, max_episode_steps=12)
+    actions = np.tile(FULL_THROTTLE, (10, 1))
+    both(pair, "reset", seed=0)
+    for index in range(1, 10):  # so that the episodes end one at a time
+        steps(1)
+        both(pair, "reset", options={"reset_mask": np.arange(10) == index})
+    steps(5)
+    ready = pair[0].unwrapped._envs._batch.supply.is_ready
+    assert [ready(index) for index in (4, 5, 6)] == [True] * 3
+    both(pair, "reset", seed=list(range(50, 60)), options={"reset_mask": np.arange(10) == 4})
+    both(pair, "reset", options={"reset_mask": np.arange(10) == 5, "course": "hairpin"})
+    snapshot = pair[0].unwrapped.snapshot()
+    expected = steps(30)
+    pair[0].unwrapped.restore(snapshot)
+    np.testing.assert_allclose([pair[0].step(actions)[0] for _ in range(30)], expected, atol=1e-6)
