@@ -21,6 +21,8 @@ def find_functions(library: Path, names: Collection[str]) -> dict[str, int] | No
 
     One that is not exported is found only in an unstripped ELF file, beside one that is.
     """
+    if not library.exists():  # uninstalled since it was loaded
+        return None
     loaded = ctypes.CDLL(str(library))
     exported = {
         name: ctypes.cast(getattr(loaded, name), ctypes.c_void_p).value or 0
@@ -32,7 +34,7 @@ def find_functions(library: Path, names: Collection[str]) -> dict[str, int] | No
     offsets = _listed_offsets(library, names)
     if len(offsets) < len(names):
         return None
-    # They agree on where the file was loaded, unless it has been replaced since.
+    # If they disagree on where the file was loaded, it has been replaced since.
     bases = {address - offsets[name] for name, address in exported.items()}
     if len(bases) != 1:
         return None

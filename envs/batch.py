@@ -127,7 +127,7 @@ class Batch:
         endings = earliest_endings(simulation.bodies, simulation.addresses, simulation.settings)
         waiting = filterfalse(supply.is_ready, endings.argsort().tolist())
         courses = [supply.prepare(i, generators[i]) for i in islice(waiting, _COURSES_AT_ONCE)]
-        for course in courses:
+        for course in courses:  # a loop of its own, so that its code stays in cache
             simulation.geometry(course)
 
     def observe(self, rows: slice = slice(None)) -> Observations:

@@ -42,6 +42,7 @@ class Report(NamedTuple):
 
 class Shard:
     def __init__(self, plan: Plan, size: int) -> None:
+        self._autoresets = plan.autoreset_mode is not AutoresetMode.DISABLED
         self._same_step = plan.autoreset_mode is AutoresetMode.SAME_STEP
         self._action_shape = batch_space(action_space(plan.setup.controls), size).shape or ()
         self._renderer = Renderer(plan.render_mode)
@@ -65,7 +66,7 @@ class Shard:
             batch.prepare_courses(self._generators)
         self._autoreset(was_over)
         over = self.ended()
-        ran_short = not all(map(batch.supply.is_ready, over))
+        ran_short = self._autoresets and not all(map(batch.supply.is_ready, over))
         summaries = {index: batch.summary(index) for index in over}
         results, logs, finals = batch.results, batch.simulation.logs, {}
         if over and self._same_step:

@@ -138,8 +138,11 @@ def test_courses_made_ahead_are_the_ones_that_would_be_drawn(mode):
         steps(1)
         both(pair, "reset", options={"reset_mask": np.arange(10) == index})
     steps(5)
-    ready = pair[0].unwrapped._envs._batch.supply.is_ready
-    assert [ready(index) for index in (4, 5, 6)] == [True] * 3
+    ready = pair[0].unwrapped._envs._batch.supply._ready
+    assert ready.keys() >= {4, 5, 6}
+    _, next_course = ready[6]
+    both(pair, "reset", options={"reset_mask": np.arange(10) == 6})
+    assert pair[0].unwrapped.course_of(6) is next_course
     both(pair, "reset", seed=list(range(50, 60)), options={"reset_mask": np.arange(10) == 4})
     both(pair, "reset", options={"reset_mask": np.arange(10) == 5, "course": "hairpin"})
     snapshot = pair[0].unwrapped.snapshot()

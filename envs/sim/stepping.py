@@ -6,7 +6,6 @@ for the velocity. Compiled code asks once, through the C API that PyBullet itsel
 us find. The others go through PyBullet's Python functions, with the same results.
 """
 
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -39,23 +38,30 @@ _set_angular = ExternalFunction("b3CreatePoseCommandSetBaseAngularVelocity", int
 _step_command = ExternalFunction("b3InitStepSimulationCommand", intp(intp))
 _state_command = ExternalFunction("b3RequestActualStateCommandInit", intp(intp, intc))
 _state_in = ExternalFunction("b3GetStatusActualState", intc(*[intp] * 8))
-_NAMES = [value.symbol for value in globals().values() if isinstance(value, ExternalFunction)]
 
 
-@cache
-def has_c_api() -> bool:
-    """Whether this build of PyBullet allows the fast way. The first call links it."""
-    addresses = find_functions(Path(pybullet.__file__), _NAMES) or {}
-    for name, address in addresses.items():
-        add_symbol(name, address)
-    return bool(addresses)
+def _link() -> bool:
+    """Tell the compiler where those functions are, if this build of PyBullet shows them all."""
+    names = [value.symbol for value in globals().values() if isinstance(value, ExternalFunction)]
+    # The module's entry lies beside the one hidden function, so it vouches for that address.
+    addresses = find_functions(Path(pybullet.__file__), [*names, "PyInit_pybullet"])
+    if addresses is None:
+        return False
+    for name in names:
+        add_symbol(name, addresses[name])
+    return True
+
+
+HAS_C_API = _link()
 
 
 def step_bodies(client: int, bodies: BodyIds, velocities: Floats, reports: Floats) -> None:
     """Give each body its linear and angular velocity, step Bullet once and fill `reports`."""
-    # If a user has closed the client or removed the body, PyBullet's functions raise the error.
-    if not (has_c_api() and _step_through_c(client, bodies, velocities, reports)):
+    if not HAS_C_API:
         _step_through_python(client, bodies.tolist(), velocities, reports)
+    elif not _step_through_c(client, bodies, velocities, reports):
+        # A user has closed the client or removed a body. PyBullet raises the error for that.
+        _read_through_python(client, bodies.tolist(), reports)
 
 
 def read_body(client: int, body: int) -> tuple[float, ...]:
@@ -76,11 +82,16 @@ def _step_through_python(
         pybullet.stepSimulation(client)
     finally:
         configure(contactBreakingThreshold=_DEFAULT_CONTACT_BREAKING, physicsClientId=client)
+    _read_through_python(client, bodies, reports)
+
+
+def _read_through_python(client: int, bodies: list[int], reports: Floats) -> None:
     reports[:] = [read_body(client, body) for body in bodies]
 
 
 @kernel
 def _step_through_c(client: int, bodies: BodyIds, velocities: Floats, reports: Floats) -> bool:
+    """Returns whether every body could be read."""
     handle = _handle_of(client)
     if not handle:
         return False

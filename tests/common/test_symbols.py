@@ -1,4 +1,4 @@
-"""Functions are found in real libraries, and never at a wrong address."""
+"""Functions are found in real shared libraries."""
 
 import ctypes
 import shutil
@@ -47,8 +47,10 @@ def test_a_stripped_library_shows_only_what_it_exports(tmp_path):
     assert answers(library, "first", "hidden") is None
 
 
-def test_a_file_replaced_since_it_was_loaded_is_not_trusted(tmp_path):
+def test_a_file_replaced_or_removed_since_it_was_loaded_is_not_trusted(tmp_path):
     library = build(tmp_path / "upgraded.so")
     assert answers(library, "first", "second", "hidden") == [1, 2, 4]
     build(tmp_path / "new.so", filler="int added(void) { return 5; }").replace(library)
+    assert answers(library, "first", "second", "hidden") is None
+    library.unlink()
     assert answers(library, "first", "second", "hidden") is None

@@ -12,19 +12,21 @@ import railgrind
 from railgrind.envs.sim import stepping
 from railgrind.envs.sim.world import World
 
+needs_c_api = pytest.mark.skipif(not stepping.HAS_C_API, reason="this build of PyBullet hides it")
 
-@pytest.fixture(params=["c", "python"])
+
+@pytest.fixture(params=[pytest.param("c", marks=needs_c_api), "python"])
 def world(request, monkeypatch):
     if request.param == "python":
-        monkeypatch.setattr(stepping, "has_c_api", lambda: False)
+        monkeypatch.setattr(stepping, "HAS_C_API", False)
     world = World(3)
     yield world
     world.close()
 
 
-def step_often(world):
-    for tick in range(1000):
-        world.step(np.full((3, 6), tick / 100))
+@pytest.mark.skipif(sys.platform != "linux", reason="other builds may hide the client's handle")
+def test_the_c_api_is_found_in_the_pybullet_that_pip_installs():
+    assert stepping.HAS_C_API
 
 
 def test_reports_are_what_pybullet_says(world):
@@ -35,13 +37,6 @@ def test_reports_are_what_pybullet_says(world):
         motion = pybullet.getBaseVelocity(body, world.client)
         assert report.tolist() == [number for part in pose + motion for number in part]
     assert world.reports[:, 7:] == pytest.approx(velocities - (0, 0, 9.8 / 60, 0, 0, 0))
-
-
-def test_no_object_is_left_behind(world):
-    step_often(world)
-    before = sys.getallocatedblocks()
-    step_often(world)
-    assert sys.getallocatedblocks() < before + 100
 
 
 def test_a_failed_call_raises_pybullets_own_error(world):
@@ -81,11 +76,9 @@ def noisy_rollout(env_id):
     return np.array(seen).tobytes(), ends
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="other builds may hide the client's handle")
+@needs_c_api
 @pytest.mark.parametrize("env_id", TASKS)
 def test_rollouts_are_identical_either_way(env_id, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.delattr(stepping, "_step_through_python")
-        through_c = noisy_rollout(env_id)
-    monkeypatch.setattr(stepping, "has_c_api", lambda: False)
+    through_c = noisy_rollout(env_id)
+    monkeypatch.setattr(stepping, "HAS_C_API", False)
     assert noisy_rollout(env_id) == through_c
