@@ -39,6 +39,18 @@ def test_reports_are_what_pybullet_says(world):
     assert world.reports[:, 7:] == pytest.approx(velocities - (0, 0, 9.8 / 60, 0, 0, 0))
 
 
+def step_often(world):
+    for tick in range(1000):
+        world.step(np.full((3, 6), tick / 100))
+
+
+def test_no_object_is_left_behind(world):
+    step_often(world)
+    before = sys.getallocatedblocks()
+    step_often(world)
+    assert sys.getallocatedblocks() < before + 100
+
+
 def test_a_failed_call_raises_pybullets_own_error(world):
     pybullet.removeBody(world.bodies[1], world.client)
     with pytest.raises(pybullet.error, match="GetBasePositionAndOrientation failed"):

@@ -168,7 +168,7 @@ def test_old_courses_are_freed(monkeypatch):
             stale.append(triangles[-1] - screen._sets[0].triangles)
             blocks.append(sys.getallocatedblocks())
     assert blocks[-1] - blocks[2] < 50_000  # the lists of one course are more than that
-    assert max(stale) <= 10_000
+    assert max(stale) <= 10_000 < sum(triangles)
     assert min(np.diff(triangles)) < 0
     assert np.array_equal(frames[0], frames[-1])
 
