@@ -1,7 +1,7 @@
 """Where each episode's course comes from.
 
-A course made between two steps costs twice as much as one of a series, which finds its code in the
-processor's cache. So a vector env makes several ahead of need. That changes no result.
+A vector env makes several ahead of need, so that its processes can all do that in the same step.
+A series also costs a little less, its code being in the processor's cache. No result changes.
 """
 
 import numpy as np
