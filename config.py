@@ -13,7 +13,7 @@ from railgrind.common.files.text import PathLike, check_format, read_toml
 from railgrind.common.files.writing import replacing
 from railgrind.common.schema import Document, Model
 from railgrind.controllers.kinematics import launch_speed
-from railgrind.controllers.settings import Gait, Jump, Physics, Tilt, Turning
+from railgrind.controllers.settings import Footing, Gait, Jump, Physics, Tilt, Turning
 from railgrind.rails.settings import Grind
 
 SETTINGS_FORMAT = 1
@@ -49,6 +49,7 @@ class Config(Document):
     grind: Grind = Grind()
     reward: RewardWeights = RewardWeights()
     physics: Physics = Physics()
+    ground: Footing = Footing()
 
     @model_validator(mode="before")
     @classmethod

@@ -1,5 +1,6 @@
 """Settings of the world and of the ground, air and tilt laws. docs/model.md explains each."""
 
+import math
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -23,6 +24,22 @@ class Physics(Model):
     def tunnelling_speed(self) -> float:
         """The speed, in m/s, at which the centre can cross a wall in one tick."""
         return self.radius * self.tick_rate
+
+
+class Footing(Model):
+    max_slope_deg: Annotated[float, Field(ge=0, le=85)] = 50.0  # a steeper surface is a wall
+    step_height: Annotated[float, Field(ge=0, le=10)] = 0.3  # m
+    snap_deg: Annotated[float, Field(ge=0, le=80)] = 12.0  # a sharper convex edge is flown off
+
+    # Compiled code compares the cosines of angles. The margin lets a limit itself pass.
+
+    @property
+    def slope_cosine(self) -> float:
+        return math.cos(math.radians(self.max_slope_deg)) - 1e-9
+
+    @property
+    def snap_cosine(self) -> float:
+        return math.cos(math.radians(self.snap_deg)) - 1e-9
 
 
 class Turning(Model):

@@ -28,6 +28,7 @@ class Grind(Model):
     curve_look_ahead: Annotated[float, Field(ge=0, le=1)] = 0.05  # of the rail's length
     curve_look_ahead_metres: NonNegative | None = None
     curve_lean_angle_deg: Positive = 30.0
+    hang_depth: Annotated[float, Field(ge=0, le=100)] = 1.0  # m from a zipline down to the centre
 
     @model_validator(mode="after")
     def _check_speeds(self) -> Self:
