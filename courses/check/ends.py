@@ -6,10 +6,10 @@ import shapely
 from railgrind.common.compiled.vectors import Vector
 from railgrind.config import Config
 from railgrind.courses.check.flight import Goal
-from railgrind.courses.check.problem import SUNK, Problem, as_position
+from railgrind.courses.check.problem import SUNK, Problem, as_position, platform_bounds
 from railgrind.courses.check.ways import Ways
 from railgrind.courses.circuit import Circuit
-from railgrind.courses.course import Course, Finish, ground_of
+from railgrind.courses.course import Course, Finish
 
 
 def start_problems(course: Course, config: Config, ways: Ways) -> list[Problem]:
@@ -66,8 +66,8 @@ def _solid_round(course: Course, point: Vector, depth: float) -> str | None:
     """What `point` is more than `depth` metres inside of, in words."""
     if course.ground and -point[2] > depth:
         return "under the ground"
-    boxes = ground_of(course).boxes
-    margins = np.minimum(point - boxes["low"], boxes["high"] - point)
+    boxes = platform_bounds(course)
+    margins = np.minimum(point - boxes[:, 0], boxes[:, 1] - point)
     depths = np.where(
         margins.min(axis=1) > 0,
         margins.min(axis=1),

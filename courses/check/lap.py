@@ -16,9 +16,9 @@ from scipy.spatial import KDTree
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.kinematics import flight_distance, jump_height
-from railgrind.courses.check.problem import SUNK, Problem, as_position
+from railgrind.courses.check.problem import SUNK, Problem, as_position, platform_bounds
 from railgrind.courses.circuit import Track
-from railgrind.courses.course import Course, ground_of
+from railgrind.courses.course import Course
 from railgrind.rails.rail import Rail
 
 Mask = NDArray[np.bool_]
@@ -94,7 +94,7 @@ class _Lap:
         self._lanes = np.linspace(0.0, 1.0, min(max(lanes, 2), _MOST_LANES))
         self._boxes = [
             (index, _Patch(first, cells, low[2], high[2]))
-            for index, (low, high) in enumerate(ground_of(course).boxes.tolist())
+            for index, (low, high) in enumerate(platform_bounds(course).tolist())
             for first, cells in self._cells_near(low, high, _SQUEEZE * radius)
         ]
         self._boxes.sort(key=lambda entry: entry[1].low)

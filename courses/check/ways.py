@@ -8,8 +8,8 @@ import numpy as np
 
 from railgrind.config import Config
 from railgrind.courses.check.flight import Floor, Goal, RailSurface, Surface, Target, crossing
-from railgrind.courses.check.problem import SUNK, Problem, as_position
-from railgrind.courses.course import Course, ground_of
+from railgrind.courses.check.problem import SUNK, Problem, as_position, platform_bounds
+from railgrind.courses.course import Course
 
 _EVERYWHERE = 1e9  # m
 
@@ -33,7 +33,7 @@ class Ways:
         if course.ground:
             corner = np.array([_EVERYWHERE, _EVERYWHERE, 0.0])
             self._floors.append(Floor(-corner, corner, config))
-        for low, high in ground_of(course).boxes.tolist():
+        for low, high in platform_bounds(course).tolist():
             self._floors.append(Floor(np.append(low[:2], high[2]), high, config))
         self._known: dict[tuple[Surface, Target], str | None] = {}
         self.gaps = [self._gap(index) for index in range(1, len(self._rides))]
