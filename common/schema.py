@@ -26,10 +26,19 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self.model_dump() == other.model_dump()
+        return type(other) is type(self) and self._content() == other._content()
 
     def __hash__(self) -> int:
-        return hash(self.model_dump_json())
+        return hash(self._content())
+
+    def _content(self) -> tuple[Any, ...]:
+        """Arrays go in as bytes: as lists, those of a large mesh would take seconds."""
+        values = (getattr(self, name) for name in type(self).model_fields)
+        return (
+            frozenset((self.model_extra or {}).items()),
+            # Adding 0 turns -0.0 into the 0.0 that it equals.
+            *((v.shape, (v + 0).tobytes()) if isinstance(v, np.ndarray) else v for v in values),
+        )
 
 
 class Document(Model):
@@ -60,18 +69,20 @@ def _explain_one(fault: ErrorDetails) -> str:
     return f"{key.lstrip('.')}: {cause}" if key else cause
 
 
-def _number_table(*row: int) -> Callable[[Any], Floats]:
-    expected = f"a list of rows of {row[0]} numbers" if row else "a list of numbers"
+def number_table(*widths: int, most: int = MAX_POINTS) -> Callable[[Any], Floats]:
+    """The check of at most `most` rows with one of `widths`, or with none, of plain numbers."""
+    expected = f"a list of rows of {widths[0]} numbers" if widths else "a list of numbers"
+    rows = [(width,) for width in widths] or [()]
 
     def convert(value: Any) -> Floats:
         try:
             table = np.array(value, dtype=np.float64, order="C")
         except (TypeError, ValueError, OverflowError):
             raise InputError(f"must be {expected}") from None
-        if table.ndim == 0 or table.shape[1:] != row:
+        if table.ndim == 0 or table.shape[1:] not in rows:
             raise InputError(f"must be {expected}, not of shape {table.shape}")
-        if len(table) > MAX_POINTS:
-            raise InputError(f"has {len(table):,} rows; the limit is {MAX_POINTS:,}")
+        if len(table) > most:
+            raise InputError(f"has {len(table):,} rows; the limit is {most:,}")
         sound = np.abs(table) <= MAX_COORDINATE
         if not sound.all():
             index = np.argwhere(~sound)[0]
@@ -85,7 +96,6 @@ def _number_table(*row: int) -> Callable[[Any], Floats]:
     return convert
 
 
-_AS_LISTS = PlainSerializer(np.ndarray.tolist, return_type=list)
-Numbers = Annotated[Floats, PlainValidator(_number_table()), _AS_LISTS]
-Points2 = Annotated[Floats, PlainValidator(_number_table(2)), _AS_LISTS]
-Points3 = Annotated[Floats, PlainValidator(_number_table(3)), _AS_LISTS]
+AS_LISTS = PlainSerializer(np.ndarray.tolist, return_type=list)
+Numbers = Annotated[Floats, PlainValidator(number_table()), AS_LISTS]
+Points3 = Annotated[Floats, PlainValidator(number_table(3)), AS_LISTS]

@@ -1,19 +1,20 @@
-"""A flat, closed, walled track."""
+"""A closed, walled track: flat, or with heights and banking."""
 
-import math
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
-from railgrind.common.compiled.kernels import kernel
-from railgrind.common.compiled.vectors import wrap
 from railgrind.common.errors import InputError
-from railgrind.common.schema import Floats, Model, Numbers, Points2
-from railgrind.controllers.constants import TURN
+from railgrind.common.schema import AS_LISTS, Floats, Model, Numbers, Points3, number_table
+from railgrind.courses.mesh import Mesh
+from railgrind.courses.surface import build_surface
+from railgrind.courses.track import Track
 from railgrind.courses.walls import edges_are_plain, surface_outlines
-from railgrind.rails.spline import fit_curve
+from railgrind.rails.spline import Curve, fit_curve
+
+__all__ = ["DEFAULT_WIDTH", "MAX_WIDTH", "Circuit", "Track"]
 
 DEFAULT_WIDTH = 4.0  # m
 MAX_WIDTH = 1000.0  # m
@@ -22,61 +23,16 @@ _FINE_SPACING = 0.25  # m; for circuits with bends that the coarse spacing would
 _COARSE_BEND = np.cos(0.7)  # the largest turn between coarse cross-sections
 
 
-class Track(NamedTuple):
-    """Even cross-sections of a circuit. The last repeats the first."""
-
-    centre: Floats  # x, y
-    tangents: Floats  # unit x, y
-    left: Floats  # m from the centre to the left edge
-    right: Floats
-    length: float  # m
-
-    @property
-    def stations(self) -> Floats:
-        """Metres from the start."""
-        return np.arange(len(self.centre)) / (len(self.centre) - 1) * self.length
-
-    @property
-    def headings(self) -> Floats:
-        """The yaw of each tangent, in radians and not wrapped."""
-        return _headings(self.tangents)
-
-    @property
-    def normals(self) -> Floats:
-        """Unit vectors to the left."""
-        return self.tangents[:, ::-1] * (-1.0, 1.0)
-
-    def edges(self) -> tuple[Floats, Floats]:
-        """The left and right edges. They fold over where a bend is tighter than they are far."""
-        return _edges(self.centre, self.tangents, self.left, self.right)
-
-
-@kernel
-def _headings(tangents: Floats) -> Floats:
-    headings, yaw = np.empty(len(tangents)), 0.0
-    for k in range(len(tangents)):
-        yaw += wrap(math.atan2(tangents[k, 1], tangents[k, 0]) - yaw, TURN)
-        headings[k] = yaw
-    return headings
-
-
-@kernel
-def _edges(centre: Floats, tangents: Floats, left: Floats, right: Floats) -> tuple[Floats, Floats]:
-    left_edge, right_edge = np.empty((len(centre), 2)), np.empty((len(centre), 2))
-    for k in range(len(centre)):
-        for axis, normal in enumerate((-tangents[k, 1], tangents[k, 0])):
-            left_edge[k, axis] = centre[k, axis] + normal * left[k]
-            right_edge[k, axis] = centre[k, axis] - normal * right[k]
-    return left_edge, right_edge
-
-
 class Circuit(Model):
     """A smooth centre line through `points`, with one `width` or widths at each point."""
 
-    points: Points2
+    points: Annotated[Floats, PlainValidator(number_table(2, 3)), AS_LISTS]  # z needs `heights`
     width: Annotated[float, Field(gt=0, le=MAX_WIDTH)] | None = None  # m; overrides the two below
     left_widths: Numbers | None = None  # m
     right_widths: Numbers | None = None
+    heights: bool = False
+    roll_deg: Numbers | None = None  # the banking at each point; positive raises the left edge
+    up_vectors: Points3 | None = None  # at each point, in place of `roll_deg`
 
     @model_validator(mode="before")
     @classmethod
@@ -104,7 +60,8 @@ class Circuit(Model):
 
     @cached_property
     def track(self) -> Track:
-        points = np.column_stack([self.points, np.zeros(len(self.points))])
+        points = np.zeros((len(self.points), 3))
+        points[:, :2] = self.points[:, :2]
         curve = fit_curve(points, True, _SPACING)
         if np.einsum("ij,ij->i", curve.tangents[1:], curve.tangents[:-1]).min() < _COARSE_BEND:
             curve = fit_curve(points, True, _FINE_SPACING)
@@ -114,7 +71,16 @@ class Circuit(Model):
         else:
             left = right = np.full(len(curve.places), (self.width or DEFAULT_WIDTH) / 2)
         centre, tangents = curve.positions[:, :2].copy(), curve.tangents[:, :2].copy()
-        return Track(centre, tangents, left, right, curve.length)
+        return Track(centre, tangents, left, right, curve.length, *self._relief(curve))
+
+    def _relief(self, curve: Curve) -> tuple[Floats, Floats]:
+        level = np.zeros(len(curve.places))
+        if not self.heights:
+            return level, level
+        return (
+            curve.spread(self.points[:, 2]) if self.points.shape[1] == 3 else level,
+            level if self.roll_deg is None else np.tan(np.radians(curve.spread(self.roll_deg))),
+        )
 
     @property
     def length(self) -> float:
@@ -131,3 +97,22 @@ class Circuit(Model):
         """Closed outlines (x, y) of the drivable surface. The last point repeats the first."""
         edges = self.track.edges()
         return list(edges) if self.is_plain else surface_outlines(self.track.centre, *edges)
+
+    @property
+    def surface(self) -> Mesh | None:
+        """The ground that it brings with it; none if it is flat."""
+        return self._raised[0] if self.heights else None
+
+    @property
+    def wall_feet(self) -> list[Floats]:
+        """The lines (x, y, z) that walls rise from. A closed one ends with its first point."""
+        if self.heights:
+            return self._raised[1]
+        feet = [np.zeros((len(ring), 3)) for ring in self.walls]
+        for foot, ring in zip(feet, self.walls, strict=True):
+            foot[:, :2] = ring
+        return feet
+
+    @cached_property
+    def _raised(self) -> tuple[Mesh, list[Floats]]:
+        return build_surface(self.track)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from railgrind.common.compiled.rotations import frame_yaw
 from railgrind.common.compiled.vectors import Vector, load
@@ -16,6 +16,7 @@ from railgrind.courses.circuit import Circuit
 from railgrind.courses.ground import Ground, build_ground, heights_below
 from railgrind.courses.limits import MAX_PLATFORMS, check_rails
 from railgrind.courses.locations import locate
+from railgrind.courses.mesh import Mesh
 from railgrind.rails.rail import Rail
 
 _DEFAULT_RADIUS = Physics().radius  # m
@@ -33,10 +34,11 @@ class Finish(Model):
 
 
 class Platform(Model):
-    """A box to stand on, square to the world's axes."""
+    """A box to stand on."""
 
     position: Point  # of its centre
     size: tuple[_Extent, _Extent, _Extent]
+    rotation_deg: Point = (0.0, 0.0, 0.0)  # roll, pitch and yaw about fixed x, y and z, as in URDF
 
 
 class Course(Document):
@@ -46,12 +48,19 @@ class Course(Document):
     """
 
     name: str = ""
-    ground: bool = True  # a floor at z = 0; without it, a void
+    ground: bool = True  # a floor at z = 0; a circuit with heights has none unless it is asked for
     start: Start = Start()
     finish: Finish | None = None
     platforms: Annotated[tuple[Platform, ...], Field(max_length=MAX_PLATFORMS)] = ()
+    meshes: tuple[Mesh, ...] = ()
     circuit: Circuit | None = None
     rails: tuple[Rail, ...] = ()
+
+    @model_validator(mode="after")
+    def _leave_out_the_floor(self) -> Self:
+        if self.circuit and self.circuit.heights and "ground" not in self.model_fields_set:
+            vars(self)["ground"] = False
+        return self
 
     @field_validator("rails", mode="before")
     @classmethod
@@ -86,7 +95,7 @@ class Course(Document):
         feet, yaw = (0.0, 0.0, 0.0), 0.0
         if self.circuit is not None:
             (x, y), (dx, dy) = self.circuit.track.centre[0], self.circuit.track.tangents[0]
-            feet, yaw = (x, y, 0.0), math.atan2(dy, dx)
+            feet, yaw = (x, y, self.circuit.track.elevations[0]), math.atan2(dy, dx)
         elif self.rails:
             rail = self.rails[0]
             feet = load(rail.curve.positions[0])

@@ -21,12 +21,13 @@ class RailEvent(Model):
 
 
 class Rail(Model):
-    """A smooth path for the feet, through `points`."""
+    """A smooth path for the feet, or for the hands, through `points`."""
 
     points: Points3
     closed: bool = False
     roll_deg: Numbers | None = None  # at each point, about the tangent; right is positive
     up_vectors: Points3 | None = None  # at each point, in place of the carried up
+    hang: bool = False  # a zipline, which carries the body beneath it
     automatic: bool = True
     jump_off: bool = True
     search_radius: Annotated[float, Field(gt=0, le=100)] = 1.0  # m

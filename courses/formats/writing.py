@@ -11,6 +11,8 @@ from railgrind.common.files.writing import replacing
 from railgrind.courses.formats.reading import COURSE_FORMAT, check_toml_size
 
 _NUMBERS_PER_LINE = 4
+# Keys that came after the first release, which still reads the files that have no need of them.
+_LATER_DEFAULTS = {"rotation_deg": (0, 0, 0), "hang": False, "heights": False}
 
 
 def write_course(path: Path, keys: dict[str, Any]) -> None:
@@ -34,7 +36,8 @@ def write_course(path: Path, keys: dict[str, Any]) -> None:
 
 
 def _pairs(table: dict[str, Any]) -> str:
-    short_first = sorted(table.items(), key=lambda pair: isinstance(pair[1], list))
+    needed = [(key, value) for key, value in table.items() if value != _LATER_DEFAULTS.get(key)]
+    short_first = sorted(needed, key=lambda pair: isinstance(pair[1], list))
     return "".join(f"{key} = {_value(value)}\n" for key, value in short_first)
 
 
