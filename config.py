@@ -5,22 +5,45 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import tomli_w
 from pydantic import ConfigDict, Field, model_validator
 
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import PathLike, check_format, read_toml
+from railgrind.common.files.units import METRES_IN, length_unit
 from railgrind.common.files.writing import replacing
 from railgrind.common.schema import Document, Model
-from railgrind.controllers.kinematics import launch_speed
 from railgrind.controllers.settings import Footing, Gait, Jump, Physics, Tilt, Turning
 from railgrind.rails.settings import Grind
 
 SETTINGS_FORMAT = 1
+MAX_SPEED = 100.0  # m/s
 
 Tables = Mapping[str, Any]  # settings by table and key, as a settings file has them
 
 _MOST_TURN = 2 / 3  # rad in a tick; Bullet cuts any turn above π/4
+
+# The power of length in each setting that has one. Reward weights are not a game's numbers, and
+# stay per metre.
+LENGTH_POWERS = {
+    "turning.speed_decay": -1,
+    "gait.run_speed": 1,
+    "gait.sprint_speed": 1,
+    "gait.acceleration": 1,
+    "gait.deceleration": 1,
+    "jump.speed": 1,
+    "grind.speeds": 1,
+    "grind.downhill_acceleration": 1,
+    "grind.uphill_deceleration": 1,
+    "grind.min_speed": 1,
+    "grind.max_speed": 1,
+    "grind.curve_look_ahead_metres": 1,
+    "grind.hang_depth": 1,
+    "physics.gravity": 1,
+    "physics.radius": 1,
+    "ground.step_height": 1,
+}
 
 
 class RewardWeights(Model):
@@ -40,7 +63,10 @@ class RewardWeights(Model):
 
 
 class Config(Document):
-    """Frozen, checked settings: `Config(turning={"base_rate": 3})`."""
+    """Frozen, checked settings: `Config(turning={"base_rate": 3})`.
+
+    With `units="studs"`, the lengths that are given are in studs. A `Config` holds metres.
+    """
 
     turning: Turning = Turning()
     gait: Gait = Gait()
@@ -53,16 +79,17 @@ class Config(Document):
 
     @model_validator(mode="before")
     @classmethod
-    def _take_format(cls, fields: dict[str, Any]) -> dict[str, Any]:
+    def _take_format_and_units(cls, fields: dict[str, Any]) -> dict[str, Any]:
         check_format(fields.get("format", SETTINGS_FORMAT), SETTINGS_FORMAT)
-        return {key: value for key, value in fields.items() if key != "format"}
+        return {key: value for key, value in in_metres(fields).items() if key != "format"}
 
     @model_validator(mode="after")
-    def _check_against_the_tick(self) -> Self:
+    def _check_limits(self) -> Self:
         for name, speed in (
             ("gait.run_speed", self.gait.run_speed),
             ("gait.sprint_speed", self.gait.sprint_speed),
-            ("grind.max_speed with jump.speed", launch_speed(self.grind.max_speed, self.jump)),
+            ("grind.max_speed", self.grind.max_speed),
+            ("jump.speed", self.jump.speed),
         ):
             self.check_speed(name, speed)
         if self.turning.base_rate > (most := _MOST_TURN * self.physics.tick_rate):
@@ -72,11 +99,8 @@ class Config(Document):
         return self
 
     def check_speed(self, name: str, speed: float) -> None:
-        if speed >= (limit := self.physics.tunnelling_speed):
-            raise InputError(
-                f"{name}: at {speed:g} m/s the body would tunnel through walls; keep it under "
-                f"{limit:g} m/s, which is physics.radius times physics.tick_rate"
-            )
+        if speed > MAX_SPEED + 1e-9:  # the limit itself passes, in any unit
+            raise InputError(f"{name}: {speed:g} m/s is above the limit of {MAX_SPEED:g} m/s")
 
     @classmethod
     def load(cls, path: PathLike) -> "Config":
@@ -99,7 +123,13 @@ def as_config(config: ConfigLike, defaults: Config | None = None) -> Config:
         complete = below.get("reward", {}).keys() <= dict(config.reward).keys()
         return config if complete else Config(**merged(below, config.model_dump()))
     if config is None or isinstance(config, Mapping):
-        return Config(**merged(below, {str(key): value for key, value in (config or {}).items()}))
+        given = {str(key): value for key, value in (config or {}).items()}
+        try:
+            return Config(**merged(below, in_metres(given)))
+        except InputError as error:
+            if length_unit(str(given.get("units"))) in (None, "metres"):
+                raise
+            raise InputError(f"{error} (with lengths turned to metres)") from None
     if not isinstance(config, str | os.PathLike):
         raise InputError(f"config must be a dict, a TOML path or a Config, not {config!r:.60}")
     tables = read_toml(Path(config))
@@ -107,6 +137,35 @@ def as_config(config: ConfigLike, defaults: Config | None = None) -> Config:
         return as_config(tables, defaults)
     except InputError as error:
         raise InputError(f"{config}: {error}") from None
+
+
+def in_metres(layer: Tables) -> dict[str, Any]:
+    """The tables of a settings file without its key `units`, ranges to randomize included."""
+    tables = dict(layer)
+    spelling = tables.pop("units", "metres")
+    unit = length_unit(spelling) if isinstance(spelling, str) else None
+    if unit is None:
+        raise InputError(f"units: must be one of {', '.join(METRES_IN)}, not {spelling!r:.60}")
+    return tables if unit == "metres" else _scaled_tables(tables, "", METRES_IN[unit])
+
+
+def _scaled_tables(tables: Tables, prefix: str, metres: float) -> dict[str, Any]:
+    scaled = dict(tables)
+    for name, value in tables.items():
+        key = f"{prefix}{name}".removeprefix("train.randomize.")
+        if key in LENGTH_POWERS:
+            scaled[name] = _scaled(value, metres ** LENGTH_POWERS[key])
+        elif isinstance(value, Mapping) and key.count(".") < 2:
+            scaled[name] = _scaled_tables(value, f"{prefix}{name}.", metres)
+    return scaled
+
+
+def _scaled(value: Any, factor: float) -> Any:
+    """What is not made of numbers is left for the checks to refuse."""
+    try:
+        return value if value is None else (np.array(value, np.float64) * factor).tolist()
+    except (TypeError, ValueError, OverflowError):
+        return value
 
 
 def merged(*layers: Tables) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self._content() == other._content()
+        return other is self or (type(other) is type(self) and self._content() == other._content())
 
     def __hash__(self) -> int:
         return hash(self._content())
@@ -72,7 +72,7 @@ def _explain_one(fault: ErrorDetails) -> str:
 def number_table(*widths: int, most: int = MAX_POINTS) -> Callable[[Any], Floats]:
     """The check of at most `most` rows with one of `widths`, or with none, of plain numbers."""
     expected = f"a list of rows of {widths[0]} numbers" if widths else "a list of numbers"
-    rows = [(width,) for width in widths] or [()]
+    rows: list[tuple[int, ...]] = [(width,) for width in widths] or [()]
 
     def convert(value: Any) -> Floats:
         try:

@@ -24,7 +24,7 @@ def check_triangles(count: int) -> None:
 
 
 def _face_table(value: Any) -> Faces:
-    if isinstance(value, list | tuple | np.ndarray) and getattr(value, "ndim", 1):
+    if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
         check_triangles(len(value))
     table = number_table(3)(value)
     faces = table.astype(np.int64)

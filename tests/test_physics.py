@@ -80,10 +80,3 @@ def test_the_server_the_driver_and_the_optimum_follow(physics):
     assert nearest == pytest.approx(physics["radius"], abs=0.01)
     _, info = episode(env, reckless_driver(CORNERING))
     assert info["episode_violations"] == 0
-
-
-def test_a_speed_that_would_tunnel_there_is_refused(physics):
-    with pytest.raises(ValueError, match="tunnel"):
-        railgrind.Config(
-            physics=physics | {"tick_rate": physics["tick_rate"] * 2 // 3}, gait={"run_speed": 21}
-        )

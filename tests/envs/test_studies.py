@@ -199,7 +199,7 @@ def test_a_restore_under_other_weights_earns_only_its_own_step():
         ({"randomize": {"turning.base_rate": 3}}, r"turning\.base_rate"),
         ({"randomize": {"turning.base_rate": (3, np.nan)}}, r"turning\.base_rate"),
         ({"randomize": {"turning.base_rate": (-1, 3)}}, r"turning\.base_rate"),
-        ({"randomize": {"gait.run_speed": (5, 50)}}, "tunnel"),
+        ({"randomize": {"gait.run_speed": (5, 101)}}, "limit of 100 m/s"),
         ({"randomize": {"grind.min_speed": (1, 9), "grind.max_speed": (8, 20)}}, "min_speed"),
         ({"randomize": {"tilt.model": (0, 1)}}, r"tilt\.model"),
         ({"randomize": {"physics.radius": (0.5, 1)}}, r"physics\.radius"),
