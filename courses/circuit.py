@@ -1,7 +1,7 @@
 """A closed, walled track: flat, or with heights and banking."""
 
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, PlainValidator, model_validator
@@ -9,10 +9,13 @@ from pydantic import Field, PlainValidator, model_validator
 from railgrind.common.errors import InputError
 from railgrind.common.schema import AS_LISTS, Floats, Model, Numbers, Points3, number_table
 from railgrind.courses.mesh import Mesh
-from railgrind.courses.surface import build_surface
+from railgrind.courses.relief import check_banking, rolls_of, with_relief
 from railgrind.courses.track import Track
 from railgrind.courses.walls import edges_are_plain, surface_outlines
-from railgrind.rails.spline import Curve, fit_curve
+from railgrind.rails.spline import fit_curve
+
+if TYPE_CHECKING:
+    from railgrind.courses.surface import Surface
 
 __all__ = ["DEFAULT_WIDTH", "MAX_WIDTH", "Circuit", "Track"]
 
@@ -32,7 +35,7 @@ class Circuit(Model):
     right_widths: Numbers | None = None
     heights: bool = False
     roll_deg: Numbers | None = None  # the banking at each point; positive raises the left edge
-    up_vectors: Points3 | None = None  # at each point, in place of `roll_deg`
+    up_vectors: Points3 | None = None  # at each point; `roll_deg` adds to their banking
 
     @model_validator(mode="before")
     @classmethod
@@ -43,12 +46,18 @@ class Circuit(Model):
     def _check_track(self) -> Self:
         if (self.left_widths is None) != (self.right_widths is None):
             raise InputError("left_widths and right_widths go together")
-        for name in ("left_widths", "right_widths"):
-            widths = getattr(self, name)
-            if widths is None:
+        if not self.heights and self.points.shape[1] == 3:
+            raise InputError("points: must be rows of 2 numbers, or of 3 with heights=True")
+        for name in ("left_widths", "right_widths", "roll_deg", "up_vectors"):
+            if (values := getattr(self, name)) is None:
                 continue
-            if len(widths) != len(self.points):
-                raise InputError(f"{name} has {len(widths)} rows for {len(self.points)} points")
+            if not (self.heights or name.endswith("widths")):
+                raise InputError(f"{name}: banking needs heights = true")
+            if len(values) != len(self.points):
+                raise InputError(f"{name} has {len(values)} rows for {len(self.points)} points")
+        for name in ("left_widths", "right_widths"):
+            if (widths := getattr(self, name)) is None:
+                continue
             unsound = ((widths <= 0) | (widths > MAX_WIDTH / 2)).nonzero()[0]
             if len(unsound):
                 raise InputError(
@@ -60,6 +69,10 @@ class Circuit(Model):
 
     @cached_property
     def track(self) -> Track:
+        return self._raised.track if self.heights else self._plan()[0]
+
+    def _plan(self) -> tuple[Track, Floats]:
+        """The track if it were flat, and the place of each cross-section among the points."""
         points = np.zeros((len(self.points), 3))
         points[:, :2] = self.points[:, :2]
         curve = fit_curve(points, True, _SPACING)
@@ -71,16 +84,8 @@ class Circuit(Model):
         else:
             left = right = np.full(len(curve.places), (self.width or DEFAULT_WIDTH) / 2)
         centre, tangents = curve.positions[:, :2].copy(), curve.tangents[:, :2].copy()
-        return Track(centre, tangents, left, right, curve.length, *self._relief(curve))
-
-    def _relief(self, curve: Curve) -> tuple[Floats, Floats]:
-        level = np.zeros(len(curve.places))
-        if not self.heights:
-            return level, level
-        return (
-            curve.spread(self.points[:, 2]) if self.points.shape[1] == 3 else level,
-            level if self.roll_deg is None else np.tan(np.radians(curve.spread(self.roll_deg))),
-        )
+        level = np.zeros(len(centre))
+        return Track(centre, tangents, left, right, curve.length, level, level), curve.places
 
     @property
     def length(self) -> float:
@@ -101,18 +106,26 @@ class Circuit(Model):
     @property
     def surface(self) -> Mesh | None:
         """The ground that it brings with it; none if it is flat."""
-        return self._raised[0] if self.heights else None
+        return self._raised.mesh if self.heights else None
 
     @property
     def wall_feet(self) -> list[Floats]:
         """The lines (x, y, z) that walls rise from. A closed one ends with its first point."""
         if self.heights:
-            return self._raised[1]
+            return self._raised.rims
         feet = [np.zeros((len(ring), 3)) for ring in self.walls]
         for foot, ring in zip(feet, self.walls, strict=True):
             foot[:, :2] = ring
         return feet
 
     @cached_property
-    def _raised(self) -> tuple[Mesh, list[Floats]]:
-        return build_surface(self.track)
+    def _raised(self) -> "Surface":
+        from railgrind.courses.surface import build_surface  # SciPy is slow to import
+
+        (track, places), points = self._plan(), np.zeros((len(self.points), 3))
+        points[:, : self.points.shape[1]] = self.points
+        rolls = np.zeros(len(points)) if self.roll_deg is None else self.roll_deg
+        if self.up_vectors is not None:
+            rolls = rolls + rolls_of(self.up_vectors, track, places)
+        check_banking("roll_deg" if self.up_vectors is None else "up_vectors", rolls)
+        return build_surface(with_relief(track, places, points, rolls))

@@ -28,6 +28,16 @@ class Track(NamedTuple):
         return np.arange(len(self.centre)) / (len(self.centre) - 1) * self.length
 
     @property
+    def spacing(self) -> float:
+        """Metres from one cross-section to the next."""
+        return self.length / (len(self.centre) - 1)
+
+    @property
+    def centre_line(self) -> Floats:
+        """The centre with its elevations: x, y, z."""
+        return np.column_stack([self.centre, self.elevations])
+
+    @property
     def headings(self) -> Floats:
         """The yaw of each tangent, in radians and not wrapped."""
         return _headings(self.tangents)

@@ -46,7 +46,16 @@ def between_edges(
     along = after - before
     area = _cross(along, _plan(left - right, up) / 2)
     half = np.abs(area) / np.maximum(np.linalg.norm(along, axis=1), 1e-300)
-    return Stroke(centre, True, lines, left_widths=half, right_widths=half)
+    rolls = _rolls(upright(centre, up), upright(left - right, up)) if left.shape[1] == 3 else None
+    return Stroke(centre, True, lines, rolls, left_widths=half, right_widths=half)
+
+
+def _rolls(centre: Floats, across: Floats) -> Floats:
+    """The banking in degrees. Two points that face each other askew differ by the climb too."""
+    before, after = _neighbours(centre)
+    normals = np.cross(after - before, across)
+    normals *= np.where(normals[:, 2:] < 0, -1.0, 1.0)  # whichever edge is the left one
+    return np.degrees(np.arctan2(_cross(normals, _unit((after - before)[:, :2])), normals[:, 2]))
 
 
 def _in_step(left: Floats, right: Floats) -> bool:

@@ -14,6 +14,7 @@ from railgrind.courses.limits import polyline_length
 _PER_POINT = ("roll_deg", "up_vectors", "left_widths", "right_widths")
 _SAME_END = 1e-3  # m; a tool rounds the point that closes a loop in its own way
 _OPEN_LOOP = 3.0  # a circuit's ends are far apart at this many times its longest other step
+_TO_KEEP = "heights = true under [circuit] in a course file keeps"
 
 
 class Placement(Document):
@@ -33,6 +34,10 @@ class _Extras(Document):
     right_widths: Numbers | None = None
 
 
+class _Relief(Document):
+    heights: bool
+
+
 def inline_stroke(kind: Kind, keys: dict[str, Any]) -> Stroke:
     """The stroke that a table of a course file spells out."""
     rows, sizes = keys["points"], (2, 3) if kind == "circuit" else (3,)
@@ -48,8 +53,12 @@ def inline_stroke(kind: Kind, keys: dict[str, Any]) -> Stroke:
     return Stroke(np.array(rows, dtype=np.float64), **dict(extras))
 
 
-def place(stroke: Stroke, scale: float, up: Axes, offset: tuple[float, ...] | None) -> Stroke:
+def place(
+    stroke: Stroke, scale: float, up: Axes, offset: tuple[float, ...] | None, heights: bool = False
+) -> Stroke:
     points = upright(stroke.points, up) * scale
+    if heights and points.shape[1] == 2:
+        points = np.column_stack([points, np.zeros(len(points))])
     if offset is not None:
         points = points + (*offset, 0.0)[: points.shape[1]]
     return replace(
@@ -69,21 +78,25 @@ def strokes_as(kind: Kind, drawing: Drawing) -> list[Stroke]:
     return drawing.strokes
 
 
-def flattened(stroke: Stroke, notices: list[str]) -> Stroke:
-    """A circuit's centre line."""
-    heights = stroke.points[:, 2:]
-    if heights.any():
-        notices.append(
-            f"circuits are flat, so heights ({heights.min():.4g} to {heights.max():.4g} m) "
-            "are dropped"
-        )
-    if stroke.up_vectors is not None or (stroke.roll_deg is not None and stroke.roll_deg.any()):
-        notices.append("circuits are flat, so banking is dropped")
-    points = stroke.points[:, :2]
+def keeps_heights(keys: dict[str, Any]) -> bool:
+    return _Relief(heights=keys.get("heights", False)).heights
+
+
+def as_circuit(stroke: Stroke, heights: bool, notices: list[str]) -> Stroke:
+    """A circuit's centre line, which is flat unless it is to keep its `heights`."""
+    points, z = stroke.points[:, :2], stroke.points[:, 2:]
+    if not heights:
+        if z.any():
+            notices.append(
+                f"heights ({z.min():.4g} to {z.max():.4g} m) are dropped; {_TO_KEEP} them"
+            )
+        if stroke.up_vectors is not None or (stroke.roll_deg is not None and stroke.roll_deg.any()):
+            notices.append(f"banking is dropped; {_TO_KEEP} it")
+        stroke = replace(stroke, points=points, roll_deg=None, up_vectors=None)
     steps = np.linalg.norm(np.roll(points, -1, axis=0) - points, axis=1)
     if len(steps) > 2 and steps[-1] > _OPEN_LOOP * steps[:-1].max():
         notices.append(f"the last point is {steps[-1]:.4g} m from the first, and is joined to it")
-    return replace(stroke, points=points, closed=True, roll_deg=None, up_vectors=None)
+    return replace(stroke, closed=True)
 
 
 def without_repeats(stroke: Stroke, notices: list[str]) -> Stroke:
@@ -103,7 +116,7 @@ def without_repeats(stroke: Stroke, notices: list[str]) -> Stroke:
 
 
 def keys_of(stroke: Stroke, kind: Kind) -> dict[str, Any]:
-    names = _PER_POINT[:2] if kind == "rail" else _PER_POINT[2:]
+    names = _PER_POINT[:2] if kind == "rail" else _PER_POINT
     keys = {name: getattr(stroke, name) for name in ("points", *names)}
     keys = {name: rows for name, rows in keys.items() if rows is not None}
     return keys | {"closed": True} if kind == "rail" and stroke.closed else keys

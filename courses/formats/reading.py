@@ -22,8 +22,9 @@ from railgrind.courses.formats.guesses import check_not_degrees, check_one_lap, 
 from railgrind.courses.formats.obj import read_obj
 from railgrind.courses.formats.placement import (
     Placement,
-    flattened,
+    as_circuit,
     inline_stroke,
+    keeps_heights,
     keys_of,
     place,
     strokes_as,
@@ -122,24 +123,28 @@ class Reading:
             path = self.path.parent / placement.file.replace("\\", "/")
             if not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, it takes any name
                 raise InputError(f"file: there is no {placement.file!r:.200} in {self.path.parent}")
-            self._add_file(path, self._drawing(path, kind, placement), kind, placement, own)
+            drawing = self._drawing(path, kind, placement, kind == "circuit" and keeps_heights(own))
+            self._add_file(path, drawing, kind, placement, own)
 
     def _add_inline(self, kind: Kind, placement: Placement, keys: dict[str, Any]) -> None:
         if "points" not in keys:
             raise InputError(f"needs points or a file, and has only {list(keys)!r:.200}")
         drawn = inline_stroke(kind, keys)
         up = axes_for(drawn.points, "z", placement.up)
-        stroke = place(drawn, placement.scale or 1.0, up, placement.offset)
+        heights = kind == "circuit" and keeps_heights(keys)
+        stroke = place(drawn, placement.scale or 1.0, up, placement.offset, heights)
         if kind == "circuit" and stroke.points.shape[1] == 3:
             notices: list[str] = []
-            stroke = flattened(stroke, notices)
+            stroke = as_circuit(stroke, heights, notices)
             self._note(self.path, notices)
         self._add(kind, self.path, stroke, keys | keys_of(stroke, kind))
 
-    def _drawing(self, path: Path, kind: Kind | None, placement: Placement) -> Drawing:
+    def _drawing(
+        self, path: Path, kind: Kind | None, placement: Placement, heights: bool = False
+    ) -> Drawing:
         suffix, scale = path.suffix.lower(), placement.scale or 1.0
         is_godot = suffix in (".tres", ".tscn")
-        told = (scale if is_godot else kind, placement.up)  # all that a reader is told
+        told = (scale if is_godot else (kind, heights), placement.up)  # all that a reader is told
         key = (os.path.realpath(path), told)
         if key not in self._drawings:
             if self._bytes_read > MAX_FILE_BYTES:
@@ -152,7 +157,7 @@ class Reading:
                 self._drawings[key] = read_obj(path)
             else:
                 with refusing_other_formats(path):
-                    self._drawings[key] = read_tabular(path, kind, placement.up)
+                    self._drawings[key] = read_tabular(path, kind, placement.up, heights)
             self._bytes_read += path.stat().st_size + self._drawings[key].linked_bytes
         return self._drawings[key]
 
@@ -169,11 +174,12 @@ class Reading:
                 if placement.up is None:
                     check_up_axis(points, kind, up, notices)
             for drawn in strokes_as(kind, drawing):
-                stroke = place(drawn, scale, up, placement.offset)
+                heights = kind == "circuit" and keeps_heights(own)
+                stroke = place(drawn, scale, up, placement.offset, heights)
                 if kind == "circuit":
-                    stroke = flattened(stroke, notices)
+                    stroke = as_circuit(stroke, heights, notices)
                     if stroke.left_widths is None and not own.keys() & {"width", "left_widths"}:
-                        check_one_lap(stroke.points)
+                        check_one_lap(stroke.points[:, :2])
                         notices.append(f"no widths, so the track is {DEFAULT_WIDTH:g} m wide")
                 elif stroke.left_widths is not None:
                     notices.append("a rail has no width, so the widths are dropped")

@@ -1,6 +1,7 @@
 """Circuits and rails in tables: centre lines, racing lines, edges, x,y,z and NoLimits 2."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +49,8 @@ _UNNAMED = {  # the columns of a table with no header, by what it holds and thei
 }
 
 
-def read_tabular(path: Path, wanted: Kind | None, up: Axes | None) -> Drawing:
+def read_tabular(path: Path, wanted: Kind | None, up: Axes | None, heights: bool) -> Drawing:
+    """A centre line's banking is read only if it is to keep its `heights`."""
     table = read_table(path, (name for names in _HEADINGS.values() for name in names))
     if _SUMMARIES & {cell.casefold().rstrip(":") for cell in table.cells(-1)}:
         raise InputError(f"{table.where(-1)}: a row of totals is no point; remove it")
@@ -61,7 +63,7 @@ def read_tabular(path: Path, wanted: Kind | None, up: Axes | None) -> Drawing:
         roles = _unnamed_roles(table, wanted, has_index)
         named = ", ".join(f"{column + 1} as {role}" for role, column in roles.items())
         notices.append(f"no header, so columns are read {named}")
-    return _Columns(table, roles, notices).drawing(up)
+    return _Columns(table, roles, notices).drawing(up, heights)
 
 
 def _lines_passed_over(table: TextTable) -> list[str]:
@@ -138,11 +140,14 @@ class _Columns:
         self._lines = np.array(table.lines)
         self._unread = set(range(len(table.numeric)))
 
-    def drawing(self, given: Axes | None) -> Drawing:
+    def drawing(self, given: Axes | None, heights: bool) -> Drawing:
         is_nolimits = self._has("front")
         has_edges = self._has("left x", "right x") and not is_nolimits
         up: Axis = "y" if is_nolimits or not self._has("left y" if has_edges else "y") else "z"
         name, stroke = ("track edges", self._edges(up, given)) if has_edges else self._line()
+        keeps_rows = stroke.lines is not None and np.array_equal(stroke.lines, self._lines)
+        if heights and stroke.closed and stroke.roll_deg is None and keeps_rows:
+            stroke = self._banked(stroke)
         if stroke.left_widths is None:
             check_not_cones(self._table)
         header = self._table.header
@@ -163,15 +168,17 @@ class _Columns:
         if left is not None or len(axes) == 2 or self._has("racing line"):
             name = "racing line" if self._has("racing line") else "centre line"
             return name, Stroke(points, True, self._lines, left_widths=left, right_widths=right)
-        if any(self._has(f"up {axis}") for axis in "xyz"):
-            stroke = Stroke(points, False, self._lines, None, self._read("up x", "up y", "up z"))
-        else:
-            stroke = Stroke(points, False, self._lines, self._roll())
+        stroke = self._banked(Stroke(points, False, self._lines))
         if self._has("front"):
             return "NoLimits 2 spline", stroke
         if _loops(points):
             self._notices.append("to race round it as a circuit instead, give it a width column")
         return "x,y,z table", stroke
+
+    def _banked(self, stroke: Stroke) -> Stroke:
+        if any(self._has(f"up {axis}") for axis in "xyz"):
+            return replace(stroke, up_vectors=self._read("up x", "up y", "up z"))
+        return replace(stroke, roll_deg=self._roll())
 
     def _has(self, *roles: str) -> bool:
         return all(role in self._roles for role in roles)
