@@ -12,16 +12,18 @@ from railgrind.common.compiled.rotations import (
     up_of,
 )
 from railgrind.common.compiled.vectors import (
+    UP,
     Vector,
     advance,
     dot,
     horizontal,
     move_toward,
     scale,
+    subtract,
     turned,
 )
-from railgrind.controllers.command import Command, Intent, Motion
-from railgrind.controllers.ground import input_angle, steering_rate, turn_cap
+from railgrind.controllers.command import Command, Intent, Motion, with_velocity
+from railgrind.controllers.ground import climb_of, in_surface, input_angle, steering_rate, turn_cap
 from railgrind.controllers.settings import Jump, Turning
 
 _RIGHTING_RATE = math.pi / 0.4  # rad/s; upright from upside down in 0.4 s
@@ -36,8 +38,10 @@ def air_turn_cap(speed: float, turning: Turning, jump: Jump) -> float:
 
 @law
 def coasting(motion: Motion, yaw_rate: float, dt: float) -> Command:
-    """Turn heading and facing together, keeping the speed."""
-    return Command(turned(motion.velocity, yaw_rate * dt), yaw_rate)
+    """Turn heading and facing together, keeping the speed. A take-off turns in its surface."""
+    velocity = turned(motion.velocity, yaw_rate * dt)
+    steeper = climb_of(subtract(velocity, motion.velocity), motion.normal)
+    return Command(advance(velocity, UP, steeper), yaw_rate)
 
 
 @law
@@ -49,14 +53,20 @@ def air_command(motion: Motion, intent: Intent, turning: Turning, jump: Jump, dt
 @law
 def taking_off(motion: Motion, jump: Jump) -> Motion:
     """The motion just after a push from the ground, which also stops what is left of a fall."""
-    level = (motion.velocity[0], motion.velocity[1], 0.0)
-    return Motion(advance(level, motion.up, jump.speed), motion.yaw, motion.up)
+    run = in_surface(motion.velocity, motion.normal)
+    return with_velocity(motion, advance(run, motion.up, jump.speed))
 
 
 @law
 def is_jump(velocity: Vector, up: Vector, jump: Jump) -> bool:
     """Whether a commanded velocity is nearer to a jump along `up` than to none."""
     return jump.speed > 0.0 and dot(velocity, up) > jump.speed / 2
+
+
+@law
+def is_ground_jump(velocity: Vector, normal: Vector, jump: Jump) -> bool:
+    """`is_jump`, for what a velocity rises by beyond the surface with this `normal`."""
+    return is_jump(advance(velocity, UP, -climb_of(velocity, normal)), UP, jump)
 
 
 @law

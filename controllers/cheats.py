@@ -6,13 +6,17 @@ from enum import IntEnum
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.vectors import Vector, advance, dot, horizontal
 from railgrind.controllers.air import coasting
-from railgrind.controllers.command import Command, Intent, Motion
+from railgrind.controllers.command import Command, Intent, Motion, with_velocity
 from railgrind.controllers.ground import (
+    climb_of,
     input_angle,
+    laid_on,
     next_speed,
     running,
     steering_rate,
+    surface_speed,
     turn_cap,
+    velocity_toward,
     wanted_speed,
 )
 from railgrind.controllers.settings import Gait, Jump, Physics, Turning
@@ -44,14 +48,13 @@ def cheat_on_ground(
     dt: float,
 ) -> Command:
     angle = input_angle(intent, motion.yaw)
-    speed = horizontal(honest.velocity)
+    speed = surface_speed(honest.velocity, motion.normal)
     if cheat == Cheat.TURN:
         return running(motion, speed, angle / dt, dt)
     if cheat == Cheat.STRAFE and intent.magnitude > 0.0:
-        x, y = speed * math.cos(intent.direction), speed * math.sin(intent.direction)
-        return Command((x, y, honest.velocity[2]), honest.yaw_rate)
+        return Command(velocity_toward(intent.direction, speed, motion), honest.yaw_rate)
     if cheat == Cheat.SPEED or cheat == Cheat.ACCELERATION:
-        reported = horizontal(motion.velocity)
+        reported = surface_speed(motion.velocity, motion.normal)
         speed = wanted_speed(intent, angle, turning, gait)
         if cheat == Cheat.SPEED:
             speed = next_speed(reported, _SPEED_GAIN * speed, gait, dt)
@@ -80,7 +83,9 @@ def cheat_off_rail(
     """The cheats that work alike on the ground and in the air."""
     x, y, z = honest.velocity
     if cheat == Cheat.FLY and intent.jump:
-        return Command((x, y, jump.speed), honest.yaw_rate)
+        return Command(
+            (x, y, climb_of(honest.velocity, motion.normal) + jump.speed), honest.yaw_rate
+        )
     if cheat == Cheat.TELEPORT and _follows_burst(tick + 1, physics):
         return Command(advance((x, y, z), _facing(motion), _BURST_SPEED), honest.yaw_rate)
     return honest
@@ -93,7 +98,9 @@ def without_burst(
     """On the tick after a burst, a teleporter goes on from its `earlier` velocity."""
     after_burst = cheat == Cheat.TELEPORT and _follows_burst(tick, physics)
     if after_burst and horizontal(motion.velocity) > horizontal(earlier) + 1.0:
-        return Motion((earlier[0], earlier[1], motion.velocity[2]), motion.yaw, motion.up)
+        burst = (motion.velocity[0] - earlier[0], motion.velocity[1] - earlier[1], 0.0)
+        rising = motion.velocity[2] - climb_of(burst, motion.normal)
+        return with_velocity(motion, (earlier[0], earlier[1], rising))
     return motion
 
 
@@ -111,4 +118,4 @@ def _follows_burst(tick: int, physics: Physics) -> bool:
 
 @law
 def _facing(motion: Motion) -> Vector:
-    return (math.cos(motion.yaw), math.sin(motion.yaw), 0.0)
+    return laid_on((math.cos(motion.yaw), math.sin(motion.yaw), 0.0), 1.0, motion.normal)

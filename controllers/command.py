@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.records import Array4, Record
 from railgrind.common.compiled.vectors import Vector
 
@@ -27,8 +28,14 @@ class Motion(NamedTuple):
     velocity: Vector  # m/s
     yaw: float  # rad
     up: Vector
+    normal: Vector  # of the ground that supports it; else straight up
 
 
 class Command(NamedTuple):
     velocity: Vector  # m/s
     yaw_rate: float  # rad/s of steering about world z, without any righting
+
+
+@law
+def with_velocity(motion: Motion, velocity: Vector) -> Motion:
+    return Motion(velocity, motion.yaw, motion.up, motion.normal)

@@ -3,12 +3,42 @@
 import math
 
 from railgrind.common.compiled.kernels import law
-from railgrind.common.compiled.vectors import Vector, clamp, horizontal, wrap
+from railgrind.common.compiled.vectors import Vector, advance, clamp, dot, norm, scale, unit, wrap
 from railgrind.controllers.command import Command, Intent, Motion
 from railgrind.controllers.constants import TURN
 from railgrind.controllers.settings import Gait, Turning
 
 _HALF_TURN_ROUNDING = 1e-9  # rad
+
+
+@law
+def in_surface(velocity: Vector, normal: Vector) -> Vector:
+    """The part of a velocity that lies in the surface with this `normal`."""
+    return advance(velocity, normal, -dot(velocity, normal))
+
+
+@law
+def surface_speed(velocity: Vector, normal: Vector) -> float:
+    return norm(in_surface(velocity, normal))
+
+
+@law
+def climb_of(move: Vector, normal: Vector) -> float:
+    """How much the surface rises under the level part of a move."""
+    return -(normal[0] * move[0] + normal[1] * move[1]) / normal[2]
+
+
+@law
+def laid_on(level: Vector, speed: float, normal: Vector) -> Vector:
+    """The velocity in the surface that, seen from above, points along the unit vector `level`."""
+    climb = climb_of(level, normal)
+    return scale((level[0], level[1], climb), speed / math.sqrt(1.0 + climb * climb))
+
+
+@law
+def redirected(velocity: Vector, speed: float, normal: Vector) -> Vector:
+    """The velocity in the surface that, seen from above, points as `velocity` does."""
+    return laid_on(unit((velocity[0], velocity[1], 0.0)), speed, normal)
 
 
 @law
@@ -62,17 +92,22 @@ def steering_rate(angle: float, cap: float, dt: float) -> float:
 
 @law
 def running(motion: Motion, speed: float, yaw_rate: float, dt: float) -> Command:
-    """Turn, then move along the new facing. The vertical part stays Bullet's."""
-    facing = motion.yaw + yaw_rate * dt
-    velocity: Vector = (speed * math.cos(facing), speed * math.sin(facing), motion.velocity[2])
-    return Command(velocity, yaw_rate)
+    """Turn, then move along the new facing."""
+    return Command(velocity_toward(motion.yaw + yaw_rate * dt, speed, motion), yaw_rate)
+
+
+@law
+def velocity_toward(yaw: float, speed: float, motion: Motion) -> Vector:
+    """`speed` m/s along the surface. The part into the surface stays Bullet's."""
+    along = laid_on((math.cos(yaw), math.sin(yaw), 0.0), speed, motion.normal)
+    return advance(along, motion.normal, dot(motion.velocity, motion.normal))
 
 
 @law
 def ground_command(
     motion: Motion, intent: Intent, turning: Turning, gait: Gait, dt: float
 ) -> Command:
-    speed = horizontal(motion.velocity)
+    speed = surface_speed(motion.velocity, motion.normal)
     angle = input_angle(intent, motion.yaw)
     new_speed = next_speed(speed, wanted_speed(intent, angle, turning, gait), gait, dt)
     # Capping at the higher speed keeps an honest client legal while it speeds up.

@@ -8,14 +8,33 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from railgrind.common.compiled.kernels import law
-from railgrind.common.compiled.vectors import UP, clamp, heading, horizontal, norm, subtract, wrap
-from railgrind.controllers.air import air_turn_cap, coasting, is_jump, taking_off
-from railgrind.controllers.command import Command, Motion
+from railgrind.common.compiled.vectors import (
+    Vector,
+    advance,
+    clamp,
+    dot,
+    heading,
+    horizontal,
+    norm,
+    scale,
+    subtract,
+    wrap,
+)
+from railgrind.controllers.air import air_turn_cap, coasting, is_ground_jump, taking_off
+from railgrind.controllers.command import Command, Motion, with_velocity
 from railgrind.controllers.constants import TURN
-from railgrind.controllers.ground import next_speed, running, speed_limit, turn_cap
+from railgrind.controllers.ground import (
+    in_surface,
+    next_speed,
+    running,
+    speed_limit,
+    surface_speed,
+    turn_cap,
+)
 from railgrind.controllers.settings import Gait, Jump, Turning
 
 ROUNDING = 1e-9  # m/s or rad/s by which a command may miss a limit
+_IN_SURFACE = 1e-12  # m/s across a surface that are only rounding
 _SIGNIFICANT_TURN = 0.1  # rad/s; the turn rule ignores less
 
 
@@ -34,7 +53,7 @@ class Reason(IntEnum):
     BRAKING = 3  # m/s
     TURN = 4  # rad/s
     DIRECTION = 5  # rad between the velocity and where it must point
-    VERTICAL = 6  # m/s
+    VERTICAL = 6  # m/s; on a slope, square to it
     RAIL_SPEED = 7  # m/s
     RAIL_PATH = 8  # m/s across the rail
 
@@ -52,15 +71,15 @@ def accepted(command: Command) -> Verdict:
 
 
 @law
-def turn_rule(command: Command, turning: Turning) -> Verdict:
+def turn_rule(command: Command, motion: Motion, turning: Turning) -> Verdict:
     """Hold the speed to what the turn allows, and nothing else."""
-    rate, speed = abs(command.yaw_rate), horizontal(command.velocity)
+    rate, speed = abs(command.yaw_rate), surface_speed(command.velocity, motion.normal)
     cap = turn_cap(speed, turning)
     if rate <= _SIGNIFICANT_TURN or rate <= cap + ROUNDING or speed <= ROUNDING:
         return accepted(command)
-    share = speed_limit(rate, turning) / speed
-    x, y, z = command.velocity
-    return Verdict(Command((x * share, y * share, z), command.yaw_rate), Reason.TURN, rate, cap)
+    run = scale(in_surface(command.velocity, motion.normal), speed_limit(rate, turning) / speed)
+    velocity = advance(run, motion.normal, dot(command.velocity, motion.normal))
+    return Verdict(Command(velocity, command.yaw_rate), Reason.TURN, rate, cap)
 
 
 @law
@@ -78,7 +97,7 @@ def strict_on_ground(
         return verdict
     # A body that a banked rail left tilted jumps sideways, so a legal jump may hardly rise.
     jumping = strict_in_air(command, taking_off(motion, jump), turning, jump, dt)
-    meant = jumping.reason == Reason.NONE or is_jump(command.velocity, UP, jump)
+    meant = jumping.reason == Reason.NONE or is_ground_jump(command.velocity, motion.normal, jump)
     return jumping if meant else verdict
 
 
@@ -86,7 +105,11 @@ def strict_on_ground(
 def _strict_running(
     command: Command, motion: Motion, turning: Turning, gait: Gait, dt: float
 ) -> Verdict:
-    reported, asked = horizontal(motion.velocity), horizontal(command.velocity)
+    normal = motion.normal
+    reported, asked = (
+        surface_speed(motion.velocity, normal),
+        surface_speed(command.velocity, normal),
+    )
     speed = next_speed(reported, min(asked, gait.top_speed), gait, dt)
     rate = command.yaw_rate
     reason, observed, limit = Reason.NONE, 0.0, 0.0
@@ -101,12 +124,12 @@ def _strict_running(
         cap = turn_cap(max(reported, speed), turning)
         rate = clamp(rate, -cap, cap)
     # The ground is about to stop whatever is left of a fall, so the client may do that itself.
-    x, y, z = motion.velocity
-    level = Motion((x, y, 0.0 if command.velocity[2] == 0.0 else z), motion.yaw, motion.up)
-    legal = running(level, speed, rate, dt)
+    if abs(dot(command.velocity, normal)) <= _IN_SURFACE:
+        motion = with_velocity(motion, in_surface(motion.velocity, normal))
+    legal = running(motion, speed, rate, dt)
     if reason != Reason.NONE:
         return Verdict(legal, reason, observed, limit)
-    return _compare(command, legal)
+    return _compare(command, legal, motion.normal)
 
 
 @law
@@ -123,14 +146,15 @@ def strict_in_air(
         return Verdict(
             legal, Reason.ACCELERATION if asked > speed else Reason.BRAKING, asked, speed
         )
-    return _compare(command, legal)
+    return _compare(command, legal, motion.normal)
 
 
 @law
-def _compare(command: Command, legal: Command) -> Verdict:
+def _compare(command: Command, legal: Command, normal: Vector) -> Verdict:
     """Judge what is left once speed and turn rate agree."""
-    if abs(command.velocity[2] - legal.velocity[2]) > ROUNDING:
-        return Verdict(legal, Reason.VERTICAL, command.velocity[2], legal.velocity[2])
+    rising, allowed = dot(command.velocity, normal), dot(legal.velocity, normal)
+    if abs(rising - allowed) > ROUNDING:
+        return Verdict(legal, Reason.VERTICAL, rising, allowed)
     if norm(subtract(command.velocity, legal.velocity)) > 2 * ROUNDING:
         astray = wrap(heading(command.velocity) - heading(legal.velocity), TURN)
         return Verdict(legal, Reason.DIRECTION, math.fabs(astray), 0.0)

@@ -41,6 +41,10 @@ class Footing(Model):
     def snap_cosine(self) -> float:
         return math.cos(math.radians(self.snap_deg)) - 1e-9
 
+    @property
+    def snap_gradient(self) -> float:
+        return math.tan(math.radians(self.snap_deg))
+
 
 class Turning(Model):
     base_rate: Annotated[float, Field(gt=0, le=40)] = 4.0  # rad/s

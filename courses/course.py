@@ -1,6 +1,7 @@
 """A course: everything in the world but the character."""
 
 import math
+import weakref
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -10,7 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from railgrind.common.compiled.rotations import frame_yaw
 from railgrind.common.compiled.vectors import Vector, load
 from railgrind.common.files.text import PathLike
-from railgrind.common.schema import Document, Model, Point, Positive
+from railgrind.common.schema import Document, Floats, Model, Point, Positive
 from railgrind.controllers.settings import Physics
 from railgrind.courses.circuit import Circuit
 from railgrind.courses.ground import Ground, build_ground, heights_below
@@ -107,7 +108,21 @@ class Course(Document):
         return position, yaw if self.start.yaw_deg is None else math.radians(self.start.yaw_deg)
 
 
+def triangles_of(course: Course) -> Floats:
+    """The three corners of each triangle of the meshes and of the circuit's surface."""
+    meshes = (*course.meshes, course.circuit and course.circuit.surface)
+    return np.concatenate([np.empty((0, 3, 3)), *(mesh.triangles for mesh in meshes if mesh)])
+
+
+_grounds: dict[int, Ground] = {}  # by the id of each course still in use
+
+
 def ground_of(course: Course) -> Ground:
-    """The floor and the platforms, as rays meet them."""
-    boxes = np.reshape([(box.position, box.size) for box in course.platforms], (-1, 2, 3))
-    return build_ground(course.ground, boxes[:, 0], boxes[:, 1])
+    """The floor, the platforms, the meshes and the circuit's surface. It is built once."""
+    if id(course) not in _grounds:
+        boxes = [(box.position, box.size, box.rotation_deg) for box in course.platforms]
+        _grounds[id(course)] = build_ground(
+            course.ground, np.reshape(boxes, (-1, 3, 3)), triangles_of(course)
+        )
+        weakref.finalize(course, _grounds.pop, id(course))
+    return _grounds[id(course)]

@@ -1,52 +1,83 @@
-"""What is underfoot: the one ray cast, and the one query for the ground below a point."""
+"""What is underfoot: the one ray cast, and the one query for the ground nearest to a point."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from railgrind.common.compiled.kernels import kernel, law
-from railgrind.common.compiled.records import Array3, Record, Table, layout
-from railgrind.common.compiled.vectors import Vector, load
+from railgrind.common.compiled.boxtree import build_tree, next_along, next_near, spatial_order
+from railgrind.common.compiled.kernels import kernel, law, subroutine
+from railgrind.common.compiled.records import Table, as_bytes
+from railgrind.common.compiled.vectors import UP, Vector, load, store
 from railgrind.common.schema import Floats
+from railgrind.courses.pieces import Hit, Touch, build_pieces, hit_piece, touch_piece
 
-
-class Box(Record):
-    low: Array3
-    high: Array3
+_DOWN = (0.0, 0.0, -1.0)
+_CLEAR = 1e-6  # m by which a sphere that clears the ground may reach into it
 
 
 class Ground(NamedTuple):
     has_floor: bool  # solid from z = 0 down
-    boxes: Table
+    pieces: Table
+    tree: Floats
 
 
-def build_ground(has_floor: bool, centres: Floats, sizes: Floats) -> Ground:
-    boxes = np.zeros(len(centres), layout(Box))
-    boxes["low"], boxes["high"] = centres - sizes / 2, centres + sizes / 2
-    return Ground(has_floor, boxes)
+def build_ground(has_floor: bool, boxes: Floats, triangles: Floats) -> Ground:
+    """A box is a position, a size and a rotation in degrees; a triangle is three corners."""
+    pieces, bounds = build_pieces(boxes, triangles)
+    order = spatial_order(bounds[:, 0] + bounds[:, 1])
+    tree = build_tree(bounds[order, 0], bounds[order, 1], np.zeros(len(order)))
+    return Ground(has_floor, as_bytes(pieces)[order].view(pieces.dtype), tree)
 
 
-@law
-def cast_ray(ground: Ground, origin: Vector, direction: Vector) -> float:
-    """Metres along the unit `direction` to the first ground, or infinity.
+def lowest_top(ground: Ground) -> float:
+    """The z of the lowest corner of any triangle, or of any platform's upper face."""
+    pieces = ground.pieces
+    rises = np.column_stack([pieces[axis][:, 2] for axis in "uvw"])
+    corner = np.minimum(rises[:, :2].min(axis=1), 0.0)
+    extents = np.abs(rises) * pieces["half"]
+    upper = np.take_along_axis(extents, np.abs(rises).argmax(axis=1, keepdims=True), 1)[:, 0]
+    above_origin = np.where(pieces["is_box"], 2 * upper - extents.sum(axis=1), corner)
+    return float((pieces["origin"][:, 2] + above_origin).min(initial=math.inf))
 
-    A ray passes out of a box that it starts in. Under the floor, every ray has length 0.
+
+@subroutine
+def cast_ray(ground: Ground, origin: Vector, direction: Vector, reach: float) -> Hit:
+    """The first ground within `reach` metres along the unit `direction`.
+
+    A ray passes out of a platform that it starts in. Under the floor, every ray has length 0.
     """
-    nearest = math.inf
+    first, count = Hit(math.inf, UP), len(ground.pieces)
     if ground.has_floor and origin[2] <= 0.0:
-        return 0.0
-    if ground.has_floor and direction[2] < 0.0:
-        nearest = origin[2] / -direction[2]
-    for row in range(len(ground.boxes)):
-        nearest = min(nearest, _entry(ground.boxes[row], origin, direction))
-    return nearest
+        return Hit(0.0, UP)
+    if ground.has_floor and direction[2] < 0.0 and origin[2] / -direction[2] <= reach:
+        reach = origin[2] / -direction[2]
+        first = Hit(reach, UP)
+    row = next_along(ground.tree, count, -1, origin, direction, reach)
+    while row >= 0:
+        hit = hit_piece(ground.pieces[row], origin, direction)
+        if hit.distance <= reach and hit.distance < first.distance:
+            first, reach = hit, hit.distance
+        row = next_along(ground.tree, count, row, origin, direction, reach)
+    return first
 
 
 @law
-def depth_below(ground: Ground, point: Vector) -> float:
-    """Metres from `point` straight down to the ground, or infinity over a void."""
-    return cast_ray(ground, point, (0.0, 0.0, -1.0))
+def touch_floor(ground: Ground, point: Vector) -> Touch:
+    return Touch(point[2] if ground.has_floor else math.inf, (point[0], point[1], 0.0), UP, UP)
+
+
+@subroutine
+def touch_ground(ground: Ground, point: Vector, reach: float) -> Touch:
+    """The nearest ground within `reach` metres. Without any, the distance is infinite."""
+    nearest, count = touch_floor(ground, point), len(ground.pieces)
+    row = next_near(ground.tree, count, -1, point, reach)
+    while row >= 0:
+        touch = touch_piece(ground.pieces[row], point)
+        if touch.distance < nearest.distance:
+            nearest = touch
+        row = next_near(ground.tree, count, row, point, max(min(reach, nearest.distance), 0.0))
+    return nearest if nearest.distance <= reach else Touch(math.inf, point, UP, UP)
 
 
 @kernel
@@ -54,20 +85,49 @@ def heights_below(ground: Ground, points: Floats) -> Floats:
     """The z of the ground under each point, or -infinity. Under the floor, it is the floor's."""
     heights = np.empty(len(points))
     for k in range(len(points)):
-        height = points[k, 2] - depth_below(ground, load(points[k]))
+        height = points[k, 2] - cast_ray(ground, load(points[k]), _DOWN, math.inf).distance
         heights[k] = max(height, 0.0) if ground.has_floor else height
     return heights
 
 
-@law
-def _entry(box: Box, origin: Vector, direction: Vector) -> float:
-    """How far along a ray enters the box: where it is between all three pairs of faces."""
-    enters, leaves = -math.inf, math.inf
-    for axis in range(3):
-        low, high = box.low[axis] - origin[axis], box.high[axis] - origin[axis]
-        if direction[axis] != 0.0:
-            first, second = low / direction[axis], high / direction[axis]
-            enters, leaves = max(enters, min(first, second)), min(leaves, max(first, second))
-        elif low > 0.0 or high < 0.0:
-            return math.inf
-    return enters if 0.0 < enters <= leaves else math.inf
+@kernel
+def cast_rays(
+    ground: Ground, origins: Floats, directions: Floats, reach: float
+) -> tuple[Floats, Floats]:
+    """The distance and the normal of `cast_ray`, for each origin and its direction."""
+    distances, normals = np.empty(len(origins)), np.empty((len(origins), 3))
+    for k in range(len(origins)):
+        distances[k], normal = cast_ray(ground, load(origins[k]), load(directions[k]), reach)
+        store(normals[k], normal)
+    return distances, normals
+
+
+@kernel
+def clearances(ground: Ground, points: Floats, reach: float) -> tuple[Floats, Floats]:
+    """The distance and the normal of `touch_ground`, for each point."""
+    distances, normals = np.empty(len(points)), np.empty((len(points), 3))
+    for k in range(len(points)):
+        distances[k], _, normal, _ = touch_ground(ground, load(points[k]), reach)
+        store(normals[k], normal)
+    return distances, normals
+
+
+@kernel
+def lowest_clear(ground: Ground, centre: Vector, radius: float) -> float:
+    """The least z, from the centre's own up, at which a sphere is clear of the ground.
+
+    A wall that the sphere only grazes from the side does not count: it would push, not lift.
+    """
+    x, y, z = centre
+    while True:
+        rise = max(radius - touch_floor(ground, (x, y, z)).distance, 0.0)
+        row = next_near(ground.tree, len(ground.pieces), -1, (x, y, z), radius)
+        while row >= 0:
+            touch = touch_piece(ground.pieces[row], (x, y, z))
+            depth, lifts = radius - touch.distance, touch.normal[2] > 0.1
+            if depth > _CLEAR and (lifts or touch.distance <= 0.0):
+                rise = max(rise, depth / touch.normal[2] if lifts else radius)
+            row = next_near(ground.tree, len(ground.pieces), row, (x, y, z), radius)
+        if rise <= _CLEAR:
+            return z
+        z += rise

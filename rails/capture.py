@@ -1,6 +1,7 @@
 """Which rail, if any, takes hold of the character."""
 
 import math
+from typing import NamedTuple
 
 from railgrind.common.compiled.boxtree import next_near
 from railgrind.common.compiled.kernels import law
@@ -19,24 +20,38 @@ from railgrind.rails.path import Network, Path, frame_at, on_path
 _TIE = 1e-6  # a dot product this small gives no direction
 
 
+class Capture(NamedTuple):
+    distance: float  # m
+    rail: int  # or -1
+    s: float  # m of arc length
+    direction: float  # of travel: +1 toward growing s, or -1
+
+
 @law
 def find_capture(
-    network: Network, was: Vector, feet: Vector, facing: Vector, velocity: Vector, barred: int
-) -> tuple[int, float, float]:
+    network: Network,
+    hang: bool,
+    was: Vector,
+    feet: Vector,
+    facing: Vector,
+    velocity: Vector,
+    barred: int,
+) -> Capture:
     """The closest rail that the feet came near on their way from `was`, other than `barred`.
 
-    Returns its index (or -1), the arc length and the direction of travel.
+    With `hang` only ziplines count, and else none does. For them, `feet` stands for the grip.
     """
     samples = network.samples
     reach = norm(subtract(feet, was))
-    best, best_distance = (-1, 0.0, 1.0), math.inf
+    best = Capture(math.inf, -1, 0.0, 1.0)
     row = next_near(network.tree, len(samples), -1, feet, reach)
     while row >= 0:
         rail = samples[row].rail
         path: Path = network.paths[rail]
         s, distance = 0.0, math.inf
+        may_capture = path.automatic and path.hang == hang and rail != barred
         while row >= 0 and samples[row].rail == rail:
-            if path.automatic and rail != barred and row < path.first + path.intervals:
+            if may_capture and row < path.first + path.intervals:
                 start, end = load(samples[row].position), load(samples[row + 1].position)
                 fraction = nearest_fraction(feet, start, end)
                 now = norm(subtract(feet, mix(start, end, fraction)))
@@ -46,10 +61,10 @@ def find_capture(
                 ):
                     s, distance = (row - path.first + fraction) / path.intervals * path.length, now
             row = next_near(network.tree, len(samples), row, feet, reach)
-        if distance < best_distance:
+        if distance < best.distance:
             direction = _travel_direction(frame_at(samples, path, s, 1.0).tangent, facing, velocity)
             if path.closed or (s < path.length - _TIE if direction > 0 else s > _TIE):
-                best, best_distance = (rail, on_path(path, s), direction), distance
+                best = Capture(distance, rail, on_path(path, s), direction)
     return best
 
 

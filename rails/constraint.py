@@ -7,6 +7,8 @@ from railgrind.common.compiled.records import Array3, Record
 from railgrind.common.compiled.rotations import (
     Quaternion,
     compose,
+    frame_yaw,
+    from_angles,
     from_frame,
     from_rotation_vector,
     rotation_between,
@@ -38,6 +40,7 @@ class Ride(Record):
     """The grind in progress, or the last one."""
 
     rail: int
+    hanging: bool  # from a zipline
     s: float  # m of arc length
     direction: float  # +1 toward growing s, or -1
     speed: float  # m/s, as last commanded
@@ -72,7 +75,7 @@ def mount(
     ride.base, ride.boost = grind.stand_speed, entry_boost(velocity, frame.tangent, grind)
     ride.speed, ride.vertical = ride.base + ride.boost, grind.stand_index
     ride.server_boost.low = ride.server_boost.high = ride.boost
-    place, attitude = _pose_on_rail(frame, physics)
+    place, attitude = _pose_on_rail(ride, frame, grind, physics)
     store(ride.mount_offset, subtract(pose.position, place))
     store(ride.mount_rotation, rotation_between(attitude, pose.orientation))
 
@@ -96,7 +99,7 @@ def carrying_velocities(
     ride: Ride, frame: Frame, pose: Pose, grind: Grind, physics: Physics
 ) -> tuple[Vector, Vector]:
     """The linear and angular velocity that bring a body to its place at `frame` in one tick."""
-    place, attitude = _pose_on_rail(frame, physics)
+    place, attitude = _pose_on_rail(ride, frame, grind, physics)
     if not in_core_phase(ride, grind):
         left = 1.0 - smoothstep(ride.elapsed / grind.mount_time)
         place = advance(place, load(ride.mount_offset), left)
@@ -114,5 +117,8 @@ def dismount(ride: Ride, path: Path, jumped: bool) -> None:
 
 
 @law
-def _pose_on_rail(frame: Frame, physics: Physics) -> Pose:
+def _pose_on_rail(ride: Ride, frame: Frame, grind: Grind, physics: Physics) -> Pose:
+    if ride.hanging:
+        upright = from_angles(frame_yaw(frame.tangent, frame.up), 0.0, 0.0)
+        return Pose(advance(frame.point, UP, -grind.hang_depth), upright)
     return Pose(advance(frame.point, frame.up, physics.radius), from_frame(frame.tangent, frame.up))

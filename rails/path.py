@@ -37,6 +37,7 @@ class Path(Record):
     closed: bool
     automatic: bool
     jump_off: bool
+    hang: bool
 
 
 class Sample(Record):
@@ -74,6 +75,7 @@ def build_network(rails: Sequence[Rail]) -> Network:
         paths[index] = (
             *(first, len(positions) - 1, len(exits), len(own_exits), length),
             *(rail.search_radius, rail.cooldown, rail.closed, rail.automatic, rail.jump_off),
+            rail.hang,
         )
         exits += own_exits
         last = first + len(positions) - 1

@@ -11,15 +11,16 @@ from numpy.typing import NDArray
 
 from railgrind.common.compiled.kernels import law, pointer
 from railgrind.common.compiled.records import layout
-from railgrind.courses.ground import Box
+from railgrind.courses.pieces import Piece
 from railgrind.rails.path import Network, Path, Sample
-from railgrind.sim.geometry import Facts, Geometry, Wall
+from railgrind.sim.geometry import Facts, Geometry
 from railgrind.sim.route import Section
+from railgrind.sim.walls import Wall
 
 Addresses = NDArray[np.intp]
 ADDRESS_SHAPE = (len(Geometry._fields) - 1 + len(Network._fields), 2)
 
-_FACTS, _SECTION, _WALL, _BOX = layout(Facts), layout(Section), layout(Wall), layout(Box)
+_FACTS, _SECTION, _WALL, _PIECE = layout(Facts), layout(Section), layout(Wall), layout(Piece)
 _PATH, _SAMPLE = layout(Path), layout(Sample)
 
 
@@ -37,12 +38,13 @@ def geometry_at(addresses: Addresses, body: int) -> Geometry:
         carray(pointer(addresses[body, 2, 0]), (addresses[body, 2, 1], 6), np.float64),
         carray(pointer(addresses[body, 3, 0]), addresses[body, 3, 1], _WALL),
         carray(pointer(addresses[body, 4, 0]), (addresses[body, 4, 1], 6), np.float64),
-        carray(pointer(addresses[body, 5, 0]), addresses[body, 5, 1], _BOX),
-        carray(pointer(addresses[body, 6, 0]), addresses[body, 6, 1], np.float64),
+        carray(pointer(addresses[body, 5, 0]), addresses[body, 5, 1], _PIECE),
+        carray(pointer(addresses[body, 6, 0]), (addresses[body, 6, 1], 6), np.float64),
+        carray(pointer(addresses[body, 7, 0]), addresses[body, 7, 1], np.float64),
         Network(
-            carray(pointer(addresses[body, 7, 0]), addresses[body, 7, 1], _PATH),
-            carray(pointer(addresses[body, 8, 0]), addresses[body, 8, 1], _SAMPLE),
-            carray(pointer(addresses[body, 9, 0]), addresses[body, 9, 1], np.float64),
-            carray(pointer(addresses[body, 10, 0]), (addresses[body, 10, 1], 6), np.float64),
+            carray(pointer(addresses[body, 8, 0]), addresses[body, 8, 1], _PATH),
+            carray(pointer(addresses[body, 9, 0]), addresses[body, 9, 1], _SAMPLE),
+            carray(pointer(addresses[body, 10, 0]), addresses[body, 10, 1], np.float64),
+            carray(pointer(addresses[body, 11, 0]), (addresses[body, 11, 1], 6), np.float64),
         ),
     )

@@ -1,15 +1,19 @@
 """Everything that the simulation keeps about one body. A snapshot is a copy of this record."""
 
 from enum import IntEnum
+from typing import Annotated
 
 from railgrind.common.compiled.kernels import law
-from railgrind.common.compiled.records import Array3, Array4, Record
+from railgrind.common.compiled.records import Array3, Array4, Record, Rows, Table
 from railgrind.common.compiled.rotations import load_rotation, up_of
-from railgrind.common.compiled.vectors import Vector, advance, horizontal, load
+from railgrind.common.compiled.vectors import Vector, advance, load
 from railgrind.config import Config
 from railgrind.controllers.command import Intent, Motion
 from railgrind.controllers.constants import TIMER_ROUNDING
+from railgrind.controllers.ground import surface_speed
 from railgrind.rails.constraint import Pose, Ride
+
+MOST_GROUND_CONTACTS, MOST_WALL_CONTACTS = 4, 2
 
 
 class State(IntEnum):
@@ -29,10 +33,32 @@ class Trigger(IntEnum):
     VOID = 3
 
 
-class WallContact(Record):
-    active: bool
+class Surface(IntEnum):
+    """What a contact is to the body."""
+
+    GROUND = 0
+    LEDGE = 1  # an edge or a steep face that is low enough to step onto
+    STEEP = 2  # ground that acts as a wall
+    WALL = 3  # of a circuit
+
+
+class Contact(Record):
+    """A `Touch` of the body. If it `has_plate`, Bullet gets one at `point`, facing `normal`."""
+
+    distance: float  # m from the centre
     point: Array3
-    normal: Array3  # from the wall toward the body
+    normal: Array3
+    face: Array3
+    surface: int
+    has_plate: bool
+
+
+class Foothold(Record):
+    """Where a supported body rests."""
+
+    centre: Array3
+    point: Array3  # on the ground
+    normal: Array3  # of the surface that it runs in; on a ledge's edge, of the one before
 
 
 class Tally(Record):
@@ -51,18 +77,25 @@ class Body(Record):
     # As Bullet reports them.
     position: Array3
     orientation: Array4
-    velocity: Array3
+    reported_velocity: Array3
     spin: Array3
     # Read from those.
     yaw: float
+    velocity: Array3  # without the carry
     supported: bool
+    ground_normal: Array3  # straight up when it is not supported
+    foothold: Foothold
     last_feet: Array3  # a tick ago
     last_velocity: Array3
     touching_wall: bool
     wall_nearness: float  # 1 at a wall, falling to 0 a little way off
-    first_contact: WallContact
-    second_contact: WallContact
+    contact_count: int
+    plate_count: int
     colliders_changed: bool  # Bullet has yet to hear of a contact, a capture or an exit
+    # What the simulation adds to the command of a tick.
+    carry: Array3  # m/s, to keep the body on the ground or to stop it short of tunnelling
+    is_carried: bool  # along the ground, as far as `foothold`
+    keeps_foothold: bool  # and not on over an edge
 
     tick: int
     state: int
@@ -71,6 +104,7 @@ class Body(Record):
     yaw_rate: float  # rad/s, as last commanded
     tilt: float  # rad
     jump_direction: Array3
+    jump_climb: float  # m/s at which the run was rising before the jump
     jump_elapsed: float  # s
     jump_wait: float  # s until the ground allows a jump
     ride: Ride
@@ -83,6 +117,7 @@ class Body(Record):
     tally: Tally
 
     config: Config
+    contacts: Annotated[Table, Rows(Contact, MOST_GROUND_CONTACTS + MOST_WALL_CONTACTS)]
 
 
 class TickLog(Record):
@@ -117,13 +152,15 @@ def pose_of(body: Body) -> Pose:
 
 @law
 def motion_of(body: Body) -> Motion:
-    return Motion(load(body.velocity), body.yaw, body_up(body))
+    return Motion(load(body.velocity), body.yaw, body_up(body), load(body.ground_normal))
 
 
 @law
 def speed_of(body: Body) -> float:
-    """m/s: along the rail when grinding, else horizontal."""
-    return body.ride.speed if body.state == State.GRIND else horizontal(load(body.velocity))
+    """m/s: along the rail when grinding, along the ground when supported, and else horizontal."""
+    if body.state == State.GRIND:
+        return body.ride.speed
+    return surface_speed(load(body.velocity), load(body.ground_normal))
 
 
 @law

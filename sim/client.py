@@ -2,7 +2,16 @@
 
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.rotations import frame_yaw
-from railgrind.common.compiled.vectors import ZERO, advance, cross, load, scale, turned
+from railgrind.common.compiled.vectors import (
+    UP,
+    ZERO,
+    advance,
+    cross,
+    horizontal,
+    load,
+    scale,
+    turned,
+)
 from railgrind.controllers.air import air_command, taking_off
 from railgrind.controllers.cheats import (
     cheat_in_air,
@@ -12,7 +21,7 @@ from railgrind.controllers.cheats import (
     without_burst,
 )
 from railgrind.controllers.command import Command
-from railgrind.controllers.ground import ground_command
+from railgrind.controllers.ground import ground_command, redirected
 from railgrind.rails.grind import clamped_boost, next_base, read_input, sloped_boost
 from railgrind.rails.path import Frame
 from railgrind.sim.body import Body, may_jump_from_ground, motion_of, on_foot
@@ -23,8 +32,7 @@ def command_off_rail(body: Body, cheat: int) -> Command:
     intent, config = body.intent, body.config
     physics, dt = config.physics, config.physics.dt
     if intent.is_raw:
-        yaw_rate = intent.raw[3]
-        return Command(turned(load(intent.raw), body.yaw + yaw_rate * dt), yaw_rate)
+        return _raw_command(body)
     motion = without_burst(cheat, motion_of(body), load(body.last_velocity), body.tick, physics)
     jumping = intent.jump and config.jump.speed > 0.0 and may_jump_from_ground(body)
     if on_foot(body) and not jumping:
@@ -35,6 +43,16 @@ def command_off_rail(body: Body, cheat: int) -> Command:
         command = air_command(motion, intent, config.turning, config.jump, dt)
         command = cheat_in_air(cheat, command, motion, intent, dt)
     return cheat_off_rail(cheat, command, motion, intent, body.tick, config.jump, physics)
+
+
+@law
+def _raw_command(body: Body) -> Command:
+    """Forward and left lie in the surface that the body stands on."""
+    yaw_rate, normal = body.intent.raw[3], load(body.ground_normal)
+    velocity = turned(load(body.intent.raw), body.yaw + yaw_rate * body.config.physics.dt)
+    if normal[2] < 1.0:
+        velocity = advance(redirected(velocity, horizontal(velocity), normal), UP, velocity[2])
+    return Command(velocity, yaw_rate)
 
 
 @law

@@ -1,83 +1,105 @@
-"""What the body touches, decided from its pose: Bullet has no contacts yet after a reset."""
-
-import math
+"""What the body touches, found from its pose: Bullet has no contacts yet after a reset."""
 
 from railgrind.common.compiled.boxtree import next_near
-from railgrind.common.compiled.kernels import law
-from railgrind.common.compiled.records import Table
-from railgrind.common.compiled.vectors import (
-    UP,
-    ZERO,
-    Vector,
-    advance,
-    clamp,
-    dot,
-    load,
-    mix,
-    nearest_fraction,
-    norm,
-    store,
-    subtract,
-    unit,
-)
-from railgrind.common.schema import Floats
-from railgrind.controllers.constants import WALL_HEIGHT
-from railgrind.courses.ground import Ground, depth_below
-from railgrind.sim.body import Body, State, WallContact, feet_of
-from railgrind.sim.geometry import Wall
+from railgrind.common.compiled.kernels import law, subroutine
+from railgrind.common.compiled.vectors import Vector, clamp, dot, load, store, subtract, unit
+from railgrind.courses.ground import Ground, touch_floor
+from railgrind.courses.pieces import Touch, touch_piece
+from railgrind.sim.body import MOST_GROUND_CONTACTS, Body, Contact, State, Surface
+from railgrind.sim.footing import SUPPORT_GAP
+from railgrind.sim.geometry import Geometry
+from railgrind.sim.walls import nearest_walls
 
-_SUPPORT_GAP = 1e-3  # m
-_RISING = 1e-3  # m/s
 _CONTACT_RELEASE = 0.01  # m of clearance that ends a contact, so that one graze is one hit
 _NEAR = 0.12  # m of clearance within which a wall counts as near
+_FLUSH = 1e-5  # m; mesh files hold single precision
+_TIE = 1e-9  # m
 
 
 @law
-def is_supported(body: Body, ground: Ground) -> bool:
-    if body.velocity[2] > _RISING:
-        return False
-    radius = body.config.physics.radius
-    return depth_below(ground, advance(feet_of(body), UP, radius)) <= radius + _SUPPORT_GAP
+def touch_of(contact: Contact) -> Touch:
+    return Touch(contact.distance, load(contact.point), load(contact.normal), load(contact.face))
 
 
 @law
-def touch_walls(body: Body, walls: Table, tree: Floats) -> None:
-    """Find the two nearest places where the body presses on a wall.
-
-    Only local minima of the distance count. The joint between two pieces of a smooth wall is none,
-    so it cannot kick the body as a mesh's inner edge would.
-    """
-    centre, radius = load(body.position), body.config.physics.radius
-    below, height = (centre[0], centre[1], 0.0), clamp(centre[2], 0.0, WALL_HEIGHT)
-    first, second = (math.inf, ZERO), (math.inf, ZERO)
-    reach = radius + _NEAR
-    row = -1 if body.state == State.GRIND else next_near(tree, len(walls), -1, below, reach)
+def gather_ground(body: Body, ground: Ground) -> None:
+    """Begin the body's contacts anew, with the places where it touches the ground."""
+    centre, reach = load(body.position), body.config.physics.radius + SUPPORT_GAP
+    body.contact_count = 0
+    if body.state == State.GRIND:
+        return
+    floor = touch_floor(ground, centre)
+    if floor.distance <= reach:
+        _add(body, floor, Surface.GROUND)
+    row = next_near(ground.tree, len(ground.pieces), -1, centre, reach)
     while row >= 0:
-        wall: Wall = walls[row]
-        start, end = load(wall.start), load(wall.end)
-        fraction = nearest_fraction(below, start, end)
-        if fraction < 1.0 and (
-            fraction > 0.0 or dot(subtract(below, start), load(wall.arrival)) >= -1e-12
-        ):
-            x, y, _ = mix(start, end, fraction)
-            found = (norm(subtract(centre, (x, y, height))), (x, y, height))
-            if found[0] < first[0]:
-                first, second = found, first
-            elif found[0] < second[0]:
-                second = found
-        row = next_near(tree, len(walls), row, below, reach)
-    clearance = first[0] - radius
+        touch = touch_piece(ground.pieces[row], centre)
+        if touch.distance <= reach:
+            _offer(body, touch)
+        row = next_near(ground.tree, len(ground.pieces), row, centre, reach)
+
+
+@law
+def gather_walls(body: Body, geometry: Geometry) -> None:
+    """Add the places where it touches a circuit's walls, and note how near those are."""
+    centre, radius = load(body.position), body.config.physics.radius
+    walls = geometry.walls[:0] if body.state == State.GRIND else geometry.walls
+    places = nearest_walls(walls, geometry.wall_tree, centre, radius + _NEAR)
+    clearance = places[0][0] - radius
     body.touching_wall = clearance < (_CONTACT_RELEASE if body.touching_wall else 0.0)
     body.wall_nearness = clamp(1.0 - clearance / _NEAR, 0.0, 1.0) ** 2
-    _set_contact(body, body.first_contact, first[0], first[1])
-    _set_contact(body, body.second_contact, second[0], second[1])
+    for distance, point in places:
+        if 0.0 < distance < radius:
+            normal = unit(subtract(centre, point))
+            _add(body, Touch(distance, point, normal, normal), Surface.WALL)
+
+
+@subroutine
+def _offer(body: Body, touch: Touch) -> None:
+    """Keep only local minima of the distance, so that no seam can kick the body."""
+    for k in range(body.contact_count):
+        if _hides(touch_of(body.contacts[k]), touch):
+            return
+    offered, body.contact_count = body.contact_count, 0
+    for k in range(offered):
+        kept = touch_of(body.contacts[k])
+        if not _hides(touch, kept):
+            _add(body, kept, Surface.GROUND)
+    if body.contact_count < MOST_GROUND_CONTACTS:
+        _add(body, touch, Surface.GROUND)
+        return
+    farthest = 0
+    for k in range(body.contact_count):
+        if body.contacts[k].distance > body.contacts[farthest].distance:
+            farthest = k
+    if touch.distance < body.contacts[farthest].distance:
+        _write(body.contacts[farthest], touch, Surface.GROUND)
 
 
 @law
-def _set_contact(body: Body, contact: WallContact, distance: float, point: Vector) -> None:
-    active = 0.0 < distance < body.config.physics.radius
-    body.colliders_changed |= active or contact.active
-    contact.active = active
-    if active:
-        store(contact.point, point)
-        store(contact.normal, unit(subtract(load(body.position), point)))
+def _hides(first: Touch, second: Touch) -> bool:
+    """Whether `second` is no nearer, and on or behind the plane of `first`."""
+    if abs(first.distance - second.distance) <= _TIE:
+        is_nearer = first.face[2] >= second.face[2]
+    else:
+        is_nearer = first.distance < second.distance
+    return is_nearer and _height_over(first, second.point) <= _FLUSH
+
+
+@law
+def _height_over(touch: Touch, point: Vector) -> float:
+    return dot(subtract(point, touch.point), touch.normal)
+
+
+@law
+def _add(body: Body, touch: Touch, surface: Surface) -> None:
+    _write(body.contacts[body.contact_count], touch, surface)
+    body.contact_count += 1
+
+
+@law
+def _write(contact: Contact, touch: Touch, surface: Surface) -> None:
+    contact.distance, contact.surface = touch.distance, surface.value
+    store(contact.point, touch.point)
+    store(contact.normal, touch.normal)
+    store(contact.face, touch.face)

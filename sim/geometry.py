@@ -6,20 +6,25 @@ from typing import NamedTuple
 import numpy as np
 
 from railgrind.common.compiled.boxtree import build_tree
+from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.records import Array3, Record, Table, layout
 from railgrind.common.schema import Floats
+from railgrind.config import Config
 from railgrind.courses.circuit import Track
 from railgrind.courses.course import Course, ground_of
+from railgrind.courses.ground import Ground, lowest_top
 from railgrind.rails.path import Network, build_network
 from railgrind.sim.route import Section, lap_stations
+from railgrind.sim.walls import Wall, build_walls
 
-_VOID_DEPTH = 5.0  # m below the lowest rail or platform at which a fall is final
+_VOID_DEPTH = 5.0  # m below the lowest rail or ground at which a fall is final
 _RAIL_END_MARGIN = 1.5  # m from the body to the last rail's end within which passing it finishes
 _SAMPLES_PER_SECTION = 4
 
 
 class Facts(Record):
     ground: bool
+    has_ziplines: bool
     is_circuit: bool  # the route is a closed lap
     finish_is_given: bool  # else the route's end is the finish
     finish: Array3
@@ -28,65 +33,59 @@ class Facts(Record):
     void_height: float  # m
 
 
-class Wall(Record):
-    """The foot of one straight piece."""
-
-    start: Array3
-    end: Array3
-    arrival: Array3  # the direction of the piece that ends at `start`
-
-
 class Geometry(NamedTuple):
     facts: Table  # one row
     route: Table
     route_tree: Floats
     walls: Table
     wall_tree: Floats
-    platforms: Table
+    pieces: Table
+    piece_tree: Floats
     rail_stations: Floats  # of each rail sample
     rails: Network
 
 
-def build_geometry(course: Course, along_rails: bool, radius: float) -> Geometry:
+@law
+def ground_in(geometry: Geometry) -> Ground:
+    return Ground(geometry.facts[0].ground, geometry.pieces, geometry.piece_tree)
+
+
+def build_geometry(course: Course, along_rails: bool, config: Config) -> Geometry:
     """The route runs round the circuit, unless there is none or it is to run `along_rails`."""
-    rails, platforms = build_network(course.rails), ground_of(course).boxes
+    rails, ground = build_network(course.rails), ground_of(course)
     is_circuit = course.circuit is not None and not along_rails
     if course.circuit is not None and is_circuit:
         route, route_tree = _lap_route(course.circuit.track)
         stations = [lap_stations(route, route_tree, rail.curve.positions) for rail in course.rails]
     else:
-        route, stations = _rail_route(course, radius)
+        route, stations = _rail_route(course, config)
         route_tree = _EMPTY_TREE
     return Geometry(
-        _facts(course, is_circuit, route, platforms, rails, radius),
+        _facts(course, is_circuit, route, rails, config.physics.radius),
         route,
         route_tree,
-        *_walls(course),
-        platforms,
+        *(_NO_WALLS if course.circuit is None else build_walls(course.circuit.wall_feet)),
+        ground.pieces,
+        ground.tree,
         np.concatenate([np.empty(0), *stations]),
         rails,
     )
 
 
 _EMPTY_TREE = np.tile([np.inf] * 3 + [-np.inf] * 3, (2, 1))
+_NO_WALLS = np.zeros(0, layout(Wall)), _EMPTY_TREE
 
 
-def _facts(
-    course: Course, is_circuit: bool, route: Table, platforms: Table, rails: Network, radius: float
-) -> Table:
+def _facts(course: Course, is_circuit: bool, route: Table, rails: Network, radius: float) -> Table:
     void_height = -math.inf
     if not course.ground:
-        heights = [
-            rails.samples["position"][:, 2],
-            platforms["high"][:, 2],
-            route["position"][:, 2],
-        ]
-        void_height = np.concatenate(heights).min() - _VOID_DEPTH
+        heights = np.append(rails.samples["position"][:, 2], route["position"][:, 2])
+        void_height = min(heights.min(), lowest_top(ground_of(course))) - _VOID_DEPTH
     if course.finish is None:
         finish = (False, route["position"][-1], radius + _RAIL_END_MARGIN)
     else:
         finish = (True, course.finish.position, course.finish.radius)
-    row = (course.ground, is_circuit, *finish)
+    row = (course.ground, any(rail.hang for rail in course.rails), is_circuit, *finish)
     return np.array([(*row, route["station"][-1], void_height)], layout(Facts))
 
 
@@ -100,28 +99,32 @@ def _lap_route(track: Track) -> tuple[Table, Floats]:
     route = np.zeros(len(track.centre), layout(Section))
     centre = _flat(track.centre)
     route["position"], route["tangent"] = centre, _flat(track.tangents)
+    route["position"][:, 2] = track.elevations
     route["station"], route["heading"] = track.stations, track.headings
     route["left"], route["right"] = track.left, track.right
     reach = np.maximum(track.left, track.right)
     return route, build_tree(centre[:-1], centre[1:], np.maximum(reach[:-1], reach[1:]))
 
 
-def _rail_route(course: Course, radius: float) -> tuple[Table, list[Floats]]:
+def _rail_route(course: Course, config: Config) -> tuple[Table, list[Floats]]:
     """From the start along each rail in turn to the finish, straight across the gaps."""
+    radius = config.physics.radius
     (x, y, z), yaw = course.start_pose(radius)
+    under_zipline = np.array([0.0, 0.0, config.grind.hang_depth + radius])
+    feet = [rail.curve.positions - under_zipline * rail.hang for rail in course.rails]
     end, heading, station = (
         np.array([x, y, z - radius]),
         [math.cos(yaw), math.sin(yaw), 0],
         0.0,
     )
     if course.rails:
-        toward = course.rails[0].curve.positions[0] - end
+        toward = feet[0][0] - end
         apart = float(np.linalg.norm(toward))
         heading = toward / apart if apart > radius else course.rails[0].curve.tangents[0]
     pieces = [([end], [heading], [station])]
     rail_stations = []
-    for rail in course.rails:
-        positions, tangents, _, length = rail.curve
+    for rail, positions in zip(course.rails, feet, strict=True):
+        _, tangents, _, length = rail.curve
         station += math.dist(positions[0], end)
         stations = np.linspace(station, station + length, len(positions))
         rows = np.append(np.arange(0, len(positions) - 1, _SAMPLES_PER_SECTION), -1)
@@ -138,15 +141,3 @@ def _rail_route(course: Course, radius: float) -> tuple[Table, list[Floats]]:
     ):
         route[field] = np.concatenate(parts)
     return route, rail_stations
-
-
-def _walls(course: Course) -> tuple[Table, Floats]:
-    if course.circuit is None:
-        return np.zeros(0, layout(Wall)), _EMPTY_TREE
-    rings = [_flat(ring) for ring in course.circuit.walls]
-    starts = np.concatenate([ring[:-1] for ring in rings])
-    ends = np.concatenate([ring[1:] for ring in rings])
-    before = np.concatenate([part for ring in rings for part in (ring[-2:-1], ring[:-2])])
-    walls = np.empty(len(starts), layout(Wall))
-    walls["start"], walls["end"], walls["arrival"] = starts, ends, starts - before
-    return walls, build_tree(starts, ends, np.zeros(len(starts)))

@@ -116,9 +116,10 @@ def _follow_circuit(body: Body, geometry: Geometry) -> bool:
     """Move the station with the body. False, and no move, when it is not over its own branch."""
     route, centre = geometry.route, load(body.position)
     cell = circuit_cell(route, geometry.route_tree, body.cell, centre)
-    body.may_rejoin |= cell < 0 or centre[2] > WALL_HEIGHT
     if cell < 0:
+        body.may_rejoin = True
         return False
+    body.may_rejoin |= abs(centre[2] - route[cell].position[2]) > WALL_HEIGHT
     station = station_in(route, cell, centre)
     skipped = abs(wrap(station - body.station, geometry.facts[0].length))
     if (

@@ -2,7 +2,17 @@
 
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.rotations import forward_of, frame_yaw, load_rotation
-from railgrind.common.compiled.vectors import Vector, dot, load, scale, store
+from railgrind.common.compiled.vectors import (
+    UP,
+    Vector,
+    add,
+    advance,
+    dot,
+    load,
+    scale,
+    store,
+    subtract,
+)
 from railgrind.controllers.air import angular_velocity, is_jump
 from railgrind.controllers.constants import TIMER_ROUNDING
 from railgrind.rails.capture import find_capture
@@ -13,17 +23,22 @@ from railgrind.sim.body import Body, State, TickLog, feet_of, pose_of
 
 
 @law
-def try_capture(body: Body, rails: Network) -> bool:
+def try_capture(body: Body, rails: Network, has_ziplines: bool) -> bool:
     ride, pose, velocity = body.ride, pose_of(body), load(body.velocity)
     falling_back = ride.jumped_off and body.state == State.FALL
     barred = ride.rail if ride.cooldown > TIMER_ROUNDING and not falling_back else -1
-    rail, s, direction = find_capture(
-        rails, load(body.last_feet), feet_of(body), forward_of(pose.orientation), velocity, barred
-    )
-    if rail < 0:
+    was, feet, facing = load(body.last_feet), feet_of(body), forward_of(pose.orientation)
+    found = find_capture(rails, False, was, feet, facing, velocity, barred)
+    if has_ziplines:
+        grip = advance(pose.position, UP, body.config.grind.hang_depth)
+        was = add(was, subtract(grip, feet))
+        overhead = find_capture(rails, True, was, grip, facing, velocity, barred)
+        found = overhead if overhead.distance < found.distance else found
+    if found.rail < 0:
         return False
-    ride.rail, ride.s, ride.direction = rail, s, direction
-    frame = frame_at(rails.samples, rails.paths[rail], s, direction)
+    _, ride.rail, ride.s, ride.direction = found
+    path: Path = rails.paths[ride.rail]
+    ride.hanging, frame = path.hang, frame_at(rails.samples, path, ride.s, ride.direction)
     mount(ride, frame, pose, velocity, body.config.grind, body.config.physics)
     body.state, body.colliders_changed = State.GRIND, True
     return True
@@ -42,7 +57,10 @@ def ride_on(
     ride.speed = dot(velocity, frame.tangent)
     log.rail, log.start, log.end = ride.rail, ride.s, ride.s
     if may_jump_off(ride, path, grind) and is_jump(velocity, frame.up, body.config.jump):
-        start_jump(body, frame.up)
+        if ride.hanging:  # a jump only lets go
+            body.state = State.FALL
+            return _leave(body, path, scale(frame.tangent, ride.speed), False, log)
+        start_jump(body, frame.up, 0.0)
         return _leave(body, path, velocity, True, log)
     log.end, exits = travel(ride, path, rails, log.entered, physics.dt)
     ride.s = on_path(path, log.end)
@@ -58,8 +76,8 @@ def ride_on(
 
 
 @law
-def start_jump(body: Body, direction: Vector) -> None:
-    body.state, body.jump_elapsed = State.JUMP, 0.0
+def start_jump(body: Body, direction: Vector, climb: float) -> None:
+    body.state, body.jump_elapsed, body.jump_climb = State.JUMP, 0.0, climb
     store(body.jump_direction, direction)
     body.tally.jumps += 1
 

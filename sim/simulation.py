@@ -10,6 +10,7 @@ from railgrind.common.compiled.records import Table, as_bytes, copied, layout
 from railgrind.common.compiled.rotations import from_angles
 from railgrind.common.compiled.vectors import Vector
 from railgrind.common.schema import Floats
+from railgrind.config import Config
 from railgrind.controllers.cheats import Cheat
 from railgrind.controllers.server import Rules
 from railgrind.controllers.settings import Physics
@@ -56,7 +57,7 @@ def new_scene(course: Course, placement: Placement, config: Table, armed: int) -
     position, yaw, speed, camera_yaw = placement
     bodies = np.zeros(1, layout(Body))
     bodies["position"], bodies["orientation"] = position, from_angles(yaw, 0.0, 0.0)
-    bodies["velocity"] = (speed * math.cos(yaw), speed * math.sin(yaw), 0.0)
+    bodies["reported_velocity"] = (speed * math.cos(yaw), speed * math.sin(yaw), 0.0)
     bodies["camera_yaw"], bodies["armed"] = camera_yaw, armed
     as_bytes(bodies["config"])[:] = as_bytes(config)
     return Scene(course, bodies, _QUIET_TICK)
@@ -72,6 +73,7 @@ class Simulation:
         self.addresses = np.zeros((size, *ADDRESS_SHAPE), np.intp)
         self.courses: dict[int, Course] = {}  # by scene
         self._physics, self._along_rails = physics, along_rails
+        self._config = Config().model_copy(update={"physics": physics})
         self._ticks, self._cheat = range(ticks), int(cheat)
         self._geometries: dict[int, Geometry] = {}  # keeps alive what `addresses` points to
         self._known: dict[int, Geometry] = {}  # by the id of each course still in use
@@ -92,7 +94,7 @@ class Simulation:
     def geometry(self, course: Course) -> Geometry:
         """Built once, and kept for as long as the course lives."""
         if id(course) not in self._known:
-            geometry = build_geometry(course, self._along_rails, self._physics.radius)
+            geometry = build_geometry(course, self._along_rails, self._config)
             self._known[id(course)] = geometry
             weakref.finalize(course, _forget, weakref.ref(self), id(course))
         return self._known[id(course)]
@@ -111,7 +113,7 @@ class Simulation:
         self.addresses[rows] = addresses_of(geometry)
         as_bytes(self.bodies)[rows] = as_bytes(scene.bodies)
         as_bytes(self.logs)[rows] = as_bytes(scene.logs)
-        if (self._lent and not same_course) or group.world.is_cluttered:
+        if self._lent and not same_course:
             self._rebuild(group)
         else:
             self._put_in_world(index)
@@ -147,9 +149,13 @@ class Simulation:
         """Hand a lone body's world to the user. From then on each reset builds it anew."""
         world = self._groups[0].world
         if not self._lent and self.courses:
-            world.add_whole_walls(self.courses[0])
+            world.add_scenery(self.courses[0])
         self._lent = True
         return world
+
+    @property
+    def lent_world(self) -> World | None:
+        return self._groups[0].world if self._lent else None
 
     def notice_users_changes(self) -> None:
         """A user who holds the world may have moved or pushed the body since the last step."""
@@ -172,23 +178,23 @@ class Simulation:
             if index in self.courses:
                 self._put_in_world(index)
                 if self._lent:
-                    group.world.add_whole_walls(self.courses[index])
+                    group.world.add_scenery(self.courses[index])
 
     def _put_in_world(self, index: int) -> None:
         world, slot = self._groups[index // WORLD_CAPACITY].world, index % WORLD_CAPACITY
         body = self.bodies[index]
-        world.set_course(slot, self.courses[index])
-        report = [body[field] for field in ("position", "orientation", "velocity", "spin")]
+        world.forget_filter(slot)
+        report = [body[field] for field in ("position", "orientation", "reported_velocity", "spin")]
         world.place(slot, np.concatenate(report).tolist())
         self._update_colliders(index)
 
     def _update_colliders(self, index: int) -> None:
         world, slot = self._groups[index // WORLD_CAPACITY].world, index % WORLD_CAPACITY
         body = self.bodies[index]
-        contacts = (body["first_contact"].item(), body["second_contact"].item())
-        world.set_wall_contacts(
+        contacts = body["contacts"][: body["contact_count"]].tolist()
+        world.set_plates(
             slot,
-            [(point.tolist(), normal.tolist()) for active, point, normal in contacts if active],
+            [(point.tolist(), normal.tolist()) for _, point, normal, *_, has in contacts if has],
         )
         world.set_solid(slot, int(body["state"]) != State.GRIND, self.courses[index].ground)
         body["colliders_changed"] = False

@@ -8,7 +8,7 @@ import numpy as np
 from railgrind.common.compiled.kernels import kernel
 from railgrind.common.compiled.records import Array3, Array4, Record, Table, layout
 from railgrind.common.compiled.rotations import Quaternion
-from railgrind.common.compiled.vectors import Vector, load, store
+from railgrind.common.compiled.vectors import UP, Vector, load, store
 from railgrind.controllers.server import Reason
 from railgrind.courses.course import Course
 from railgrind.rails.path import Path, crosses, distance_to
@@ -26,7 +26,7 @@ class Telemetry:
     velocity: Vector  # m/s
     yaw: float  # rad
     yaw_rate: float  # rad/s; left is positive
-    speed: float  # m/s: along the rail when grinding, else horizontal
+    speed: float  # m/s: along the rail when grinding, along the ground when on it, else horizontal
     tilt: float  # rad; right is positive
     state: str  # "idle", "locomotion", "jump", "fall" or "grind"
     rail: int | None
@@ -38,6 +38,7 @@ class Telemetry:
     wall_hits: int  # since the reset
     events: tuple[str, ...]  # during the last step
     corrections: tuple[str, ...]  # the server's reasons during the last step
+    ground_normal: Vector = UP  # straight up when it is not supported
 
 
 class Reading(Record):
@@ -59,6 +60,7 @@ class Reading(Record):
     camera_yaw: float
     progress: float
     wall_hits: int
+    ground_normal: Array3
 
 
 def take_readings(bodies: Table) -> Table:
@@ -76,6 +78,7 @@ def _take_readings(bodies: Table, readings: Table) -> None:
         now.time = body.tick / body.config.physics.tick_rate
         store(now.position, load(body.position))
         store(now.velocity, load(body.velocity))
+        store(now.ground_normal, load(body.ground_normal))
         for axis in range(4):
             now.orientation[axis] = body.orientation[axis]
         now.yaw, now.yaw_rate, now.tilt = body.yaw, body.yaw_rate, body.tilt
@@ -88,7 +91,7 @@ def _take_readings(bodies: Table, readings: Table) -> None:
 def as_telemetry(reading: Any, logs: Table, course: Course) -> Telemetry:
     """`logs` are those of the last step's ticks."""
     fields = dict(zip(reading.dtype.names, reading.item(), strict=True))
-    for name in ("position", "orientation", "velocity"):
+    for name in ("position", "orientation", "velocity", "ground_normal"):
         fields[name] = tuple(fields[name].tolist())
     fields["state"] = str(STATE_NAMES[fields["state"]])
     fields["rail"] = None if fields["rail"] < 0 else fields["rail"]

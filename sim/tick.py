@@ -7,9 +7,10 @@
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.rotations import forward_of, frame_yaw, load_rotation, up_of
-from railgrind.common.compiled.vectors import UP, Vector, horizontal, load, store
+from railgrind.common.compiled.vectors import UP, ZERO, Vector, advance, horizontal, load, store
 from railgrind.common.schema import Floats
-from railgrind.controllers.air import angular_velocity, is_jump, jump_is_over
+from railgrind.controllers.air import angular_velocity, is_ground_jump, jump_is_over
+from railgrind.controllers.ground import climb_of
 from railgrind.controllers.server import (
     Rules,
     Verdict,
@@ -19,7 +20,6 @@ from railgrind.controllers.server import (
     turn_rule,
 )
 from railgrind.controllers.tilt import lean_tilt, next_tilt, tilt_target
-from railgrind.courses.ground import Ground
 from railgrind.rails.constraint import in_core_phase, may_jump_off
 from railgrind.rails.path import Network, Path, frame_at
 from railgrind.rails.server import forget_boost, strict_on_rail
@@ -34,10 +34,11 @@ from railgrind.sim.body import (
     on_foot,
 )
 from railgrind.sim.client import command_off_rail, command_on_rail
-from railgrind.sim.contact import is_supported, touch_walls
 from railgrind.sim.geometry import Geometry
+from railgrind.sim.guiding import guided
 from railgrind.sim.progress import locate, update_progress
 from railgrind.sim.riding import ride_on, start_jump, try_capture
+from railgrind.sim.support import find_support
 
 _STILL = 1e-3  # m/s
 
@@ -61,13 +62,14 @@ def command_bodies(
     for i in range(len(bodies)):
         body: Body = bodies[i]
         log: TickLog = logs[i, tick]
-        rails = geometry_at(addresses, i).rails
+        geometry = geometry_at(addresses, i)
         log.rail, log.exited, log.gained = -1, False, 0.0
-        log.entered = _choose_state(body, rails)
+        log.entered = _choose_state(body, geometry)
         if body.state == State.GRIND:
-            linear, angular = _move_on_rail(body, rails, cheat, rules, log)
+            linear, angular = _move_on_rail(body, geometry.rails, cheat, rules, log)
         else:
             linear, angular = _move_off_rail(body, cheat, rules, log)
+        linear = guided(body, geometry, linear)
         for axis in range(3):
             velocities[i, axis], velocities[i, axis + 3] = linear[axis], angular[axis]
         # Bodies share a world, so each makes up the difference to its own gravity.
@@ -79,7 +81,7 @@ def command_bodies(
 
 
 @law
-def _choose_state(body: Body, rails: Network) -> bool:
+def _choose_state(body: Body, geometry: Geometry) -> bool:
     """Returns whether a rail captured the body. Jumps and exits follow from the command."""
     if body.state == State.GRIND:
         return False
@@ -87,15 +89,24 @@ def _choose_state(body: Body, rails: Network) -> bool:
     body.ride.cooldown -= dt
     if body.state == State.JUMP:
         body.jump_elapsed += dt
-        velocity, direction = load(body.velocity), load(body.jump_direction)
-        gravity = config.physics.gravity
-        if not jump_is_over(velocity, direction, body.jump_elapsed, config.jump, gravity):
+        if not _jump_has_ended(body):
             return False
     if body.supported:
         body.jump_wait = body.jump_wait - dt if on_foot(body) else config.jump.ground_time
         body.ride.jumped_off = False
     body.state = _resting_state(body)
-    return config.grind.path_constraint and try_capture(body, rails)
+    has_ziplines = geometry.facts[0].has_ziplines
+    return config.grind.path_constraint and try_capture(body, geometry.rails, has_ziplines)
+
+
+@law
+def _jump_has_ended(body: Body) -> bool:
+    # Only where a slope is involved can the ground catch up with a jump that still rises.
+    if body.supported and (body.jump_climb != 0.0 or body.ground_normal[2] < 1.0):
+        return True
+    velocity = advance(load(body.velocity), UP, -body.jump_climb)
+    direction, config = load(body.jump_direction), body.config
+    return jump_is_over(velocity, direction, body.jump_elapsed, config.jump, config.physics.gravity)
 
 
 @law
@@ -114,7 +125,7 @@ def _move_off_rail(body: Body, cheat: int, rules: int, log: TickLog) -> tuple[Ve
     if rules == Rules.NONE:
         verdict = accepted(command)
     elif rules == Rules.TURN:
-        verdict = turn_rule(command, config.turning)
+        verdict = turn_rule(command, motion, config.turning)
     elif on_foot(body):
         verdict = strict_on_ground(
             command, motion, may_jump, config.turning, config.gait, config.jump, dt
@@ -123,8 +134,8 @@ def _move_off_rail(body: Body, cheat: int, rules: int, log: TickLog) -> tuple[Ve
         verdict = strict_in_air(command, motion, config.turning, config.jump, dt)
     _record(verdict, log)
     velocity, body.yaw_rate = verdict.command
-    if on_foot(body) and is_jump(velocity, UP, config.jump):
-        start_jump(body, motion.up)
+    if on_foot(body) and is_ground_jump(velocity, motion.normal, config.jump):
+        start_jump(body, motion.up, climb_of(velocity, motion.normal))
     target = tilt_target(body.intent, body.yaw, body.yaw_rate, config.tilt)
     body.tilt = next_tilt(body.tilt, target, config.tilt, dt)
     return velocity, angular_velocity(load_rotation(body.orientation), body.yaw_rate, dt)
@@ -174,10 +185,14 @@ def read_bodies(
         body: Body = bodies[i]
         geometry = geometry_at(addresses, i)
         was_touching, was_at = body.touching_wall, load(body.position)
+        was_moving = load(body.reported_velocity)
         _take_report(body, reports, i)
-        ground = Ground(geometry.facts[0].ground, geometry.platforms)
-        body.supported = body.state != State.GRIND and is_supported(body, ground)
-        touch_walls(body, geometry.walls, geometry.wall_tree)
+        if occasion == REREAD:
+            if load(body.position) == was_at and load(body.reported_velocity) == was_moving:
+                continue
+            body.is_carried = False
+            store(body.carry, ZERO)
+        find_support(body, geometry, occasion == PLACED)
         if occasion == PLACED:
             store(body.last_feet, feet_of(body))
             body.state = _resting_state(body)
@@ -195,7 +210,7 @@ def read_bodies(
 def _take_report(body: Body, reports: Floats, row: int) -> None:
     for axis in range(3):
         body.position[axis] = reports[row, axis]
-        body.velocity[axis] = reports[row, 7 + axis]
+        body.reported_velocity[axis] = reports[row, 7 + axis]
         body.spin[axis] = reports[row, 10 + axis]
     for axis in range(4):
         body.orientation[axis] = reports[row, 3 + axis]

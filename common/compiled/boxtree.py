@@ -1,25 +1,60 @@
 """A bounding-box tree over a sequence of segments, so that a query costs log(n).
 
-Neighbours in a path are neighbours in space, so pairing them in order needs no sorting. The tree
-is a heap: row 1 is the root, row k has children 2k and 2k + 1, and the second half holds the
-leaves. A row is a low corner and a high corner.
+Neighbours in a path are neighbours in space, so pairing them in order needs no sorting. Other
+things are put in `spatial_order` first, and enter as the diagonals of their bounds. The tree is a
+heap: row 1 is the root, row k has children 2k and 2k + 1, and the second half holds the leaves. A
+row is a low corner and a high corner.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.vectors import Vector
 from railgrind.common.schema import Floats
 
 _SEGMENTS_PER_LEAF = 4
+_FINITE = 1e100  # an endless search must still leave out the empty rows, which are infinitely far
+_SLACK = 1e-9  # m, so that a ray along the side of a box is inside it
+
+
+@kernel
+def spatial_order(points: Floats) -> NDArray[np.intp]:
+    """An order in which each row of the tree covers one side of a cut across its parent."""
+    order, span = np.arange(len(points)), _leaves_for(len(points)) * _SEGMENTS_PER_LEAF
+    keys = np.empty(len(points))
+    while span > _SEGMENTS_PER_LEAF:
+        for first in range(0, len(points), span):
+            last, widest, longest = min(first + span, len(points)), 0, 0.0
+            for axis in range(3):
+                low, high = np.inf, -np.inf
+                for i in order[first:last]:
+                    low, high = min(low, points[i, axis]), max(high, points[i, axis])
+                if high - low > longest:
+                    widest, longest = axis, high - low
+            for k in range(first, last):
+                keys[k] = points[order[k], widest]
+            ranks = np.argsort(keys[first:last], kind="mergesort")
+            for k in range(len(ranks)):
+                ranks[k] = order[first + ranks[k]]
+            for k in range(len(ranks)):
+                order[first + k] = ranks[k]
+        span //= 2
+    return order
+
+
+@law
+def _leaves_for(count: int) -> int:
+    leaves = 1
+    while leaves * _SEGMENTS_PER_LEAF < count:
+        leaves *= 2
+    return leaves
 
 
 @kernel
 def build_tree(starts: Floats, ends: Floats, margins: Floats) -> Floats:
     """The tree over segments `starts[i]` to `ends[i]`, each grown by `margins[i]`."""
-    leaves = 1
-    while leaves * _SEGMENTS_PER_LEAF < len(starts):
-        leaves *= 2
+    leaves = _leaves_for(len(starts))
     tree = np.empty((2 * leaves, 6))
     for row in range(2 * leaves):
         for axis in range(3):
@@ -43,23 +78,59 @@ def next_near(tree: Floats, count: int, after: int, point: Vector, reach: float)
 
     Begin with `after` = -1 and pass each answer back in; segments come in rising order.
     """
-    leaves = len(tree) // 2
+    return next_near_column(tree, count, after, point, point[2], reach)
+
+
+@law
+def next_near_column(
+    tree: Floats, count: int, after: int, foot: Vector, top: float, reach: float
+) -> int:
+    """As `next_near`, for all the points from `foot` straight up to the height `top`."""
     if (after + 1) % _SEGMENTS_PER_LEAF:
         return after + 1 if after + 1 < count else -1
-    row = 1 if after < 0 else _skip(leaves + after // _SEGMENTS_PER_LEAF)
-    x, y, z = point
+    row, leaves = _resumed(tree, count, after), len(tree) // 2
     while row:
-        if not (
-            tree[row, 0] - reach <= x <= tree[row, 3] + reach
-            and tree[row, 1] - reach <= y <= tree[row, 4] + reach
-            and tree[row, 2] - reach <= z <= tree[row, 5] + reach
-        ):
+        x = max(tree[row, 0] - foot[0], foot[0] - tree[row, 3], 0.0)
+        y = max(tree[row, 1] - foot[1], foot[1] - tree[row, 4], 0.0)
+        z = max(tree[row, 2] - top, foot[2] - tree[row, 5], 0.0)
+        if x * x + y * y + z * z > min(reach * reach, _FINITE):
             row = _skip(row)
         elif row < leaves:
             row *= 2
         else:
             return (row - leaves) * _SEGMENTS_PER_LEAF
     return -1
+
+
+@law
+def next_along(
+    tree: Floats, count: int, after: int, origin: Vector, direction: Vector, reach: float
+) -> int:
+    """As `next_near`, for the first `reach` metres of a ray."""
+    if (after + 1) % _SEGMENTS_PER_LEAF:
+        return after + 1 if after + 1 < count else -1
+    row, leaves = _resumed(tree, count, after), len(tree) // 2
+    while row:
+        enters, exits = 0.0, min(reach, _FINITE)
+        for axis in range(3):
+            rate = direction[axis] if direction[axis] != 0.0 else 1.0 / _FINITE
+            low = (tree[row, axis] - _SLACK - origin[axis]) / rate
+            high = (tree[row, axis + 3] + _SLACK - origin[axis]) / rate
+            near, far = (low, high) if rate > 0.0 else (high, low)
+            enters, exits = max(enters, near), min(exits, far)
+        if enters > exits:
+            row = _skip(row)
+        elif row < leaves:
+            row *= 2
+        else:
+            return (row - leaves) * _SEGMENTS_PER_LEAF
+    return -1
+
+
+@law
+def _resumed(tree: Floats, count: int, after: int) -> int:
+    """The row at which a search goes on once the leaf that holds `after` is done, or 0."""
+    return min(count, 1) if after < 0 else _skip(len(tree) // 2 + after // _SEGMENTS_PER_LEAF)
 
 
 @law

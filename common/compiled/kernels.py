@@ -32,6 +32,11 @@ def law(function: Function) -> Function:
     return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
 
 
+def subroutine(function: Function) -> Function:
+    """A law that is too long to be copied into each of its callers."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
+
+
 def kernel(function: Function) -> Function:
     dispatcher = numba.njit(error_model="numpy")(function)
     module = _ROOT.joinpath(*function.__module__.split(".")[1:]).with_suffix(".py")

@@ -5,7 +5,7 @@ compiled code they receive a NumPy record with the same fields instead.
 """
 
 from functools import cache
-from typing import Annotated, Any, cast, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NamedTuple, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,13 @@ class Record:
     """Marks a class that only describes a layout and is never instantiated."""
 
 
+class Rows(NamedTuple):
+    """Annotates a `Table` inside a record."""
+
+    record: type
+    length: int
+
+
 @cache
 def layout(cls: type) -> np.dtype[Any]:
     """The record type with the class's numeric fields and properties; other fields are left out."""
@@ -31,6 +38,8 @@ def layout(cls: type) -> np.dtype[Any]:
             hint, size = get_args(hint)[:2]
             if isinstance(size, int):
                 fields.append((name, np.float64, (size,)))
+            elif isinstance(size, Rows):
+                fields.append((name, layout(size.record), (size.length,)))
         if hint in _SCALARS:
             fields.append((name, _SCALARS[hint]))
         elif isinstance(hint, type) and issubclass(hint, Record | BaseModel):

@@ -3,7 +3,16 @@
 import math
 
 from railgrind.common.compiled.kernels import law
-from railgrind.common.compiled.vectors import heading, load, subtract, turned, wrap
+from railgrind.common.compiled.vectors import (
+    UP,
+    Vector,
+    advance,
+    heading,
+    load,
+    subtract,
+    turned,
+    wrap,
+)
 from railgrind.controllers.constants import TURN
 from railgrind.envs.terms.blocks import (
     CLEARANCE_UNIT,
@@ -52,12 +61,13 @@ def write_next_rail(out: Observations, at: int, body: Body, geometry: Geometry) 
             direction = 1.0 if last >= first else -1.0
     for offset in range(1, 8):
         out[at + offset] = 0.0
-    out[at] = (body.position[2] - body.config.physics.radius) / CLEARANCE_UNIT
+    out[at] = _over_track(geometry, body.station, body.position[2] - body.config.physics.radius)
     if best < 0:
         return
     path = rails.paths[best]
     entry = frame_at(rails.samples, path, 0.0 if direction > 0 else path.length, direction)
-    offset_seen = seen_from(body, entry.point)
+    feet = _feet_at(body, path, entry.point)
+    offset_seen = seen_from(body, feet)
     angle = wrap(heading(entry.tangent) - body.yaw, TURN)
     beside = offset_seen[1] * math.cos(angle) - offset_seen[0] * math.sin(angle)
     aim = (max(offset_seen[0], 2.0), offset_seen[1], 0.0)
@@ -66,8 +76,21 @@ def write_next_rail(out: Observations, at: int, body: Body, geometry: Geometry) 
     out[at + 3] = squashed(arc_curvature(aim, (1.0, 0.0, 0.0)) * full_lock_radius(body))
     out[at + 4] = beside / CLEARANCE_UNIT
     out[at + 5] = angle / math.pi
-    out[at + 6] = entry.point[2] / CLEARANCE_UNIT
+    out[at + 6] = _over_track(geometry, (body.station + nearest) % lap, feet[2])
     out[at + 7] = span / path.length - 1.0
+
+
+@law
+def _over_track(geometry: Geometry, station: float, z: float) -> float:
+    centre = section_at(geometry.route, *cell_at(geometry.route, station))[0]
+    return (z - centre[2]) / CLEARANCE_UNIT
+
+
+@law
+def _feet_at(body: Body, path: Path, point: Vector) -> Vector:
+    """Where the feet are when the body is at this point of a rail."""
+    hanging = body.config.grind.hang_depth + body.config.physics.radius
+    return advance(point, UP, -hanging) if path.hang else point
 
 
 ROUTE = block(
@@ -105,6 +128,7 @@ def write_gap(out: Observations, at: int, body: Body, geometry: Geometry) -> Non
     eye, yaw, following = feet_of(body), body.yaw, 0
     if body.state == State.GRIND:
         _, (eye, tangent, _) = exit_ahead(ride, rails)
+        eye = _feet_at(body, rails.paths[ride.rail], eye)
         following, yaw = ride.rail + 1, heading(tangent)
     else:
         while (
@@ -115,7 +139,9 @@ def write_gap(out: Observations, at: int, body: Body, geometry: Geometry) -> Non
     offset, angle = (0.0, 0.0, 0.0), 0.0
     if following < len(rails.paths):
         start = rails.samples[rails.paths[following].first]
-        offset = turned(subtract(load(start.position), eye), -yaw)
+        offset = turned(
+            subtract(_feet_at(body, rails.paths[following], load(start.position)), eye), -yaw
+        )
         angle = wrap(heading(load(start.tangent)) - yaw, TURN)
     out[at] = offset[0] / DISTANCE_UNIT
     out[at + 1], out[at + 2] = offset[1] / OFFSET_UNIT, offset[2] / OFFSET_UNIT

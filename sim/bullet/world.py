@@ -3,8 +3,8 @@
 Up to 64 bodies share a world. Their courses lie over each other at the origin, which keeps every
 rollout identical to a solo one, and collision filters keep them apart.
 
-A wall reaches Bullet as a small flat plate at the point where the body presses on it. A whole mesh
-would kick the body at its inner edges, take milliseconds to build and never be freed.
+Walls and ground reach Bullet as small flat plates, at the points where the body presses on them. A
+whole mesh would kick the body at its inner edges, take long to build and never be freed.
 """
 
 import math
@@ -18,10 +18,10 @@ import pybullet
 from railgrind.common.compiled.rotations import from_angles
 from railgrind.common.compiled.vectors import Vector
 from railgrind.common.schema import Floats
-from railgrind.controllers.constants import WALL_HEIGHT
 from railgrind.controllers.settings import Physics
 from railgrind.courses.course import Course
 from railgrind.sim.bullet import stepping
+from railgrind.sim.bullet.shapes import add_course, add_static, triangle_shape
 from railgrind.urdf import CHARACTER, MODELLED_RADIUS
 
 WORLD_CAPACITY = 64
@@ -30,8 +30,6 @@ WORLD_CAPACITY = 64
 _USERS, _FLOOR = 0x3F, 0x80
 _PLATE = [(0.0, -2.0, -1.0), (0.0, 2.0, -1.0), (0.0, 0.0, 2.0)]  # faces +x
 _LEVEL = (0.0, 0.0, 0.0, 1.0)
-_MOST_SPARE_BOXES = 1024
-_MOST_WALL_PIECES = 8192 // 6 - 1  # of six corners each; on macOS a mesh may have 8,192
 
 
 class World:
@@ -68,40 +66,28 @@ class World:
         )
         pybullet.setGravity(0, 0, -self._physics.gravity, self.client_id)
         floor = pybullet.createCollisionShape(pybullet.GEOM_PLANE, physicsClientId=self.client_id)
-        self._filter(self._add_static(floor), _FLOOR, -1)
-        self._plate_shape = self._mesh(_PLATE)
+        self._filter(add_static(self.client_id, floor), _FLOOR, -1)
+        self._plate_shape = triangle_shape(self.client_id, _PLATE)
         self.bodies = [self._add_character(slot) for slot in range(len(self.reports))]
         self._body_ids = np.array(self.bodies, np.intc)
         self._masks = [0] * len(self.bodies)
         self._plates: list[list[int]] = [[] for _ in self.bodies]
-        self._boxes: list[list[tuple[Vector, int]]] = [[] for _ in self.bodies]
-        self._spare_boxes: dict[Vector, list[int]] = {}
+        self._scenery = set(_bodies_in(self.client_id))
 
-    @property
-    def is_cluttered(self) -> bool:
-        """Bullet frees no shape before a rebuild, and platforms of ever new sizes pile up."""
-        return len(self._spare_boxes) > _MOST_SPARE_BOXES
+    def users_bodies(self) -> list[int]:
+        """The bodies that a user has added."""
+        ours = self._scenery.union(*self._plates)
+        return [body for body in _bodies_in(self.client_id) if body not in ours]
 
-    def set_course(self, slot: int, course: Course) -> None:
-        for size, box in self._boxes[slot]:
-            self._filter(box, 0, 0)
-            self._spare_boxes.setdefault(size, []).append(box)
-        self._boxes[slot] = [(p.size, self._box(p.size)) for p in course.platforms]
-        for platform, (_, box) in zip(course.platforms, self._boxes[slot], strict=True):
-            pybullet.resetBasePositionAndOrientation(box, platform.position, _LEVEL, self.client_id)
-            self._filter(box, _scenery_group(slot), _body_group(slot) | _USERS)
-        self._masks[slot] = 0  # filtering the body again puts it last in Bullet's pair order
+    def forget_filter(self, slot: int) -> None:
+        """Filtering a body again puts it last in Bullet's pair order, whatever came before."""
+        self._masks[slot] = 0
 
-    def add_whole_walls(self, course: Course) -> None:
-        """The walls as a mesh that users' own rays and bodies meet. The character does not."""
-        if course.circuit is None:
-            return
-        for ring in course.circuit.walls:
-            feet = np.column_stack([ring, np.zeros(len(ring))])
-            tops = feet + np.array([0.0, 0.0, WALL_HEIGHT])
-            corners = np.stack([feet[:-1], feet[1:], tops[1:], feet[:-1], tops[1:], tops[:-1]], 1)
-            for part in np.array_split(corners, len(corners) // _MOST_WALL_PIECES + 1):
-                self._filter(self._add_static(self._mesh(part.reshape(-1, 3).tolist())), 2, _USERS)
+    def add_scenery(self, course: Course) -> None:
+        """The whole course, for users' own rays and bodies to meet. The character does not."""
+        for body in add_course(self.client_id, course):
+            self._filter(body, 2, _USERS)
+            self._scenery.add(body)
 
     def place(self, slot: int, report: Sequence[float]) -> None:
         """Write a pose and then the velocities, which writing a pose zeroes."""
@@ -116,11 +102,11 @@ class World:
             self._masks[slot] = mask
             self._filter(self.bodies[slot], _body_group(slot), mask)
 
-    def set_wall_contacts(self, slot: int, contacts: Sequence[tuple[Vector, Vector]]) -> None:
+    def set_plates(self, slot: int, contacts: Sequence[tuple[Vector, Vector]]) -> None:
         """Put a plate at each (point, normal), and the slot's other plates out of the way."""
         plates = self._plates[slot]
         while len(plates) < len(contacts):
-            plates.append(self._add_static(self._plate_shape))
+            plates.append(add_static(self.client_id, self._plate_shape))
             self._filter(plates[-1], _scenery_group(slot), _body_group(slot))
         for index, plate in enumerate(plates):
             point, attitude = _parking_place(slot, index + 1), _LEVEL
@@ -155,32 +141,6 @@ class World:
         )
         return body
 
-    def _box(self, size: Vector) -> int:
-        if self._spare_boxes.get(size):
-            return self._spare_boxes[size].pop()
-        half = [extent / 2 for extent in size]
-        return self._add_static(
-            pybullet.createCollisionShape(
-                pybullet.GEOM_BOX, halfExtents=half, physicsClientId=self.client_id
-            )
-        )
-
-    def _mesh(self, corners: Sequence[Sequence[float]]) -> int:
-        shape: int = pybullet.createCollisionShape(
-            pybullet.GEOM_MESH,
-            vertices=corners,
-            indices=list(range(len(corners))),
-            flags=pybullet.GEOM_FORCE_CONCAVE_TRIMESH,
-            physicsClientId=self.client_id,
-        )
-        return shape
-
-    def _add_static(self, shape: int) -> int:
-        body: int = pybullet.createMultiBody(
-            0, shape, useMaximalCoordinates=True, physicsClientId=self.client_id
-        )
-        return body
-
     def _filter(self, body: int, group: int, mask: int) -> None:
         pybullet.setCollisionFilterGroupMask(body, -1, group, mask, self.client_id)
 
@@ -192,6 +152,11 @@ def _scenery_group(slot: int) -> int:
 
 def _body_group(slot: int) -> int:
     return 1 << (16 + slot // 8)
+
+
+def _bodies_in(client_id: int) -> list[int]:
+    count = pybullet.getNumBodies(client_id)
+    return [pybullet.getBodyUniqueId(serial, client_id) for serial in range(count)]
 
 
 def _parking_place(slot: int, index: int) -> Vector:

@@ -5,7 +5,7 @@ import pybullet
 import pytest
 
 from railgrind.courses.course import Course, ground_of
-from railgrind.courses.ground import cast_ray, heights_below
+from railgrind.courses.ground import cast_rays, heights_below
 
 
 @pytest.mark.parametrize("has_floor", [True, False])
@@ -28,10 +28,7 @@ def test_rays_meet_the_floor_and_the_platforms_where_bullets_do(has_floor):
     hits = pybullet.rayTestBatch(origins, origins + 99 * directions, **here)
     pybullet.disconnect(client)
     theirs = np.array([99 * hit[2] for hit in hits])
-    readable = ground._replace(boxes=ground.boxes.view(np.recarray))  # as compiled code sees it
-    ours = np.minimum(
-        [cast_ray(readable, *ray) for ray in zip(origins, directions, strict=True)], 99
-    )
+    ours = np.minimum(cast_rays(ground, origins, directions, 99.0)[0], 99)
     assert (np.abs(ours - theirs) < 0.02).mean() > 0.98  # Bullet rounds a box's edges
     assert 100 < (ours < 99).sum() < 300 + has_floor
     heights = np.maximum(heights_below(ground, origins[:100]), origins[:100, 2] - 99)
