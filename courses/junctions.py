@@ -47,6 +47,12 @@ def find_junctions(track: Track, creased: Mask) -> tuple[Floats, list[Rows]]:
     troubled[level] = True
     shares = 1 - _eased((_metres_to(np.flatnonzero(troubled), track) / half - _MARGIN) / _FADE)
     shares *= _eased((_metres_to(bridged, track) - 2 * track.spacing) / half - 0.5)
+    clashes = np.union1d(np.flatnonzero(tightness > 1), level)
+    for x, y in track.centre[clashes[shares[clashes] < 0.5]]:
+        raise InputError(
+            f"near x = {x:.0f}, y = {y:.0f} a bridge is too close to where the track overlaps "
+            "itself on the level, in a tight corner or a crossing; move them apart"
+        )
     blended = (shares > 0) | (np.roll(shares, -1) > 0)
     onward = np.flatnonzero(blended & np.roll(blended, -1))
     links = np.vstack([np.column_stack([onward, (onward + 1) % count]), level])
