@@ -15,7 +15,7 @@ from railgrind.common.schema import Document, Floats, Model, Point, Positive
 from railgrind.controllers.settings import Physics
 from railgrind.courses.circuit import Circuit
 from railgrind.courses.ground import Ground, build_ground, heights_below
-from railgrind.courses.limits import MAX_PLATFORMS, check_rails
+from railgrind.courses.limits import MAX_PLATFORMS, check_meshes, check_rails
 from railgrind.courses.locations import locate
 from railgrind.courses.mesh import Mesh
 from railgrind.rails.rail import Rail
@@ -68,9 +68,14 @@ class Course(Document):
     def _check_size(cls, rails: Any) -> Any:
         return check_rails(rails)
 
+    @field_validator("meshes", mode="before")
+    @classmethod
+    def _check_meshes(cls, meshes: Any) -> Any:
+        return check_meshes(meshes)
+
     @classmethod
     def load(cls, path: PathLike, *, scale: float | None = None, up: str | None = None) -> Self:
-        """Read a course file, a built-in course, or a circuit or rail file from another tool.
+        """Read a course file, a built-in course, or another tool's circuit, rail or mesh file.
 
         For the last, `scale` is metres per unit and `up` is "y", "z", "y-left-handed" or
         "z-left-handed". How the file was taken is logged as warnings to the logger `railgrind`.

@@ -5,14 +5,17 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from railgrind.common.errors import InputError
 from railgrind.common.schema import MAX_POINTS, Floats
+from railgrind.courses.mesh import MAX_VERTICES, Mesh, check_triangles
 from railgrind.rails.rail import Rail
 from railgrind.rails.spline import MAX_LENGTH
 
 MAX_RAILS = 1000
-MAX_PLATFORMS = 1000
+MAX_PLATFORMS = 10_000
+MAX_MESHES = 1000
 MAX_TOTAL_RAIL_LENGTH = 200_000.0  # m
 
 _WRONG_UNIT = "If the unit is not the metre, give a scale: --scale 0.01 for centimetres"
@@ -51,6 +54,39 @@ class RailBudget:
                 f"the rails are longer than the limit of {MAX_TOTAL_RAIL_LENGTH:,.0f} m in all. "
                 + _WRONG_UNIT
             )
+
+
+class MeshBudget:
+    """Running totals, so that many meshes are refused at the first that passes a limit."""
+
+    def __init__(self) -> None:
+        self._meshes = 0
+        self._vertices = 0
+        self._triangles = 0
+
+    def spend(self, mesh: Mesh) -> Mesh:
+        self._meshes += 1
+        self._vertices += len(mesh.vertices)
+        self._triangles += len(mesh.faces)
+        check_triangles(self._triangles)
+        if self._meshes > MAX_MESHES:
+            raise InputError(f"more meshes than the limit of {MAX_MESHES:,}")
+        if self._vertices > MAX_VERTICES:
+            raise InputError(f"more vertices than the limit of {MAX_VERTICES:,} in all")
+        return mesh
+
+
+def check_meshes(meshes: Any) -> Any:
+    """`meshes`, built one at a time, since a few bytes may unpack to a million triangles."""
+    if not isinstance(meshes, Iterable) or isinstance(meshes, str | Mapping):
+        return meshes
+    budget, built = MeshBudget(), []
+    for mesh in meshes:
+        try:
+            built.append(budget.spend(Mesh.model_validate(mesh)))
+        except ValidationError:
+            return [*built, mesh]  # the course names the fault
+    return built
 
 
 def check_rails(rails: Any) -> Any:

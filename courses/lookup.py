@@ -9,6 +9,7 @@ from railgrind.common.errors import InputError
 from railgrind.common.files.text import PathLike, printable
 from railgrind.courses.course import Course
 from railgrind.courses.formats.drawing import listed
+from railgrind.courses.formats.meshes.reader import MESH_SUFFIXES
 from railgrind.courses.formats.reading import SUFFIXES, Reading, read_course
 from railgrind.courses.locations import locate
 
@@ -55,15 +56,14 @@ def as_course(source: CourseLike, scale: float | None = None, up: str | None = N
 def _read_folder(folder: Path, scale: float | None, up: str | None) -> list[Reading]:
     """Each file by name, but for those that a course file there uses as a part."""
     entries = sorted(folder.glob("*"))
-    paths = [
-        path
-        for path in entries
-        if path.suffix.lower() in SUFFIXES
-        and not path.name.lower().startswith(_NOT_COURSES)
-        and path.is_file()
+    files = [p for p in entries if not p.name.lower().startswith(_NOT_COURSES) and p.is_file()]
+    # Beside other courses, a model is more likely a prop or an avatar than a level.
+    paths = [path for path in files if path.suffix.lower() in SUFFIXES] or [
+        path for path in files if path.suffix.lower() in MESH_SUFFIXES
     ]
     if not paths:
-        raise InputError(f"{folder}: holds no course, circuit or rail file ({' '.join(SUFFIXES)})")
+        known = " ".join((*SUFFIXES, *MESH_SUFFIXES))
+        raise InputError(f"{folder}: holds no course, circuit or rail file, and no mesh ({known})")
     whole = {path: read_course(path, scale, up) for path in paths if path.suffix.lower() == ".toml"}
     parts = {source.file.resolve() for reading in whole.values() for source in reading.sources}
     taken = set(paths)

@@ -1,16 +1,22 @@
 """Ground of any shape, as triangles."""
 
+import base64
+import hashlib
+import zlib
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import PlainValidator, model_validator
+from pydantic import PlainSerializer, PlainValidator, model_validator
 
 from railgrind.common.errors import InputError
-from railgrind.common.schema import AS_LISTS, Floats, Model, number_table
+from railgrind.common.schema import Floats, Model, number_table
 
 MAX_TRIANGLES = 1_000_000  # in a course
 MAX_VERTICES = 3 * MAX_TRIANGLES
+
+_MOST_SPELLED_OUT = 300  # rows; TOML and JSON are slow to read as numbers
 
 Faces = NDArray[np.int64]
 
@@ -23,10 +29,39 @@ def check_triangles(count: int) -> None:
         )
 
 
+def area_vectors(triangles: Floats) -> Floats:
+    """Normals as long as the areas. They point to the side that sees the corners anticlockwise."""
+    return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2
+
+
+def _pack(table: NDArray[Any]) -> list[Any] | str:
+    """Lists, or for a large table the base64 of zlib's form of its little-endian columns."""
+    if len(table) <= _MOST_SPELLED_OUT:
+        return list(table.tolist())
+    columns = table.T.astype("<f8" if table.dtype.kind == "f" else "<i4")
+    return base64.b64encode(zlib.compress(columns.tobytes(), 1)).decode()
+
+
+def _unpack(value: Any, kind: str, most: int) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        stream = zlib.decompressobj()
+        data = stream.decompress(base64.b64decode(value), (most + 1) * 3 * np.dtype(kind).itemsize)
+        table = np.frombuffer(data, kind).reshape(3, -1).T
+        if stream.eof or len(table) > most:
+            return table
+    except (ValueError, zlib.error):
+        pass
+    raise InputError("must be rows of 3 numbers, or the undamaged text that `Course.save` wrote")
+
+
+def _vertex_table(value: Any) -> Floats:
+    return number_table(3, most=MAX_VERTICES)(_unpack(value, "<f8", MAX_VERTICES))
+
+
 def _face_table(value: Any) -> Faces:
-    if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
-        check_triangles(len(value))
-    table = number_table(3)(value)
+    table = number_table(3, most=MAX_TRIANGLES)(_unpack(value, "<i4", MAX_TRIANGLES))
     faces = table.astype(np.int64)
     if (faces != table).any():
         raise InputError("must be whole numbers: the rows of `vertices`, from 0")
@@ -34,11 +69,14 @@ def _face_table(value: Any) -> Faces:
     return faces
 
 
+Vertices = Annotated[Floats, PlainValidator(_vertex_table), PlainSerializer(_pack)]
+
+
 class Mesh(Model):
     """Triangles in metres, with z up. Both sides of each are solid."""
 
-    vertices: Annotated[Floats, PlainValidator(number_table(3, most=MAX_VERTICES)), AS_LISTS]
-    faces: Annotated[Faces, PlainValidator(_face_table), AS_LISTS]  # rows of `vertices`, from 0
+    vertices: Vertices
+    faces: Annotated[Faces, PlainValidator(_face_table), PlainSerializer(_pack)]  # from 0
 
     @model_validator(mode="after")
     def _check_faces(self) -> Self:
@@ -56,3 +94,13 @@ class Mesh(Model):
     def triangles(self) -> Floats:
         """The three corners of each face."""
         return self.vertices[self.faces]
+
+    def _content(self) -> tuple[Any, ...]:
+        return self._digests
+
+    @cached_property
+    def _digests(self) -> tuple[bytes, ...]:
+        """Courses are compared and hashed often, and a mesh may be tens of megabytes."""
+        return tuple(
+            hashlib.sha256((table + 0).data).digest() for table in (self.vertices, self.faces)
+        )

@@ -18,8 +18,6 @@ logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns even of an e
 
 def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
     """The file's text, whether it was saved as UTF-8, UTF-16 or Windows-1252."""
-    from bs4.dammit import UnicodeDammit  # an env that reads no file need not wait for it
-
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size  # 0 for a pipe
@@ -29,12 +27,20 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     if too_large or len(data) > max_bytes:
         raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MB")
-    # Tried in this order. Detectors that go by statistics take some UTF-8 names for Windows-1252.
-    decoded = UnicodeDammit(data, [json.detect_encoding(data), "cp1252"])
-    text = decoded.unicode_markup or ""
-    if "\0" in text or (text and decoded.contains_replacement_characters):
+    text = decoded(data)
+    if text is None:
         raise InputError(f"{path}: not a text file (UTF-8, UTF-16 or Windows-1252)")
     return text
+
+
+def decoded(data: bytes) -> str | None:
+    """The text that the bytes are, if they are any."""
+    from bs4.dammit import UnicodeDammit  # an env that reads no file need not wait for it
+
+    # Tried in this order. Detectors that go by statistics take some UTF-8 names for Windows-1252.
+    reading = UnicodeDammit(data, [json.detect_encoding(data), "cp1252"])
+    text = reading.unicode_markup or ""
+    return None if "\0" in text or (text and reading.contains_replacement_characters) else text
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -11,13 +11,13 @@ from railgrind.common.files.text import read_text
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xyz")
 
 _READ = (
-    "railgrind reads tables of points (CSV and the like), Wavefront .obj, "
-    "Godot .tscn and .tres, and .toml course files"
+    "railgrind reads tables of points (CSV and the like), Wavefront .obj, glTF, "
+    "STL as a mesh, Godot .tscn and .tres, and .toml course files"
 )
 # Some of these hold rows of numbers, which would pass for a table.
 _FOREIGN_SUFFIX = re.compile(
     r"\.((geo|topo)?jsonl?|ya?ml|xml|gpx|km[lz]|osm|xodr|svg|dxf|html?|xls[xm]?|ods|np[yz]"
-    r"|unity|prefab|asset|umap|uasset|t3d|rbx[lm]x?|scn|res|blend|fbx|gltf|glb|dae|stl|ply|usd.?)"
+    r"|unity|prefab|asset|umap|uasset|t3d|rbx[lm]x?|scn|res|blend|fbx|dae|stl|ply|usd.?)"
 )
 _MARKUP = re.compile(r'\s*(\{\s*["{]|\[\s*[\[{]|<[?!\w]|%YAML|---\s|[\w-]+:\s*\n\s*(-|\w+:))')
 

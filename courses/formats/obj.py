@@ -12,6 +12,7 @@ from railgrind.common.errors import InputError
 from railgrind.common.files.tables import split_lines
 from railgrind.common.files.text import read_text
 from railgrind.common.schema import MAX_POINTS
+from railgrind.courses.formats.chains import walk
 from railgrind.courses.formats.drawing import Drawing, Stroke, listed
 from railgrind.courses.limits import MAX_RAILS
 
@@ -19,6 +20,7 @@ _MAX_LINES = 2 * MAX_POINTS + 10 * MAX_RAILS  # a vertex and an edge for each po
 _MAX_STATEMENT = 10 * MAX_POINTS  # characters; one `l` may list every vertex
 _IGNORED = {"vt", "vn", "vp", "s", "p", "mg", "mtllib", "usemtl", "usemap", "maplib", "lod"}
 _FREE_FORM = {"cstype", "curv", "curv2", "surf", "deg", "parm"}
+_AS_GROUND = "under [[meshes]] in a course file they are ground"
 
 
 def read_obj(path: Path) -> Drawing:
@@ -106,7 +108,7 @@ class _Mesh:
     def chains(self) -> list[tuple[list[int], bool]]:
         """The vertices of each rail and whether it is closed, in the order of the vertices."""
         neighbours = self._neighbours()
-        chains = list(_walk(neighbours))
+        chains = list(walk(neighbours))
         # A rail written as one `l` has a direction of its own; loose edges do not.
         whole = {(min(polyline), len(polyline)): polyline for polyline in self._polylines}
         chains = [(whole.get((min(chain), len(chain)), chain), closed) for chain, closed in chains]
@@ -117,7 +119,9 @@ class _Mesh:
                 ):
                     chains.append((list(range(start, end)), False))
         if not chains and self._faces:
-            raise InputError("has faces but no lines; export the curve with no bevel or extrusion")
+            raise InputError(
+                f"has faces but no lines; export the curve with no bevel or extrusion; {_AS_GROUND}"
+            )
         if not chains:
             raise InputError("too few points: a rail needs 2 vertices")
         if len(chains) > MAX_RAILS:
@@ -132,7 +136,7 @@ class _Mesh:
             for name, (start, end) in zip(self._object_names, spans, strict=True)
             if name and end > start and used.isdisjoint(range(start, end))
         ]
-        notices = [f"{self._faces:,} face(s) are left out"] if self._faces else []
+        notices = [f"{self._faces:,} face(s) are left out; {_AS_GROUND}"] if self._faces else []
         if len(used) < len(self):
             notices.append(f"{len(self) - len(used):,} vertices are on no line and are left out")
         if objects:
@@ -165,16 +169,3 @@ def _vertex(number: int, words: list[str]) -> tuple[float, float, float]:
     if not math.isfinite(x + y + z):
         raise InputError(f"line {number}: `v` needs 3 finite numbers, not {' '.join(words)!r:.60}")
     return x, y, z
-
-
-def _walk(neighbours: dict[int, tuple[int, ...]]) -> Iterator[tuple[list[int], bool]]:
-    """Open chains from their lower-numbered end, then rings from their lowest vertex."""
-    seen: set[int] = set()
-    for start in sorted(neighbours, key=lambda vertex: (len(neighbours[vertex]), vertex)):
-        chain, onward = [], [] if start in seen else [start]
-        while onward:
-            chain.append(min(onward))
-            seen.add(chain[-1])
-            onward = [vertex for vertex in neighbours[chain[-1]] if vertex not in seen]
-        if chain:
-            yield chain, len(neighbours[start]) == 2

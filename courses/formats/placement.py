@@ -10,6 +10,7 @@ from railgrind.common.errors import InputError
 from railgrind.common.schema import Coordinate, Document, Numbers, Points3, Positive
 from railgrind.courses.formats.drawing import Axes, Drawing, Kind, Stroke, upright
 from railgrind.courses.limits import polyline_length
+from railgrind.courses.mesh import Vertices
 
 _PER_POINT = ("roll_deg", "up_vectors", "left_widths", "right_widths")
 _SAME_END = 1e-3  # m; a tool rounds the point that closes a loop in its own way
@@ -26,6 +27,10 @@ class Placement(Document):
     offset: Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=3)] | None = None  # m
 
 
+class MeshPlacement(Placement):
+    rails: bool = True  # a glTF's lines
+
+
 class _Extras(Document):
     """The keys beside `points` that a scale or an up axis changes too."""
 
@@ -34,8 +39,18 @@ class _Extras(Document):
     right_widths: Numbers | None = None
 
 
+class _Vertices(Document):
+    vertices: Vertices
+
+
 class _Relief(Document):
     heights: bool
+
+
+def split_placement(table: dict[str, Any]) -> tuple[dict[str, Any], Placement]:
+    """The keys of the thing itself, and those that place it."""
+    own = {key: value for key, value in table.items() if key not in Placement.model_fields}
+    return own, Placement(**{key: table[key] for key in table.keys() - own.keys()})
 
 
 def inline_stroke(kind: Kind, keys: dict[str, Any]) -> Stroke:
@@ -76,6 +91,17 @@ def strokes_as(kind: Kind, drawing: Drawing) -> list[Stroke]:
     if kind == "rail" and drawing.strokes[0].points.shape[1] == 2:
         raise InputError("has no column for z, which a rail needs")
     return drawing.strokes
+
+
+def inline_mesh(keys: dict[str, Any], placement: Placement) -> dict[str, Any]:
+    """The keys of the mesh that a table of a course file spells out."""
+    if "vertices" not in keys:
+        raise InputError(f"needs a file, or vertices and faces, and has only {list(keys)!r:.200}")
+    if placement.model_fields_set:
+        drawn = Stroke(_Vertices(vertices=keys["vertices"]).vertices)
+        placed = place(drawn, placement.scale or 1.0, placement.up or "z", placement.offset)
+        return keys | {"vertices": placed.points}
+    return keys
 
 
 def keeps_heights(keys: dict[str, Any]) -> bool:
@@ -120,3 +146,21 @@ def keys_of(stroke: Stroke, kind: Kind) -> dict[str, Any]:
     keys = {name: getattr(stroke, name) for name in ("points", *names)}
     keys = {name: rows for name, rows in keys.items() if rows is not None}
     return keys | {"closed": True} if kind == "rail" and stroke.closed else keys
+
+
+def conventions(drawing: Drawing, kind: Kind, given: Placement, scale: float, up: Axes) -> str:
+    """How a circuit or rail file was taken, in words."""
+    what = "a circuit" if kind == "circuit" else f"{len(drawing.strokes)} rail(s)"
+    unit = unit_in_words(scale, assumed=not (given.scale or drawing.unit))
+    axis = f", {up} up" if drawing.strokes[0].points.shape[1] == 3 else ""
+    axis += " (--up changes it)" if axis and not given.up else ""
+    if given.up and given.up.endswith("left-handed"):
+        axis = f", {given.up[0]} up, left-handed"
+    elif drawing.axes_are_guessed:
+        axis += ", right-handed (Unity needs --up y-left-handed, Unreal z-left-handed)"
+    return f"read as {what} ({drawing.format}) in {unit}{axis}"
+
+
+def unit_in_words(scale: float, assumed: bool) -> str:
+    unit = "metres" if scale == 1 else f"units of {scale:g} m"
+    return f"{unit} (assumed; --scale changes it)" if assumed else unit

@@ -1,9 +1,8 @@
-"""Reading a course file, or a bare circuit or rail file, into the keys of a course."""
+"""Reading a course file, or a bare circuit, rail or mesh file, into the keys of a course."""
 
 import logging
 import os
 import re
-import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,27 +12,32 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from railgrind.common.errors import InputError
-from railgrind.common.files.text import MAX_FILE_BYTES, check_format, printable, read_text
-from railgrind.common.schema import MAX_POINTS
+from railgrind.common.files.text import MAX_FILE_BYTES, printable, read_text
 from railgrind.courses.circuit import DEFAULT_WIDTH
+from railgrind.courses.formats.course_file import parse_course
 from railgrind.courses.formats.drawing import Axes, Drawing, Kind, Stroke, axes_for
 from railgrind.courses.formats.foreign import TABLE_SUFFIXES, refusing_other_formats
 from railgrind.courses.formats.guesses import check_not_degrees, check_one_lap, check_up_axis
+from railgrind.courses.formats.meshes.level import placed_mesh
+from railgrind.courses.formats.meshes.reader import GLTF_SUFFIXES, Levels, is_mesh
 from railgrind.courses.formats.obj import read_obj
 from railgrind.courses.formats.placement import (
+    MeshPlacement,
     Placement,
     as_circuit,
+    conventions,
+    inline_mesh,
     inline_stroke,
     keeps_heights,
     keys_of,
     place,
+    split_placement,
     strokes_as,
     without_repeats,
 )
 from railgrind.courses.formats.tabular import read_tabular
-from railgrind.courses.limits import RailBudget, check_length, polyline_length
+from railgrind.courses.limits import MeshBudget, RailBudget, check_length, polyline_length
 
-COURSE_FORMAT = 1
 SUFFIXES = (".toml", *TABLE_SUFFIXES, ".obj", ".tres", ".tscn")
 
 _Built = TypeVar("_Built")
@@ -42,7 +46,7 @@ _log = logging.getLogger("railgrind")
 
 
 class Source(NamedTuple):
-    """How one circuit or rail file was taken."""
+    """How one circuit, rail or mesh file was taken."""
 
     file: Path
     format: str
@@ -62,6 +66,8 @@ class Reading:
     _drawings: dict[tuple[str, object], Drawing] = field(default_factory=dict)
     _bytes_read: int = 0
     _budget: RailBudget = field(default_factory=RailBudget)
+    _levels: Levels = field(default_factory=Levels)
+    _mesh_budget: MeshBudget = field(default_factory=MeshBudget)
 
     def build(self, model: Callable[..., _Built]) -> _Built:
         """`model(**keys)`, with a fault at a point traced to its file and line."""
@@ -87,6 +93,10 @@ class Reading:
         return f"{found} (line {line}{'' if path == self.path else f' of {path.name}'})"
 
     def read_bare(self, placement: Placement) -> None:
+        if is_mesh(self.path):
+            self.keys["ground"] = False
+            self._add_level(self.path, placement, with_lines=True)
+            return
         drawing = self._drawing(self.path, None, placement)
         if drawing.kind == "circuit":
             self._add_file(self.path, drawing, "circuit", placement, {})
@@ -97,34 +107,61 @@ class Reading:
     def read_course_file(self) -> None:
         text = read_text(self.path)
         with _blaming(self.path):
-            keys = _parse(text)
-            check_format(keys.pop("format", COURSE_FORMAT), COURSE_FORMAT)
+            keys = parse_course(text)
+            meshes = keys.pop("meshes", [])
             circuit, rails = keys.pop("circuit", None), keys.pop("rails", [])
             self.keys.update(keys)
-            if not isinstance(rails, list):
-                raise InputError("rails: write each as [[rails]], with two brackets")
             if circuit is not None:
                 with _blaming("circuit"):
                     self._add_table("circuit", circuit)
             for index, rail in enumerate(rails):
                 with _blaming(f"rails[{index}]"):
                     self._add_table("rail", rail)
+            for index, mesh in enumerate(meshes):
+                with _blaming(f"meshes[{index}]"):
+                    self._add_mesh_table(mesh)
+
+    def _add_mesh_table(self, table: object) -> None:
+        if not isinstance(table, dict):
+            raise InputError("must be a table with a file")
+        if "file" in table:
+            placement = MeshPlacement(**table)
+            self._add_level(self._beside(placement.file or ""), placement, placement.rails)
+        else:
+            self.keys.setdefault("meshes", []).append(inline_mesh(*split_placement(table)))
+
+    def _add_level(self, path: Path, placement: Placement, with_lines: bool) -> None:
+        with _blaming(path):
+            level = self._levels.read(path, True, with_lines)
+            if len(level.triangles):
+                notices = list(level.notices)
+                mesh = placed_mesh(level, placement, notices)
+                self._mesh_budget.spend(mesh)
+                self.keys.setdefault("meshes", []).append(mesh)
+                self._note(path, notices)
+        if level.strokes:
+            self._add_file(path, level.lines(), "rail", placement, {})
+        scale, up = level.conventions(placement)
+        self._credit(Source(path, level.format, up, scale))
 
     def _add_table(self, kind: Kind, table: object) -> None:
         if not isinstance(table, dict):
             raise InputError("must be a table with points or a file")
-        own = {key: value for key, value in table.items() if key not in Placement.model_fields}
-        placement = Placement(**{key: table[key] for key in table.keys() - own.keys()})
+        own, placement = split_placement(table)
         if placement.file is None:
             self._add_inline(kind, placement, own)
         elif "points" in own:
             raise InputError("takes points or a file, not both")
         else:
-            path = self.path.parent / placement.file.replace("\\", "/")
-            if not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, it takes any name
-                raise InputError(f"file: there is no {placement.file!r:.200} in {self.path.parent}")
+            path = self._beside(placement.file)
             drawing = self._drawing(path, kind, placement, kind == "circuit" and keeps_heights(own))
             self._add_file(path, drawing, kind, placement, own)
+
+    def _beside(self, file: str) -> Path:
+        path = self.path.parent / file.replace("\\", "/")
+        if not os.path.isfile(path):  # noqa: PTH113 - unlike Path's, it takes any name
+            raise InputError(f"file: there is no {file!r:.200} in {self.path.parent}")
+        return path
 
     def _add_inline(self, kind: Kind, placement: Placement, keys: dict[str, Any]) -> None:
         if "points" not in keys:
@@ -143,6 +180,9 @@ class Reading:
         self, path: Path, kind: Kind | None, placement: Placement, heights: bool = False
     ) -> Drawing:
         suffix, scale = path.suffix.lower(), placement.scale or 1.0
+        if suffix in GLTF_SUFFIXES:
+            with _blaming(path):
+                return self._levels.read(path, with_triangles=False, with_lines=True).lines()
         is_godot = suffix in (".tres", ".tscn")
         told = (scale if is_godot else (kind, heights), placement.up)  # all that a reader is told
         key = (os.path.realpath(path), told)
@@ -166,7 +206,7 @@ class Reading:
     ) -> None:
         scale = placement.scale or drawing.unit or 1.0
         up = axes_for(drawing.strokes[0].points, drawing.up, placement.up)
-        notices = [_conventions(drawing, kind, placement, scale, up), *drawing.notices]
+        notices = [conventions(drawing, kind, placement, scale, up), *drawing.notices]
         with _blaming(path):
             if drawing.axes_are_guessed:
                 points = np.vstack([drawn.points for drawn in drawing.strokes])
@@ -187,7 +227,9 @@ class Reading:
                     stroke = without_repeats(stroke, notices)
                 self._add(kind, path, stroke, keys_of(stroke, kind) | own)
         self._note(path, notices)
-        source = Source(path, drawing.format, up, scale)
+        self._credit(Source(path, drawing.format, up, scale))
+
+    def _credit(self, source: Source) -> None:
         if source not in self.sources:
             self.sources.append(source)
 
@@ -218,39 +260,10 @@ def read_course(path: Path, scale: float | None = None, up: str | None = None) -
             reading.read_course_file()
         else:
             raise InputError(
-                f"{path}: scale and up are for bare circuit and rail files; "
-                "a course file sets them under [circuit] or [[rails]]"
+                f"{path}: scale and up are for bare circuit, rail and mesh files; "
+                "a course file sets them under [circuit], [[rails]] or [[meshes]]"
             )
     return reading
-
-
-def check_toml_size(text: str) -> None:
-    """TOML is slow to parse, so its lists are counted first."""
-    if text.count("[") > MAX_POINTS + 20_000 or text.count(",") > 5 * MAX_POINTS:
-        raise InputError(f"more points than the limit of {MAX_POINTS:,} in a course file")
-
-
-def _parse(text: str) -> dict[str, Any]:
-    if not text.strip():
-        raise InputError("is empty")
-    check_toml_size(text)
-    try:
-        return tomllib.loads(re.sub("\r+\n?", "\n", text))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"not valid TOML: {error}") from None
-
-
-def _conventions(drawing: Drawing, kind: Kind, given: Placement, scale: float, up: Axes) -> str:
-    what = "a circuit" if kind == "circuit" else f"{len(drawing.strokes)} rail(s)"
-    unit = "metres" if scale == 1 else f"units of {scale:g} m"
-    assumed = " (assumed; --scale changes it)" if not (given.scale or drawing.unit) else ""
-    axis = f", {up} up" if drawing.strokes[0].points.shape[1] == 3 else ""
-    axis += " (--up changes it)" if axis and not given.up else ""
-    if given.up and given.up.endswith("left-handed"):
-        axis = f", {given.up[0]} up, left-handed"
-    elif drawing.axes_are_guessed:
-        axis += ", right-handed (Unity needs --up y-left-handed, Unreal z-left-handed)"
-    return f"read as {what} ({drawing.format}) in {unit}{assumed}{axis}"
 
 
 @contextmanager

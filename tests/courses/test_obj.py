@@ -53,7 +53,6 @@ def test_vertices_on_no_line_are_mentioned(load, caplog):
         ("l 1 5", "line 5: names a vertex that is not among the 4"),
         ("l 0 1", "line 5: `l` needs two or more"),
         ("l 1 2 3\nl 2 4", "line 6: the rail branches at vertex 2"),
-        ("f 1 2 3", "has faces but no lines"),
         ("cstype bspline", "line 5: NURBS"),
         ("csh touch x", "line 5: 'csh' is not an OBJ statement"),
     ],

@@ -1,0 +1,1 @@
+"""Levels as triangles, from glTF, OBJ and STL files."""

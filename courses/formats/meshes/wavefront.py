@@ -1,0 +1,116 @@
+"""The faces of a Wavefront OBJ file.
+
+trimesh counts a negative index from the file's last vertex, not from the last so far, and cuts
+every polygon into a fan, which fills a concave one's notches. So it is handed plain lines, sorted
+by their number of corners, and the polygons are cut up here.
+"""
+
+import io
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import shapely
+from trimesh.exchange.obj import load_obj
+
+from railgrind.common.errors import InputError
+from railgrind.common.schema import Floats
+from railgrind.courses.formats.meshes.level import Level, obj_text
+from railgrind.courses.mesh import MAX_VERTICES, check_triangles
+
+_MAX_CORNERS = 10_000  # of one face; cutting up a concave one takes their square
+
+_STATEMENT = re.compile(r"^[ \t]*([vfl])[ \t]+(.*)", re.MULTILINE)
+_NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
+_VERTEX = re.compile(rf"{_NUMBER}\s+{_NUMBER}\s+{_NUMBER}(?!\S)", re.ASCII)
+_FACE = re.compile(r"(?:-?[1-9]\d{0,9}(?:\s+|$)){3,}", re.ASCII)
+_TEXTURE_AND_NORMAL = re.compile(r"/\S*")
+
+
+def read_obj_faces(path: Path) -> Level:
+    text = obj_text(path)
+    check_triangles(text.count("\nf "))
+    vertices: list[str] = []
+    faces: dict[int, list[str]] = defaultdict(list)
+    triangles, has_lines = 0, False
+    for statement in _STATEMENT.finditer(text):
+        keyword, rest = statement.groups()
+        try:
+            if keyword == "v":
+                vertices.append(_vertex_line(rest, len(vertices)))
+            elif keyword == "f":
+                corners = _corners(rest, len(vertices))
+                faces[len(corners)].append("f " + " ".join(corners))
+                triangles += len(corners) - 2
+        except InputError as error:
+            line = text.count("\n", 0, statement.start()) + 1
+            raise InputError(f"line {line}: {error}") from None
+        check_triangles(triangles)
+        has_lines |= keyword == "l"
+    notices = ["its lines are left out; name the file under [[rails]] for those"] * has_lines
+    parts = [_cut_up(polygons) for polygons in _polygons(vertices, faces)]
+    return Level("OBJ", np.vstack([np.empty((0, 3, 3)), *parts]), "y", None, notices=notices)
+
+
+def _vertex_line(rest: str, before: int) -> str:
+    if before == MAX_VERTICES:
+        raise InputError(f"more vertices than the limit of {MAX_VERTICES:,}")
+    numbers = _VERTEX.match(rest[:400].replace(",", "."))
+    if numbers is None:
+        raise InputError(f"`v` needs 3 finite numbers, not {rest.strip()!r:.60}")
+    return f"v {numbers[0]}"
+
+
+def _corners(rest: str, vertices: int) -> list[str]:
+    bare = _TEXTURE_AND_NORMAL.sub("", rest)
+    corners = bare.split(maxsplit=_MAX_CORNERS)
+    if len(corners) > _MAX_CORNERS:
+        raise InputError(f"a face has more corners than the limit of {_MAX_CORNERS:,}")
+    if not _FACE.fullmatch(bare):
+        raise InputError("`f` needs three or more vertex numbers, from 1")
+    if "-" not in bare:
+        return corners
+    if min(map(int, corners)) < -vertices:
+        raise InputError(f"`f` counts back past the first of {vertices:,} vertices")
+    return [str(vertices + 1 + int(each)) if each[0] == "-" else each for each in corners]
+
+
+def _polygons(vertices: list[str], faces: dict[int, list[str]]) -> list[Floats]:
+    """The corners of the faces, in one array for each number of corners."""
+    if not faces:
+        return []
+    lines = [line for size, group in faces.items() for line in (f"usemtl {size}", *group)]
+    try:
+        if not vertices:
+            raise IndexError
+        loaded = load_obj(io.StringIO("\n".join(vertices + lines)), skip_materials=True)
+    except IndexError:
+        raise InputError(f"a face names a vertex that is not among the {len(vertices):,}") from None
+    return [part["vertices"][part["faces"]] for part in loaded["geometry"].values()]
+
+
+def _cut_up(polygons: Floats) -> Floats:
+    """Triangles that cover the polygons, wound as those are."""
+    size = polygons.shape[1]
+    if size == 3:
+        return polygons
+    fans = polygons[:, [(0, k, k + 1) for k in range(1, size - 1)]]
+    blades = np.cross(fans[:, :, 1] - fans[:, :, 0], fans[:, :, 2] - fans[:, :, 0])
+    normals = blades.sum(axis=1)
+    overlaps = (np.sum(blades * normals[:, None], axis=2) < 0).any(axis=1)
+    parts = [fans[~overlaps].reshape(-1, 3, 3)]
+    for axis in range(3):  # each concave polygon is seen along the axis that it faces most
+        chosen = overlaps & (np.abs(normals).argmax(axis=1) == axis) & np.isfinite(normals).all(1)
+        shapes = shapely.polygons(np.roll(polygons[chosen], 2 - axis, axis=2))
+        shapes = shapely.make_valid(shapes, method="structure", keep_collapsed=False)
+        pieces, owners = shapely.get_parts(
+            shapely.constrained_delaunay_triangles(shapes), return_index=True
+        )
+        corners = shapely.get_coordinates(pieces, include_z=True).reshape(-1, 4, 3)[:, :3]
+        turned = (
+            shapely.is_ccw(shapely.get_exterior_ring(pieces)) != (normals[chosen, axis] > 0)[owners]
+        )
+        corners[turned] = corners[turned, ::-1]
+        parts.append(np.roll(corners, axis - 2, axis=2))
+    return np.vstack(parts)

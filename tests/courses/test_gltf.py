@@ -1,0 +1,212 @@
+"""glTF files, written here byte by byte so that no library's habits are shared with the reader."""
+
+import base64
+import json
+import struct
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from railgrind import Course
+
+SQUARE = np.array([(0, 0, 0), (0, 0, -4), (4, 0, 0), (4, 0, -4)], "<f4")  # y is up
+TWO = np.array([0, 2, 1, 1, 2, 3], "<u2")
+LINE = np.array([(0, 1, 0), (8, 1, -1), (4, 1, 0), (12, 1, -3)], "<f4")  # runs 0, 2, 1, 3
+COMPONENTS = {"<f4": 5126, "<u2": 5123, "<u4": 5125, "<i2": 5122}
+
+
+def gltf(*arrays, **keys):
+    """The tree and the buffer of a file with an accessor for each array."""
+    arrays = arrays or (SQUARE, TWO)
+    starts = np.cumsum([0, *(array.nbytes for array in arrays)]).tolist()
+    tree = {
+        "asset": {"version": "2.0"},
+        "scenes": [{"nodes": [0]}],
+        "nodes": [{"mesh": 0}],
+        "meshes": [mesh()],
+        "buffers": [{"byteLength": starts[-1]}],
+        "bufferViews": [
+            {"buffer": 0, "byteOffset": start, "byteLength": array.nbytes}
+            for start, array in zip(starts, arrays, strict=False)
+        ],
+        "accessors": [
+            {
+                "bufferView": k,
+                "count": len(array),
+                "componentType": COMPONENTS[array.dtype.str],
+                "type": f"VEC{array.shape[1]}" if array.ndim == 2 else "SCALAR",
+            }
+            for k, array in enumerate(arrays)
+        ],
+    }
+    return tree | keys, b"".join(array.tobytes() for array in arrays)
+
+
+def mesh(mode=4, indices=1, position=0):
+    primitive = {"attributes": {"POSITION": position}, "mode": mode}
+    return {"primitives": [primitive if indices is None else primitive | {"indices": indices}]}
+
+
+@pytest.fixture
+def glb(tmp_path):
+    def glb(tree, data):
+        text = json.dumps(tree).encode()
+        chunks = struct.pack("<I4s", len(text), b"JSON") + text
+        chunks += struct.pack("<I4s", len(data), b"BIN\0") + data
+        path = tmp_path / "level.glb"
+        path.write_bytes(struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks)
+        return path
+
+    return glb
+
+
+def bounds(course):
+    vertices = course.meshes[0].vertices
+    return [vertices.min(axis=0), vertices.max(axis=0)]
+
+
+def test_binary_embedded_and_separate_files_are_one_level(glb, load, tmp_path):
+    images = [{"uri": "missing.png"}]
+    level = Course.load(glb(*gltf(images=images)))
+    assert not level.ground
+    assert_allclose(bounds(level), [(0, 0, 0), (4, 4, 0)])
+    (tmp_path / "my level.bin").write_bytes(data := gltf()[1])
+    for uri in ("my%20level.bin", f"data:;base64,{base64.b64encode(data).decode()}"):
+        assert (
+            load("level.gltf", json.dumps(gltf(buffers=[{"uri": uri}], images=images)[0])) == level
+        )
+
+
+def test_nodes_place_their_children_and_those_outside_the_scene_do_not_count(glb):
+    turned = {"rotation": [0, 0.5**0.5, 0, 0.5**0.5], "translation": [10, 1, 0], "scale": [2, 1, 1]}
+    raised = [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 5, 0, 1]
+    nodes = [turned | {"mesh": 0, "children": [1]}, {"mesh": 0, "matrix": raised}, {"mesh": 0}]
+    level = Course.load(glb(*gltf(nodes=nodes)))
+    assert_allclose(bounds(level), [(6, 0, 1), (10, 8, 6)], atol=1e-9)
+    assert len(level.meshes[0].faces) == 4
+
+
+def instanced(accessor):
+    attributes = {"attributes": {"TRANSLATION": accessor}}
+    return [{"mesh": 0, "extensions": {"EXT_mesh_gpu_instancing": attributes}}]
+
+
+def test_gpu_instances(glb):
+    level = Course.load(glb(*gltf(SQUARE, TWO, LINE, nodes=instanced(2))))
+    assert_allclose(bounds(level), [(0, 0, 1), (16, 7, 1)])
+
+
+def test_every_layout_of_the_same_triangles(glb):
+    packed = gltf((SQUARE / 4 * 32767).astype("<i2"), TWO, nodes=[{"mesh": 0, "scale": [4] * 3}])
+    packed[0]["accessors"][0]["normalized"] = True
+    interleaved = gltf(np.hstack([SQUARE + 9, SQUARE]), TWO)
+    interleaved[0]["accessors"][0] |= {"type": "VEC3", "byteOffset": 12}
+    interleaved[0]["bufferViews"][0]["byteStride"] = 24
+    for layout in (
+        gltf(SQUARE[TWO], meshes=[mesh(4, None)]),
+        gltf(SQUARE, meshes=[mesh(5, None)]),
+        gltf(SQUARE, np.array([2, 3, 1, 0], "<u4"), meshes=[mesh(6)]),
+        packed,
+        interleaved,
+    ):
+        triangles = Course.load(glb(*layout)).meshes[0].triangles
+        assert {frozenset(map(tuple, corners[:, :2].tolist())) for corners in triangles} == {
+            frozenset([(0, 0), (4, 0), (0, 4)]),
+            frozenset([(4, 4), (4, 0), (0, 4)]),
+        }
+
+
+@pytest.mark.parametrize(
+    ("points", "indices", "mode", "closed"),
+    [
+        (LINE, [1, 3, 2, 0, 1, 2, 2, 1], 1, False),
+        (LINE[[0, 2, 3, 1, 1, 2]], None, 1, False),
+        (LINE, [0, 2, 1, 3], 3, False),
+        (SQUARE[[0, 3, 2, 1]], [1, 3, 2, 0, 0, 3, 1, 2], 1, True),
+        (SQUARE[[0, 3, 2, 1]], [0, 2, 1, 3], 2, True),
+    ],
+)
+def test_lines_are_rails(glb, points, indices, mode, closed):
+    arrays = [points, np.array(indices or [0], "<u2")]
+    (rail,) = Course.load(glb(*gltf(*arrays, meshes=[mesh(mode, indices and 1)]))).rails
+    assert rail.closed == closed
+    expected = [(0, 0), (4, 0), (4, 4), (0, 4)] if closed else [(0, 0), (4, 0), (8, 1), (12, 3)]
+    assert_allclose(rail.points[:, :2], expected)
+
+
+def test_a_fork_is_three_rails(glb):
+    fork = gltf(LINE, np.array([0, 2, 2, 1, 2, 3], "<u2"), meshes=[mesh(1)])
+    assert [len(rail.points) for rail in Course.load(glb(*fork)).rails] == [2, 2, 2]
+
+
+def test_a_course_file_places_a_level_with_its_rails_or_takes_them_apart(glb, load):
+    both = {"primitives": mesh()["primitives"] + mesh(3, None, 2)["primitives"]}
+    glb(*gltf(SQUARE, TWO, LINE[[0, 2, 1]], meshes=[both]))
+    level = '[[meshes]]\nfile = "level.glb"\n'
+    placed = load("a.toml", f"{level}scale = 2\noffset = [1, 0, 3]")
+    assert placed.ground
+    assert_allclose(bounds(placed), [(1, 0, 3), (9, 8, 3)])
+    assert_allclose(placed.rails[0].points[-1], (17, 2, 5))
+    apart = load("b.toml", f'{level}rails = false\n[[rails]]\nfile = "level.glb"\nhang = true')
+    assert [rail.hang for rail in apart.rails] == [True]
+
+
+@pytest.mark.parametrize(
+    "uri",
+    ["https://example.invalid/a.bin", "../a.bin", "%2e%2e%2Fa.bin", "..\\a.bin", "link.bin", "{}"],
+)
+def test_nothing_outside_the_folder_is_opened(load, write, tmp_path, uri):
+    (outside := tmp_path / "a.bin").write_bytes(gltf()[1])
+    write("level/other", "").with_name("link.bin").symlink_to(outside)
+    with pytest.raises(ValueError, match="is a URL or lies outside its folder"):
+        load("level/a.gltf", json.dumps(gltf(buffers=[{"uri": uri.format(outside)}])[0]))
+
+
+def with_count(accessor, count, **keys):
+    tree, data = gltf(SQUARE, TWO, LINE, **keys)
+    tree["accessors"][accessor]["count"] = count
+    return tree, data
+
+
+DOUBLING = [*({"children": [k + 1, k + 1]} for k in range(60)), {"mesh": 0}]
+COPIES = [{"children": list(range(1, 1001))}] + [{"mesh": 0}] * 1000
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        (gltf(buffers=[{"uri": "lost.bin"}]), "'lost.bin' is missing"),
+        (gltf(extensionsRequired=["KHR_draco_mesh_compression"]), "Draco compression"),
+        (gltf(extensionsRequired=["EXT_meshopt_compression"]), "meshopt compression"),
+        (gltf(scenes=[{}]), "is empty"),
+        (gltf(asset={"version": "1.0"}), "only glTF 2"),
+        (gltf(nodes=[{"mesh": 3}]), "names mesh 3"),
+        (gltf(nodes=[{"mesh": 0, "scale": [1, 1]}]), r"nodes\[0\].scale"),
+        (gltf(nodes=[{"mesh": 0, "rotation": [0] * 4}]), "rotation is zero"),
+        (gltf(nodes=[{"children": [0]}]), "node 0 is in the scene twice"),
+        (gltf(nodes=DOUBLING), "in the scene twice"),
+        (gltf(SQUARE * np.nan, TWO), "NaN"),
+        (gltf(SQUARE * 0, TWO), "none of its triangles has any area"),
+        (gltf(SQUARE, TWO + 1), "a vertex that does not exist"),
+        (with_count(0, 5), "do not fit its buffer"),
+        (with_count(0, 10**12), "more vertices and indices than the limit"),
+        (with_count(1, 3 * 10**12), "1,000,000,000,000 triangles; the limit is 1,000,000"),
+        (with_count(1, 3003, nodes=COPIES), "1,001,000 triangles"),
+        (with_count(2, 10**9, nodes=instanced(2)), "2,000,000,000 triangles"),
+        (with_count(1, 10**7, meshes=[mesh(1)]), "rails = false"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_faults_are_named(glb, file, cause):
+    with pytest.raises(ValueError, match=f"level.glb: .*{cause}"):
+        Course.load(glb(*file))
+
+
+def test_a_file_cut_short_anywhere_is_refused(glb):
+    path = glb(*gltf())
+    whole = path.read_bytes()
+    for size in range(0, len(whole), 7):
+        path.write_bytes(whole[:size])
+        with pytest.raises(ValueError, match=r"cut short|not a glTF file"):
+            Course.load(path)
