@@ -1,9 +1,11 @@
 """A course: everything in the world but the character."""
 
+import functools
 import math
 import weakref
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
@@ -14,13 +16,17 @@ from railgrind.common.files.text import PathLike
 from railgrind.common.schema import Document, Floats, Model, Point, Positive
 from railgrind.controllers.settings import Physics
 from railgrind.courses.circuit import Circuit
-from railgrind.courses.ground import Ground, build_ground, heights_below
+from railgrind.courses.ground import Ground, build_ground, lowest_clear
 from railgrind.courses.limits import MAX_PLATFORMS, check_meshes, check_rails
 from railgrind.courses.locations import locate
 from railgrind.courses.mesh import Mesh
+from railgrind.courses.open_ground import open_place
 from railgrind.rails.rail import Rail
+from railgrind.rails.settings import Grind
 
 _DEFAULT_RADIUS = Physics().radius  # m
+_DEFAULT_HANG_DEPTH = Grind().hang_depth  # m
+_Result = TypeVar("_Result")
 _Extent = Annotated[float, Field(gt=0, le=1e5)]
 
 
@@ -93,24 +99,37 @@ class Course(Document):
 
         write_course(Path(path), self.model_dump(exclude_none=True))
 
-    def start_pose(self, radius: float = _DEFAULT_RADIUS) -> tuple[Vector, float]:
-        """The centre and yaw to start with: as given, or on the circuit, first rail or origin.
+    def start_pose(
+        self, radius: float = _DEFAULT_RADIUS, hang_depth: float = _DEFAULT_HANG_DEPTH
+    ) -> tuple[Vector, float]:
+        """The centre and yaw to start with, for a body of `radius` metres, clear of the ground.
 
-        A body of more than the default `radius`, in metres, is raised clear of the ground.
+        They are as given, or on the circuit, the first rail, the meshes or the origin. A body
+        starts `hang_depth` metres below a zipline.
         """
-        feet, yaw = (0.0, 0.0, 0.0), 0.0
+        feet, yaw, lift = (0.0, 0.0, 0.0), 0.0, radius
         if self.circuit is not None:
             (x, y), (dx, dy) = self.circuit.track.centre[0], self.circuit.track.tangents[0]
             feet, yaw = (x, y, self.circuit.track.elevations[0]), math.atan2(dy, dx)
         elif self.rails:
             rail = self.rails[0]
-            feet = load(rail.curve.positions[0])
+            feet, lift = load(rail.curve.positions[0]), -hang_depth if rail.hang else radius
             yaw = frame_yaw(load(rail.curve.tangents[0]), load(rail.ups[0]))
-        position = self.start.position or (feet[0], feet[1], feet[2] + radius)
-        if radius > _DEFAULT_RADIUS:
-            (below,) = heights_below(ground_of(self), np.array([position])).tolist()
-            position = (position[0], position[1], max(position[2], below + radius))
-        return position, yaw if self.start.yaw_deg is None else math.radians(self.start.yaw_deg)
+        elif self.meshes and self.start.position is None:
+            feet = _open_place_of(self)
+        x, y, z = self.start.position or (feet[0], feet[1], feet[2] + lift)
+        if radius != _DEFAULT_RADIUS or not self._is_of_the_first_release():
+            z = lowest_clear(ground_of(self), (x, y, z), radius)
+        return (x, y, z), yaw if self.start.yaw_deg is None else math.radians(self.start.yaw_deg)
+
+    def _is_of_the_first_release(self) -> bool:
+        """Such a course keeps its start, even a buried one, which `check` reports."""
+        return not (
+            self.meshes
+            or (self.circuit is not None and self.circuit.heights)
+            or any(rail.hang for rail in self.rails)
+            or any(any(box.rotation_deg) for box in self.platforms)
+        )
 
 
 def triangles_of(course: Course) -> Floats:
@@ -119,15 +138,27 @@ def triangles_of(course: Course) -> Floats:
     return np.concatenate([np.empty((0, 3, 3)), *(mesh.triangles for mesh in meshes if mesh)])
 
 
-_grounds: dict[int, Ground] = {}  # by the id of each course still in use
+def _once_for_each(work: Callable[[Course], _Result]) -> Callable[[Course], _Result]:
+    """Kept beside the course, not in it, where a pickle or an altered copy would take it along."""
+    results: dict[int, _Result] = {}  # by the id of each course still in use
+
+    @functools.wraps(work)
+    def kept(course: Course) -> _Result:
+        if id(course) not in results:
+            results[id(course)] = work(course)
+            weakref.finalize(course, results.pop, id(course))
+        return results[id(course)]
+
+    return kept
 
 
+@_once_for_each
 def ground_of(course: Course) -> Ground:
     """The floor, the platforms, the meshes and the circuit's surface. It is built once."""
-    if id(course) not in _grounds:
-        boxes = [(box.position, box.size, box.rotation_deg) for box in course.platforms]
-        _grounds[id(course)] = build_ground(
-            course.ground, np.reshape(boxes, (-1, 3, 3)), triangles_of(course)
-        )
-        weakref.finalize(course, _grounds.pop, id(course))
-    return _grounds[id(course)]
+    boxes = [(box.position, box.size, box.rotation_deg) for box in course.platforms]
+    return build_ground(course.ground, np.reshape(boxes, (-1, 3, 3)), triangles_of(course))
+
+
+@_once_for_each
+def _open_place_of(course: Course) -> Vector:
+    return open_place(ground_of(course), triangles_of(course))

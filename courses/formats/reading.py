@@ -14,6 +14,7 @@ import numpy as np
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import MAX_FILE_BYTES, printable, read_text
 from railgrind.courses.circuit import DEFAULT_WIDTH
+from railgrind.courses.course import Course
 from railgrind.courses.formats.course_file import parse_course
 from railgrind.courses.formats.drawing import Axes, Drawing, Kind, Stroke, axes_for
 from railgrind.courses.formats.foreign import TABLE_SUFFIXES, refusing_other_formats
@@ -40,6 +41,7 @@ from railgrind.courses.limits import MeshBudget, RailBudget, check_length, polyl
 
 SUFFIXES = (".toml", *TABLE_SUFFIXES, ".obj", ".tres", ".tscn")
 
+_SUNK = 0.05  # m
 _Built = TypeVar("_Built")
 _POINT_IN_FAULT = re.compile(r"(circuit|rails\[\d+\])[^;]*?\bpoint (\d+)")
 _log = logging.getLogger("railgrind")
@@ -96,6 +98,9 @@ class Reading:
         if is_mesh(self.path):
             self.keys["ground"] = False
             self._add_level(self.path, placement, with_lines=True)
+            if "rails" in self.keys and "meshes" in self.keys:  # on the ground, not on a rail
+                level = Course(meshes=self.keys["meshes"], ground=False)
+                self.keys["start"] = {"position": level.start_pose()[0]}
             return
         drawing = self._drawing(self.path, None, placement)
         if drawing.kind == "circuit":
@@ -136,6 +141,10 @@ class Reading:
             if len(level.triangles):
                 notices = list(level.notices)
                 mesh = placed_mesh(level, placement, notices)
+                if self._has_default_floor() and mesh.vertices[:, 2].min() < -_SUNK:
+                    notices.append(
+                        "the floor at z = 0 hides part of it; ground = false removes the floor"
+                    )
                 self._mesh_budget.spend(mesh)
                 self.keys.setdefault("meshes", []).append(mesh)
                 self._note(path, notices)
@@ -156,6 +165,9 @@ class Reading:
             path = self._beside(placement.file)
             drawing = self._drawing(path, kind, placement, kind == "circuit" and keeps_heights(own))
             self._add_file(path, drawing, kind, placement, own)
+
+    def _has_default_floor(self) -> bool:
+        return "ground" not in self.keys and not keeps_heights(self.keys.get("circuit", {}))
 
     def _beside(self, file: str) -> Path:
         path = self.path.parent / file.replace("\\", "/")

@@ -152,6 +152,13 @@ def test_a_course_file_places_a_level_with_its_rails_or_takes_them_apart(glb, lo
     assert [rail.hang for rail in apart.rails] == [True]
 
 
+def test_a_level_with_rails_starts_on_its_ground(glb):
+    both = {"primitives": mesh()["primitives"] + mesh(3, None, 2)["primitives"]}
+    level = Course.load(glb(*gltf(SQUARE * 4, TWO, LINE[[0, 2, 1]], meshes=[both])))
+    assert len(level.rails) == 1
+    assert_allclose(level.start_pose()[0], (8, 8, 0.5), atol=0.5)
+
+
 @pytest.mark.parametrize(
     "uri",
     ["https://example.invalid/a.bin", "../a.bin", "%2e%2e%2Fa.bin", "..\\a.bin", "link.bin", "{}"],
