@@ -154,7 +154,7 @@ def test_a_list_may_mix_every_kind_of_source(write):
     assert courses[0] is own
     assert [course.name for course in courses[1:]] == ["square", "square", "coaster"]
     assert courses[3] == Course.load("coaster")
-    assert built_in_names() == ["coaster", "hairpin", "rail_park"]
+    assert built_in_names() == ["coaster", "hairpin", "rail_park", "skate-park"]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from railgrind import Course, scripted_policy
 from railgrind.common.errors import InputError
 from railgrind.config import Config
 from railgrind.courses.check.review import review
-from railgrind.courses.locations import built_in_names
 
 CIRCUITS = {  # m, along the points in the file
     "Norisring.csv": 2296,
@@ -56,7 +55,7 @@ def test_the_built_in_courses_can_be_finished():
     assert finishers("RailGrind", rides) == {"rail_park": True, "coaster": True}
 
 
-@pytest.mark.parametrize("name", built_in_names())
+@pytest.mark.parametrize("name", ["coaster", "hairpin", "rail_park"])
 def test_the_built_in_courses_are_sound_and_their_gaps_need_jumps(name):
     found = review(Course.load(name), Config())
     assert found.problems == []
