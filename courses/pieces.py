@@ -26,9 +26,7 @@ from railgrind.common.compiled.vectors import (
 )
 from railgrind.common.schema import Floats
 
-_SEAM = (
-    1e-9  # of a triangle's size: it reaches this far past its edges, so no ray slips between two
-)
+_SEAM = 1e-9  # of a triangle's size: it reaches past its edges, so no ray slips between two
 _ROUNDING = 1e-3  # m; the radius of a box's edges, as Bullet has them
 _NO_AREA = 1e-14  # m²
 

@@ -42,7 +42,7 @@ class Episodes:
         self.keywords, self.size, self._max_steps = keywords, size, max_steps
         task, ticks = keywords.task, keywords.action_repeat
         self.simulation = Simulation(
-            size, keywords.config.physics, ticks, keywords.cheat, along_rails=task.goal == "rails"
+            size, keywords.config, ticks, keywords.cheat, along_rails=task.goal == "rails"
         )
         self.cards, self.results = np.zeros(size, layout(Scorecard)), np.zeros(size, layout(Result))
         self._outcomes = self.cards["outcome"]

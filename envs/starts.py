@@ -40,7 +40,8 @@ def draw_start(
         latency = int(own_stream.integers(*keywords.latency, endpoint=True))
     if options.config is not None:
         config = keywords.task.configured(options.config, config or keywords.config)
-    position, yaw = course.start_pose(keywords.config.physics.radius)
+    own = config or keywords.config
+    position, yaw = course.start_pose(own.physics.radius, own.grind.hang_depth)
     yaw = yaw if options.yaw is None else options.yaw
     placement = Placement(options.position or position, yaw, options.speed, options.camera_yaw)
     return Start(course, level, config, latency, placement)

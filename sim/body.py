@@ -6,7 +6,7 @@ from typing import Annotated
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.records import Array3, Array4, Record, Rows, Table
 from railgrind.common.compiled.rotations import load_rotation, up_of
-from railgrind.common.compiled.vectors import Vector, advance, load
+from railgrind.common.compiled.vectors import Vector, advance, dot, load
 from railgrind.config import Config
 from railgrind.controllers.command import Intent, Motion
 from railgrind.controllers.constants import TIMER_ROUNDING
@@ -14,6 +14,8 @@ from railgrind.controllers.ground import surface_speed
 from railgrind.rails.constraint import Pose, Ride
 
 MOST_GROUND_CONTACTS, MOST_WALL_CONTACTS = 4, 2
+SOLVER_ITERATIONS = 8  # of Bullet's contact solver
+RESTING_SPEED = 1e-3  # m/s into or off a surface that still count as resting on it
 
 
 class State(IntEnum):
@@ -94,6 +96,8 @@ class Body(Record):
     colliders_changed: bool  # Bullet has yet to hear of a contact, a capture or an exit
     # What the simulation adds to the command of a tick.
     carry: Array3  # m/s, to keep the body on the ground or to stop it short of tunnelling
+    run_speed: float  # m/s, as commanded on foot
+    is_jammed: bool  # between steep faces, where Bullet alone decides how it moves
     is_carried: bool  # along the ground, as far as `foothold`
     keeps_foothold: bool  # and not on over an edge
 
@@ -173,6 +177,12 @@ def camera_yaw_of(body: Body) -> float:
 @law
 def on_foot(body: Body) -> bool:
     return body.state == State.IDLE or body.state == State.LOCOMOTION
+
+
+@law
+def is_landing(body: Body) -> bool:
+    """Whether the ground has yet to stop what is left of a fall."""
+    return dot(load(body.velocity), load(body.ground_normal)) < -RESTING_SPEED
 
 
 @law

@@ -7,7 +7,7 @@ a surface is cut into triangles or platforms then makes no difference.
 import math
 from typing import NamedTuple
 
-from railgrind.common.compiled.boxtree import next_near_column
+from railgrind.common.compiled.boxtree import next_near, next_near_column
 from railgrind.common.compiled.kernels import law, subroutine
 from railgrind.common.compiled.vectors import (
     UP,
@@ -29,6 +29,7 @@ from railgrind.courses.pieces import Piece, Touch, is_on_face, touch_piece
 SUPPORT_GAP = 1e-3  # m of clearance that still counts as resting
 SLOP = 1e-5  # m by which Bullet leaves a resting body inside the ground
 _TIE = 1e-7  # m
+_SQUEEZE = 0.25  # radii by which a step may press the body into a ceiling
 _PAST_THE_EDGE = 0.02  # radii; a ledge needs a top that is this deep
 
 
@@ -43,6 +44,11 @@ class Stance(NamedTuple):
 @law
 def is_walkable(normal: Vector, footing: Footing) -> bool:
     return normal[2] >= footing.slope_cosine
+
+
+@law
+def is_overhead(normal: Vector) -> bool:
+    return normal[2] < -0.1
 
 
 @law
@@ -93,8 +99,8 @@ def is_low(ground: Ground, touch: Touch, stance: Stance, radius: float, footing:
 @law
 def resting_height(touch: Touch, centre: Vector, radius: float) -> float:
     """The z at which the sphere, lifted straight up, would rest on what it touches."""
-    if is_on_face(touch):
-        return centre[2] + (radius - touch.distance) / touch.normal[2]
+    if is_on_face(touch):  # a steep one that is stepped onto ends not far above
+        return centre[2] + min((radius - touch.distance) / touch.normal[2], radius)
     aside = horizontal(subtract(centre, touch.point))
     return touch.point[2] + math.sqrt(max(radius * radius - aside * aside, 0.0))
 
@@ -158,10 +164,27 @@ def _highest_rest(
                     highest_edge = max(highest_edge, height)
                     holds = judges_edges and height > best + _TIE
                     holds = holds and is_low(ground, touch, stance, reach, footing)
-                if holds:
+                if holds and _has_headroom(ground, stance, (x, y, height), ahead[2], radius):
                     best, best_touch = height, touch
             row = next_near_column(ground.tree, count, row, (x, y, best), top, reach)
     return best, best_touch
+
+
+@subroutine
+def _has_headroom(
+    ground: Ground, stance: Stance, centre: Vector, unlifted: float, radius: float
+) -> bool:
+    """Whether a step up to `centre` leaves the sphere nearly clear of whatever is overhead."""
+    lift, reach = centre[2] - unlifted, (1.0 - _SQUEEZE) * radius
+    if lift < _SQUEEZE * radius:
+        return True
+    row = next_near(ground.tree, len(ground.pieces), -1, centre, reach)
+    while row >= 0:
+        touch = touch_piece(ground.pieces[row], centre)
+        if touch.distance <= 0.0 or (touch.distance < reach and is_overhead(touch.normal)):
+            return False
+        row = next_near(ground.tree, len(ground.pieces), row, centre, reach)
+    return cast_ray(ground, stance.centre, UP, lift).distance == math.inf
 
 
 @law

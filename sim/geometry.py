@@ -60,11 +60,13 @@ def build_geometry(course: Course, along_rails: bool, config: Config) -> Geometr
     else:
         route, stations = _rail_route(course, config)
         route_tree = _EMPTY_TREE
+    walls, wall_tree = build_walls(course.circuit.wall_feet) if course.circuit else _NO_WALLS
     return Geometry(
         _facts(course, is_circuit, route, rails, config.physics.radius),
         route,
         route_tree,
-        *(_NO_WALLS if course.circuit is None else build_walls(course.circuit.wall_feet)),
+        walls,
+        wall_tree,
         ground.pieces,
         ground.tree,
         np.concatenate([np.empty(0), *stations]),
@@ -109,7 +111,7 @@ def _lap_route(track: Track) -> tuple[Table, Floats]:
 def _rail_route(course: Course, config: Config) -> tuple[Table, list[Floats]]:
     """From the start along each rail in turn to the finish, straight across the gaps."""
     radius = config.physics.radius
-    (x, y, z), yaw = course.start_pose(radius)
+    (x, y, z), yaw = course.start_pose(radius, config.grind.hang_depth)
     under_zipline = np.array([0.0, 0.0, config.grind.hang_depth + radius])
     feet = [rail.curve.positions - under_zipline * rail.hang for rail in course.rails]
     end, heading, station = (

@@ -20,18 +20,25 @@ from railgrind.common.compiled.vectors import (
     scale,
     store,
     subtract,
+    unit,
 )
-from railgrind.controllers.ground import climb_of, in_surface, redirected
+from railgrind.controllers.ground import climb_of, in_surface, redirected, surface_speed
 from railgrind.courses.ground import cast_ray, touch_floor, touch_ground
 from railgrind.courses.pieces import touch_piece
-from railgrind.sim.body import Body, Contact, State, on_foot
+from railgrind.sim.body import Body, State, is_landing, on_foot
 from railgrind.sim.footing import SLOP, SUPPORT_GAP, Stance, is_walkable, next_stance
 from railgrind.sim.geometry import Geometry, ground_in
-from railgrind.sim.support import is_landing, stance_of, take_stance
+from railgrind.sim.pressing import (
+    after_contacts,
+    jam_correction,
+    withdraw_plates,
+    would_meet_plates,
+)
+from railgrind.sim.support import stance_of, take_stance
 from railgrind.sim.walls import nearest_walls
 
 _STRIDE = 0.7  # radii; a longer move is looked at in parts
-_SOLVER_ITERATIONS = 8
+_MARGIN = 0.1  # radii; a move that ends this near to a surface counts as crossing it
 
 
 @law
@@ -40,33 +47,51 @@ def guided(body: Body, geometry: Geometry, command: Vector) -> Vector:
     physics, normal = body.config.physics, load(body.ground_normal)
     sag = physics.gravity * physics.dt  # m/s that Bullet takes off before it moves the body
     store(body.carry, ZERO)
-    body.is_carried = on_foot(body) and dot(command, normal) <= sag * normal[2]
+    body.is_carried = (
+        on_foot(body) and not body.is_jammed and dot(command, normal) <= sag * normal[2]
+    )
+    if body.plate_count > 0:
+        net = command if body.is_carried else advance(command, UP, -sag)
+        command = add(command, jam_correction(body, net))
+    body.run_speed = surface_speed(command, normal) if on_foot(body) else math.inf
     body.keeps_foothold = body.is_carried
     if body.is_carried:
         return _along_ground(body, geometry, command)
     falling = advance(command, UP, -sag)
-    if body.state == State.GRIND or not _is_fast(body, falling):
+    if body.state == State.GRIND or not (_is_fast(body, falling) or _is_pressed(body, geometry)):
         return command
-    start, falling = _after_contacts(body, falling)
+    start, falling = after_contacts(body, falling)
     reach = norm(falling) * physics.dt + physics.radius
-    if _is_anything_near(geometry, start, reach):
-        store(body.carry, scale(_detour(body, geometry, start, falling), 1.0 / physics.dt))
-    return add(command, load(body.carry))
+    if not _is_anything_near(geometry, start, reach):
+        return command
+    held_back = scale(_detour(body, geometry, start, falling), 1.0 / physics.dt)
+    if norm(held_back) < 1e-8:
+        return command
+    # In free flight gravity, too, acts only for the part of the tick in which the body moves.
+    unused = norm(held_back) / norm(falling) if body.contact_count == 0 else 0.0
+    store(body.carry, advance(held_back, UP, -sag * unused))
+    return add(command, held_back)
 
 
 @law
 def _along_ground(body: Body, geometry: Geometry, command: Vector) -> Vector:
     physics, normal = body.config.physics, load(body.ground_normal)
     run, against_gravity = in_surface(command, normal), scale(UP, physics.gravity * physics.dt)
-    if len(geometry.pieces) == 0 and not _is_fast(body, run):
+    if len(geometry.pieces) == 0 and not _is_fast(body, command):
         return command  # there is only the floor
-    start, sliding = _after_contacts(body, run)
+    start, sliding = after_contacts(body, run)
     detour = _detour(body, geometry, start, in_surface(sliding, normal))
     is_on_floor = geometry.facts[0].ground and body.position[2] <= physics.radius + SUPPORT_GAP
-    if (is_on_floor or is_landing(body)) and dot(detour, normal) <= SUPPORT_GAP:
+    sinking = subtract(subtract(command, run), against_gravity)
+    is_held = (is_on_floor or is_landing(body)) and not _is_fast(body, sinking)
+    if is_held and dot(detour, normal) <= SUPPORT_GAP:
         # Bullet's own contact holds the body up, so only the slope's pull is made up for.
         detour, run = in_surface(detour, normal), command
         against_gravity = in_surface(against_gravity, normal)
+    elif would_meet_plates(body, detour):
+        # Bullet cannot tell the carry from the run, so this once the plates are resolved here.
+        withdraw_plates(body)
+        detour, run = add(detour, subtract(start, load(body.position))), in_surface(sliding, normal)
     if norm(detour) > 1e-10:
         store(body.carry, scale(detour, 1.0 / physics.dt))
     return add(add(run, load(body.carry)), against_gravity)
@@ -75,22 +100,13 @@ def _along_ground(body: Body, geometry: Geometry, command: Vector) -> Vector:
 @law
 def _is_fast(body: Body, velocity: Vector) -> bool:
     """Whether one tick could take the centre through a surface that it has not touched yet."""
-    return norm(velocity) * body.config.physics.dt >= body.config.physics.radius
+    return norm(velocity) * body.config.physics.dt >= body.config.physics.radius - SLOP
 
 
-@subroutine
-def _after_contacts(body: Body, velocity: Vector) -> tuple[Vector, Vector]:
-    """The position and velocity that Bullet will go on from once it has resolved the plates."""
-    radius, push = body.config.physics.radius, ZERO
-    for _ in range(_SOLVER_ITERATIONS if body.contact_count else 0):
-        for k in range(body.contact_count):
-            contact: Contact = body.contacts[k]
-            is_floor = contact.point[2] == 0.0 and contact.distance < radius
-            if contact.has_plate or is_floor:
-                normal, depth = load(contact.normal), radius - SLOP - contact.distance
-                push = advance(push, normal, max(depth - dot(push, normal), 0.0))
-                velocity = advance(velocity, normal, max(-dot(velocity, normal), 0.0))
-    return add(load(body.position), push), velocity
+@law
+def _is_pressed(body: Body, geometry: Geometry) -> bool:
+    """Whether being pushed out of one piece of ground could take it into another."""
+    return body.plate_count > 0 and len(geometry.pieces) > 0
 
 
 @subroutine
@@ -98,13 +114,26 @@ def _detour(body: Body, geometry: Geometry, start: Vector, velocity: Vector) -> 
     """Metres from where `velocity` would take the body in this tick to where it is to end up."""
     radius, dt, footing = body.config.physics.radius, body.config.physics.dt, body.config.ground
     ground, speed, stance = ground_in(geometry), norm(velocity), stance_of(body)
-    straight, is_fast, centre = advance(start, velocity, dt), _is_fast(body, velocity), start
+    straight, push = advance(start, velocity, dt), subtract(start, load(body.position))
+    may_cross = _is_fast(body, velocity) or _is_pressed(body, geometry)
+    # Pushes from two sides add up, and nothing is known of what lies a radius away.
+    centre = start = advance(start, unit(push), -max(norm(push) - (1.0 - _MARGIN) * radius, 0.0))
     if body.is_carried:  # a wall may have pushed it aside, so its height is the foothold's
         height = stance.centre[2] + climb_of(subtract(start, stance.centre), stance.normal)
         centre = (start[0], start[1], height)
     strides = max(math.ceil(speed * dt / (_STRIDE * radius)), 1)
-    for stride in range(1, strides + 1):
+    is_pushed = norm(push) > SUPPORT_GAP
+    for stride in range(strides):
         move, is_buried = scale(velocity, dt / strides), False
+        plane = stance.normal if body.keeps_foothold else ZERO
+        # Unless it was pushed, all that the body touches at the start has been resolved.
+        rest = scale(move, float(strides - stride))
+        if (
+            may_cross
+            and (stride > 0 or is_pushed)
+            and _would_cross(geometry, centre, rest, plane, radius)
+        ):
+            break
         stance = Stance(centre, stance.point, stance.normal)
         centre = add(centre, move)
         if body.keeps_foothold:
@@ -118,9 +147,7 @@ def _detour(body: Body, geometry: Geometry, start: Vector, velocity: Vector) -> 
                 is_buried = below.distance < radius and not is_walkable(below.normal, footing)
                 body.keeps_foothold = is_buried
                 stance = Stance(centre, stance.point, stance.normal)
-        rest = scale(velocity, dt * (strides - stride) / strides)
-        plane = stance.normal if body.keeps_foothold else ZERO
-        if is_buried or (is_fast and _would_cross(geometry, centre, rest, plane, radius)):
+        if is_buried:
             break
     take_stance(body, stance)
     return subtract(centre, straight)
@@ -144,18 +171,19 @@ def _would_cross(
     floor = touch_floor(ground, centre)
     first, second = nearest_walls(geometry.walls, geometry.wall_tree, centre, reach)
     for distance, point in ((floor.distance, floor.point), first, second):
-        if distance < reach and _passes(centre, move, point, plane):
+        if distance < reach and _passes(centre, move, point, plane, radius):
             return True
     row = next_near(ground.tree, len(ground.pieces), -1, centre, reach)
     while row >= 0:
         touch = touch_piece(ground.pieces[row], centre)
-        if touch.distance < reach and _passes(centre, move, touch.point, plane):
+        if touch.distance < reach and _passes(centre, move, touch.point, plane, radius):
             return True
         row = next_near(ground.tree, len(ground.pieces), row, centre, reach)
     return False
 
 
 @law
-def _passes(centre: Vector, move: Vector, point: Vector, plane: Vector) -> bool:
+def _passes(centre: Vector, move: Vector, point: Vector, plane: Vector, radius: float) -> bool:
     away = in_surface(subtract(centre, point), plane)
-    return dot(add(away, move), away) < 0.0
+    closing = -dot(move, unit(away))
+    return closing > 1e-9 and norm(away) - closing < _MARGIN * radius

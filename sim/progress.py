@@ -85,9 +85,8 @@ def distance_left(body: Body, facts: Facts) -> float:
 @law
 def _is_at_finish(body: Body, facts: Facts) -> bool:
     centre, finish = load(body.position), load(facts.finish)
-    was = advance(
-        centre, load(body.velocity), -body.config.physics.dt
-    )  # a small finish fits between two ticks
+    # A small finish fits between two ticks.
+    was = advance(centre, load(body.velocity), -body.config.physics.dt)
     closest = mix(was, centre, nearest_fraction(finish, was, centre))
     near = norm(subtract(closest, finish)) <= facts.finish_radius
     if facts.finish_is_given:

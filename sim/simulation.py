@@ -13,7 +13,6 @@ from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.cheats import Cheat
 from railgrind.controllers.server import Rules
-from railgrind.controllers.settings import Physics
 from railgrind.courses.course import Course
 from railgrind.sim.addresses import ADDRESS_SHAPE, Addresses, addresses_of
 from railgrind.sim.body import Body, State, TickLog
@@ -65,15 +64,14 @@ def new_scene(course: Course, placement: Placement, config: Table, armed: int) -
 
 class Simulation:
     def __init__(
-        self, size: int, physics: Physics, ticks: int, cheat: Cheat, along_rails: bool
+        self, size: int, config: Config, ticks: int, cheat: Cheat, along_rails: bool
     ) -> None:
-        """`ticks` is the number in one step. Every body has the tick and radius of `physics`."""
+        """`ticks` is the number in one step. Every body has the tick and radius of `config`."""
         self.bodies = np.zeros(size, layout(Body))
         self.logs = np.full((size, ticks), _QUIET_TICK)
         self.addresses = np.zeros((size, *ADDRESS_SHAPE), np.intp)
         self.courses: dict[int, Course] = {}  # by scene
-        self._physics, self._along_rails = physics, along_rails
-        self._config = Config().model_copy(update={"physics": physics})
+        self._config, self._physics, self._along_rails = config, config.physics, along_rails
         self._ticks, self._cheat = range(ticks), int(cheat)
         self._geometries: dict[int, Geometry] = {}  # keeps alive what `addresses` points to
         self._known: dict[int, Geometry] = {}  # by the id of each course still in use

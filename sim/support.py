@@ -1,4 +1,4 @@
-"""What a body's contacts mean: whether it is supported, and how Bullet is to resolve each."""
+"""What a body's contacts mean: whether it is supported, and with what velocity it goes on."""
 
 from railgrind.common.compiled.kernels import law, subroutine
 from railgrind.common.compiled.vectors import (
@@ -9,8 +9,6 @@ from railgrind.common.compiled.vectors import (
     dot,
     horizontal,
     load,
-    norm,
-    scale,
     square_to,
     store,
     subtract,
@@ -18,22 +16,21 @@ from railgrind.common.compiled.vectors import (
 )
 from railgrind.controllers.ground import in_surface, redirected, surface_speed
 from railgrind.courses.ground import Ground
-from railgrind.courses.pieces import is_on_face
-from railgrind.sim.body import Body, Contact, State, Surface, body_up
+from railgrind.sim.body import RESTING_SPEED, Body, Contact, State, Surface, body_up, is_landing
 from railgrind.sim.contact import gather_ground, gather_walls, touch_of
 from railgrind.sim.footing import (
     SUPPORT_GAP,
     Stance,
     is_low,
+    is_overhead,
     is_smooth,
     is_walkable,
     resting_height,
 )
 from railgrind.sim.geometry import Geometry, ground_in
+from railgrind.sim.plates import runs_at, shape_plates
 
-RESTING_SPEED = 1e-3  # m/s into or off a surface that still count as resting on it
-_SQUARE = 0.005  # the sine of a lean too slight to matter
-_DEEPEST_PLATE = 0.9  # radii; a plate pushes the wrong way once the centre is behind it
+_DEEPEST_SLOPE = 0.15  # radii; a wall can push a carried body a little way into rising ground
 
 
 @law
@@ -47,12 +44,6 @@ def take_stance(body: Body, stance: Stance) -> None:
     store(body.foothold.centre, stance.centre)
     store(body.foothold.point, stance.point)
     store(body.foothold.normal, stance.normal)
-
-
-@law
-def is_landing(body: Body) -> bool:
-    """Whether the ground has yet to stop what is left of a fall."""
-    return dot(load(body.velocity), load(body.ground_normal)) < -RESTING_SPEED
 
 
 @law
@@ -78,9 +69,42 @@ def find_support(body: Body, geometry: Geometry, is_placed: bool) -> None:
         is_wedged = not _land(body, velocity, is_placed) and _wedge(body, velocity)
         if body.supported:
             velocity = _turned_into(velocity, before, load(body.foothold.normal), not is_placed)
+    if body.supported and body.plate_count > 0:
+        velocity = _held_to(velocity, load(body.foothold.normal), body.run_speed)
     store(body.velocity, velocity)
     store(body.ground_normal, load(body.foothold.normal))
-    _shape_plates(body, ground, is_wedged)
+    body.is_jammed = body.supported and ((is_wedged and is_landing(body)) or _is_squeezed(body))
+    shape_plates(body, ground)
+
+
+@law
+def _held_to(velocity: Vector, normal: Vector, most: float) -> Vector:
+    """Contacts on two sides can turn a fall into a run, but not one faster than `most` m/s."""
+    speed = surface_speed(velocity, normal)
+    if speed <= most + 1e-9:
+        return velocity
+    return advance(velocity, in_surface(velocity, normal), most / speed - 1.0)
+
+
+@law
+def _is_squeezed(body: Body) -> bool:
+    """Whether it is pressed into two walls that no push along the ground would clear."""
+    radius, normal = body.config.physics.radius, load(body.ground_normal)
+    for i in range(body.contact_count):
+        for j in range(i):
+            first: Contact = body.contacts[i]
+            second: Contact = body.contacts[j]
+            one, other = (
+                in_surface(load(first.normal), normal),
+                in_surface(load(second.normal), normal),
+            )
+            if (
+                min(first.surface, second.surface) >= Surface.STEEP
+                and first.distance + second.distance < 2 * radius - SUPPORT_GAP
+                and dot(unit(one), unit(other)) < -0.5
+            ):
+                return True
+    return False
 
 
 @law
@@ -99,22 +123,24 @@ def _turned_into(velocity: Vector, before: Vector, normal: Vector, lands: bool) 
 @law
 def _classify(body: Body, ground: Ground, velocity: Vector) -> None:
     radius, footing = body.config.physics.radius, body.config.ground
+    has_headroom = True
+    for k in range(body.contact_count):
+        has_headroom = has_headroom and not is_overhead(load(body.contacts[k].normal))
     for k in range(body.contact_count):
         contact: Contact = body.contacts[k]
         touch = touch_of(contact)
-        if is_smooth(ground, touch, radius, footing):
+        # A carried body would have been lifted onto it by now, if there were a way up.
+        depth = radius - touch.distance if body.supported else 0.0
+        is_refused = depth > _DEEPEST_SLOPE * radius and horizontal(touch.normal) > 1e-9
+        if is_smooth(ground, touch, radius, footing) and not is_refused:
             continue
         # In the air, an edge that the body is leaving or merely falls past is no ledge.
-        may_step = body.supported or horizontal(touch.normal) < 1e-9 or _runs_at(contact, velocity)
+        may_step = body.supported or horizontal(touch.normal) < 1e-9 or runs_at(contact, velocity)
         may_step = may_step and touch.normal[2] > (-1e-6 if body.supported else 1e-6)
+        may_step = may_step and depth <= SUPPORT_GAP
+        may_step = may_step and (has_headroom or horizontal(touch.normal) < 1e-9)
         is_ledge = may_step and is_low(ground, touch, stance_of(body), radius, footing)
         contact.surface = Surface.LEDGE.value if is_ledge else Surface.STEEP.value
-
-
-@law
-def _runs_at(contact: Contact, velocity: Vector) -> bool:
-    closing: float = -(contact.normal[0] * velocity[0] + contact.normal[1] * velocity[1])
-    return closing > 1e-9
 
 
 @law
@@ -167,50 +193,3 @@ def _surround_up(a: Vector, b: Vector, c: Vector) -> bool:
     """Whether straight up is a mix of the three directions."""
     sense = _turn(a, b, c)
     return min(_turn(a, b, UP) * sense, _turn(b, c, UP) * sense, _turn(c, a, UP) * sense) > 0.0
-
-
-@law
-def _shape_plates(body: Body, ground: Ground, is_wedged: bool) -> None:
-    """Turn each contact into the plate that Bullet gets. No plate may launch the body."""
-    centre, radius = load(body.position), body.config.physics.radius
-    is_falling = not body.supported or is_landing(body)
-    had_plates, body.plate_count = body.plate_count > 0, 0
-    for k in range(body.contact_count):
-        contact: Contact = body.contacts[k]
-        touch, depth = touch_of(contact), radius - contact.distance
-        if contact.surface < Surface.STEEP:
-            is_floor = ground.has_floor and touch.point[2] == 0.0 and touch.normal == UP
-            contact.has_plate = depth > 0.0 and is_falling and not is_floor  # Bullet has the floor
-            if contact.has_plate and contact.surface == Surface.LEDGE:
-                _set_plate(body, contact, UP, resting_height(touch, centre, radius) - centre[2])
-        else:
-            contact.has_plate = depth > 0.0
-            is_high_ledge = not is_on_face(touch) and touch.normal[2] > 0.0
-            if (body.supported and not (is_wedged and is_falling)) or (
-                not body.supported and is_high_ledge and _runs_at(contact, load(body.velocity))
-            ):
-                _stand_upright(body, contact)
-        if contact.has_plate and contact.distance <= 0.0:
-            _set_plate(body, contact, load(contact.normal), radius)
-        body.plate_count += contact.has_plate
-    body.colliders_changed |= had_plates or body.plate_count > 0
-
-
-@law
-def _stand_upright(body: Body, contact: Contact) -> None:
-    """Make a wall square to the ground, so that it neither lifts the body nor presses it down."""
-    normal, ground_normal = load(contact.normal), load(body.ground_normal)
-    if abs(dot(normal, ground_normal)) > _SQUARE:
-        across = in_surface(normal, ground_normal)
-        share, depth = norm(across), body.config.physics.radius - contact.distance
-        contact.has_plate &= share > 0.01
-        if contact.has_plate:
-            _set_plate(body, contact, scale(across, 1.0 / share), depth / share)
-
-
-@law
-def _set_plate(body: Body, contact: Contact, normal: Vector, depth: float) -> None:
-    radius = body.config.physics.radius
-    contact.distance = radius - min(depth, _DEEPEST_PLATE * radius)
-    store(contact.point, advance(load(body.position), normal, -contact.distance))
-    store(contact.normal, normal)

@@ -4,6 +4,8 @@
 `read_bodies`: take in what Bullet reports, and see what that means on the course.
 """
 
+import math
+
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.rotations import forward_of, frame_yaw, load_rotation, up_of
@@ -190,7 +192,7 @@ def read_bodies(
         if occasion == REREAD:
             if load(body.position) == was_at and load(body.reported_velocity) == was_moving:
                 continue
-            body.is_carried = False
+            body.is_carried, body.run_speed = False, math.inf
             store(body.carry, ZERO)
         find_support(body, geometry, occasion == PLACED)
         if occasion == PLACED:

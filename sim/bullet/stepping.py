@@ -1,9 +1,10 @@
 """Writing velocities to Bullet, stepping it and reading the bodies back: half of a step's time.
 
-Bullet answers any question about a body by copying 30 kB, and PyBullet asks twice, for the pose and
+Bullet's client copies 30 kB for each answer about a body, and PyBullet asks twice, for the pose and
 for the velocity. Compiled code asks once, through the C API that PyBullet itself is built on
-(`PhysicsClientC_API.h`). That takes the client's handle, from a function that not every build lets
-us find. The others go through PyBullet's Python functions, with the same results.
+(`PhysicsClientC_API.h`), and reads the answer where Bullet's server wrote it. That takes the
+client's handle, from a function that not every build lets us find. The others go through PyBullet's
+Python functions, with the same results.
 """
 
 from pathlib import Path
@@ -25,6 +26,7 @@ BodyIds = NDArray[np.intc]
 # is process-wide, hence Bullet's default is put back for users' other clients.
 _CONTACT_BREAKING, _DEFAULT_CONTACT_BREAKING = 1e-9, 0.02  # m
 _POSE_SIZE, _VELOCITY_SIZE = 7, 6
+_LARGEST_CLIENT = 9 << 20  # bytes; 8 MiB of it are for the server's answers
 REPORT_SIZE = _POSE_SIZE + _VELOCITY_SIZE
 
 # Handles and pointers pass as addresses.
@@ -78,7 +80,35 @@ def step_through_python(
 
 
 @kernel
-def step_through_c(client_id: int, bodies: BodyIds, velocities: Floats, reports: Floats) -> bool:
+def find_answers(client_id: int, body: int) -> tuple[int, int]:
+    """How many bytes past the status the server writes a pose and the velocities, or else zeros.
+
+    One block of memory holds the client's status, then the server's answer, then the client's copy
+    of it. The API gives the first and the last, and `body`'s pose shows the one between.
+    """
+    handle, found = _handle_of(client_id), np.zeros(2, np.intp)
+    status = _run(handle, _state_command(handle, body))
+    _state_in(status, 0, 0, 0, 0, found.ctypes.data, found[1:].ctypes.data, 0)
+    if 0 < found[0] - status < _LARGEST_CLIENT:
+        pose = carray(pointer(found[0]), _POSE_SIZE, np.int64)
+        for address in range(status, found[0], pose.itemsize):
+            words, same = carray(pointer(address), _POSE_SIZE, np.int64), True
+            for k in range(_POSE_SIZE):
+                same &= words[k] == pose[k]
+            if same:
+                return address - status, address - status + found[1] - found[0]
+    return 0, 0
+
+
+@kernel
+def step_through_c(
+    client_id: int,
+    to_pose: int,
+    to_velocity: int,
+    bodies: BodyIds,
+    velocities: Floats,
+    reports: Floats,
+) -> bool:
     """Returns whether every body could be read: a user may have removed one."""
     handle = _handle_of(client_id)
     if not handle:
@@ -87,20 +117,21 @@ def step_through_c(client_id: int, bodies: BodyIds, velocities: Floats, reports:
         command = _pose_command(handle, bodies[row])
         _set_linear(command, velocities[row, :3].ctypes.data)
         _set_angular(command, velocities[row, 3:].ctypes.data)
-        _run(handle, command)
+        _submit(handle, command)
     _break_contacts_at(handle, _CONTACT_BREAKING)
-    _run(handle, _step_command(handle))
-    _break_contacts_at(handle, _DEFAULT_CONTACT_BREAKING)
-    found = np.empty(2, np.intp)  # where Bullet has put the pose and the velocities
-    for row in range(len(bodies)):
-        status = _run(handle, _state_command(handle, bodies[row]))
-        if not _state_in(status, 0, 0, 0, 0, found.ctypes.data, found[1:].ctypes.data, 0):
-            return False
-        for k, value in enumerate(carray(pointer(found[0]), _POSE_SIZE, np.float64)):
+    status = _run(handle, _step_command(handle))  # a client has only one
+    is_whole = status != 0
+    for row in range(len(bodies) if is_whole else 0):
+        _submit(handle, _state_command(handle, bodies[row]))
+        is_whole &= _state_in(status, 0, 0, 0, 0, 0, 0, 0) != 0
+        for k, value in enumerate(carray(pointer(status + to_pose), _POSE_SIZE, np.float64)):
             reports[row, k] = value
-        for k, value in enumerate(carray(pointer(found[1]), _VELOCITY_SIZE, np.float64)):
+        for k, value in enumerate(
+            carray(pointer(status + to_velocity), _VELOCITY_SIZE, np.float64)
+        ):
             reports[row, _POSE_SIZE + k] = value
-    return True
+    _break_contacts_at(handle, _DEFAULT_CONTACT_BREAKING)
+    return is_whole
 
 
 @law

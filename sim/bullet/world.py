@@ -20,6 +20,7 @@ from railgrind.common.compiled.vectors import Vector
 from railgrind.common.schema import Floats
 from railgrind.controllers.settings import Physics
 from railgrind.courses.course import Course
+from railgrind.sim.body import SOLVER_ITERATIONS
 from railgrind.sim.bullet import stepping
 from railgrind.sim.bullet.shapes import add_course, add_static, triangle_shape
 from railgrind.urdf import CHARACTER, MODELLED_RADIUS
@@ -42,6 +43,9 @@ class World:
         self.close = weakref.finalize(self, _disconnect, self.client_id, os.getpid())
         self.reports = np.zeros((size, stepping.REPORT_SIZE))
         self._build()
+        self._answers = (0, 0)
+        if stepping.HAS_C_API:
+            self._answers = stepping.find_answers(self.client_id, self.bodies[0])
 
     def rebuild(self) -> None:
         """Start again with nothing but the floor and the bodies."""
@@ -56,7 +60,7 @@ class World:
             deterministicOverlappingPairs=1,
             solverResidualThreshold=0,
             warmStartingFactor=0,
-            numSolverIterations=8,
+            numSolverIterations=SOLVER_ITERATIONS,
             minimumSolverIslandSize=1024,  # one call of the solver for all bodies is faster
             # Penetration is undone in one tick, without adding to the velocity.
             useSplitImpulse=1,
@@ -66,7 +70,8 @@ class World:
         )
         pybullet.setGravity(0, 0, -self._physics.gravity, self.client_id)
         floor = pybullet.createCollisionShape(pybullet.GEOM_PLANE, physicsClientId=self.client_id)
-        self._filter(add_static(self.client_id, floor), _FLOOR, -1)
+        self._floor = add_static(self.client_id, floor)
+        self._filter(self._floor, _FLOOR, -1)
         self._plate_shape = triangle_shape(self.client_id, _PLATE)
         self.bodies = [self._add_character(slot) for slot in range(len(self.reports))]
         self._body_ids = np.array(self.bodies, np.intc)
@@ -85,6 +90,8 @@ class World:
 
     def add_scenery(self, course: Course) -> None:
         """The whole course, for users' own rays and bodies to meet. The character does not."""
+        if not course.ground:
+            self._filter(self._floor, _FLOOR, 0)
         for body in add_course(self.client_id, course):
             self._filter(body, 2, _USERS)
             self._scenery.add(body)
@@ -117,9 +124,10 @@ class World:
 
     def step(self, velocities: Floats) -> None:
         """Give each body its linear and angular velocity, step Bullet once and read them back."""
-        if not stepping.HAS_C_API:
-            stepping.step_through_python(self.client_id, self.bodies, velocities, self.reports)
-        elif not stepping.step_through_c(self.client_id, self._body_ids, velocities, self.reports):
+        client_id, answers, reports = self.client_id, self._answers, self.reports
+        if not answers[0]:
+            stepping.step_through_python(client_id, self.bodies, velocities, reports)
+        elif not stepping.step_through_c(client_id, *answers, self._body_ids, velocities, reports):
             for slot in range(len(self.bodies)):  # PyBullet raises the error for what is missing
                 self.read(slot)
 

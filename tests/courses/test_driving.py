@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from railgrind import Course, scripted_policy
+from railgrind import Course, ServerValidation, scripted_policy
 from railgrind.common.errors import InputError
 from railgrind.config import Config
 from railgrind.courses.check.review import review
@@ -116,3 +116,15 @@ def test_each_real_rail_has_its_length_and_is_ridden_to_its_end(real_data):
     # Along the Béziers; straight lines between the Godot curve's 40 points come to 355.5 m.
     assert [course.rails[0].length for course in courses] == pytest.approx([4925, 366.5], rel=0.002)
     assert finishers("RailGrind", courses) == {course.name: True for course in courses}
+
+
+def test_mount_panorama_is_lapped_over_its_hill(real_data, tmp_path):
+    survey, course = real_data / "circuits/mount_panorama_bounds_3d.csv", tmp_path / "hill.toml"
+    course.write_text(f"[circuit]\nfile = '{survey}'\nheights = true")
+    env = ServerValidation(gym.make("railgrind/Cornering-v0", course=course))
+    drive, (observation, info), heights = scripted_policy(env.spec.id), env.reset(seed=0), []
+    while "outcome" not in info:
+        observation, _, _, _, info = env.step(drive(observation))
+        heights.append(env.unwrapped.telemetry().position[2])
+    assert (info["outcome"], info["wall_hits"], info["episode_violations"]) == ("finished", 0, 0)
+    assert np.ptp(heights) == pytest.approx(175, abs=2)

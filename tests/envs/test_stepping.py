@@ -28,6 +28,8 @@ def world(request, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="other builds may hide the client's handle")
 def test_the_c_api_is_found_in_the_pybullet_that_pip_installs():
     assert stepping.HAS_C_API
+    world = World(1, Physics())
+    assert all(stepping.find_answers(world.client_id, world.bodies[0]))
 
 
 def test_reports_are_what_pybullet_says(world):

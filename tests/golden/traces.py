@@ -1,7 +1,7 @@
 """Episodes as a release played them. Run as a script, this records those that are missing.
 
 A trace keeps its actions, so replaying it needs no driver. This file uses only the public API, and
-so runs against any release. A recorded trace is never edited.
+so runs against any release that has the scenario's features. A recorded trace is never edited.
 """
 
 import json
@@ -44,7 +44,25 @@ _COASTER = {
 }
 _STEPS = {"platforms": [{"position": (x, 0, 0), "size": (8, 30, x / 10)} for x in (10, 18)]}
 _RING = {"circuit": [(9 * math.cos(k / 2), 9 * math.sin(k / 2)) for k in range(12)]}
+# Side views (x, z) of a step, a convex edge and a slope, each just past its limit.
+_SIDES = {
+    "step": [(-5, 0), (6, 0), (6, 0.302), (40, 0.302)],
+    "edge": [(-5, 0), (6, 0), (36, -30 * math.tan(math.radians(12.05)))],
+    "slope": [(-5, 0), (6, 0), (16, 10 * math.tan(math.radians(50.2)))],
+    "hills": [(-5, 0), (4, 0), (4, 0.2), (7, 0.2), (13, 3), (14, 0), (24, -2), (30, -4), (90, 9)],
+}
+_ZIPLINE = {
+    "ground": False,
+    "rails": [{"points": [(0, 0, 9), (15, 2, 5), (30, 9, 3)], "hang": True}],
+}
 _STRICT, _TURN = {"rules": "strict"}, {"rules": "turn"}
+
+
+def _extruded(side):
+    vertices = [(x, y, z) for x, z in side for y in (-9, 9)]
+    faces = [(k, k + 1, k + 2) for k in range(len(vertices) - 2)]
+    return {"ground": False, "meshes": [{"vertices": vertices, "faces": faces}]}
+
 
 SCENARIOS = {
     "cornering": Scenario("Cornering", "shipped", "finished", server=_STRICT),
@@ -87,6 +105,19 @@ SCENARIOS = {
     "running": Scenario("Sandbox", "no sprint", None, 50, keywords={"controls": "stick"}),
     "discrete": Scenario("Cornering", "wandering", None, 120, 5, {"controls": "discrete"}),
     "single-ticks": Scenario("GrindRace", "wandering", None, 150, 6, {"action_repeat": 1}),
+    "zipline": Scenario("RailGrind", "ahead", "finished", keywords={"course": _ZIPLINE}),
+    **{
+        f"ground-{name}": Scenario(
+            "Sandbox",
+            "ahead",
+            None,
+            90 if name == "hills" else 40,
+            keywords={"course": _extruded(side)},
+            server=_STRICT,
+            options={"position": (0, 0, 0.5)},
+        )
+        for name, side in _SIDES.items()
+    },
     **{
         f"raw-{rules}": Scenario(
             "Cornering", "wandering", None, 25, 7, {"controls": "raw"}, {"rules": rules}
