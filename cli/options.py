@@ -80,6 +80,10 @@ UpOption = Annotated[
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="Settings, as a TOML file.")
 ]
+AvatarOption = Annotated[
+    Path | None,
+    typer.Option("--avatar", metavar="FILE", help="A URDF to draw in place of the dinosaur."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 SeedOption = Annotated[int, typer.Option("--seed", min=0, help="The seed of every random draw.")]
 ControlsOption = Annotated[

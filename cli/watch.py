@@ -1,6 +1,7 @@
 """`railgrind watch`"""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from railgrind.cli.agent import RunArgument, agent_and_episodes
 from railgrind.cli.options import (
+    AvatarOption,
     CheatOption,
     ConfigOption,
     CourseOption,
@@ -19,6 +21,7 @@ from railgrind.cli.options import (
     given_courses,
 )
 from railgrind.common.errors import InputError
+from railgrind.envs.keywords import read_avatar
 from railgrind.viewer.cameras import Camera
 
 _LONGEST = 86_400.0  # s
@@ -45,6 +48,7 @@ def watch(
     config: ConfigOption = None,
     rules: RulesOption = None,
     cheat: CheatOption = None,
+    avatar: AvatarOption = None,
     modules: ImportOption = None,
 ) -> None:
     """See an agent drive, in a window or as a video."""
@@ -55,9 +59,9 @@ def watch(
         raise InputError(f"--seconds must be above 0 and at most {_LONGEST:.0f}, not {seconds:g}")
     if video is not None and camera is Camera.FREE:
         raise InputError("--camera free follows the mouse, so it cannot be used with --video")
-    courses = given_courses(course, scale, up)
+    courses, figure = given_courses(course, scale, up), read_avatar(avatar)
     policy, episodes = agent_and_episodes(run, courses, seed, config, rules, cheat=cheat)
-    laps = laps_of(episodes, policy)
+    laps = (replace(lap, figure=figure) for lap in laps_of(episodes, policy))
     if video is not None:
         print(f"Saved {video} ({film_laps(video, laps, seconds, camera):.1f} s)")
         return

@@ -1,12 +1,14 @@
 """The keywords of an env, checked."""
 
 import math
+import os
 import warnings
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from inspect import signature
 from numbers import Integral
-from typing import Any, NamedTuple, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,6 +22,9 @@ from railgrind.envs.registry import TASKS, full_id, short_name
 from railgrind.envs.tasks.task import Task
 from railgrind.envs.terms.body import CAMERA
 from railgrind.envs.terms.term import Observation
+
+if TYPE_CHECKING:
+    from railgrind.viewer.figure import Figure
 
 MAX_ACTION_REPEAT = 600  # ticks
 MAX_LATENCY = 1000  # steps
@@ -45,6 +50,7 @@ class Keywords(NamedTuple):
     controls: Controls
     action_repeat: int
     cheat: Cheat
+    avatar: "Figure | None"  # None for the dinosaur
 
     @property
     def observations(self) -> tuple[Observation, ...]:
@@ -81,6 +87,7 @@ def read_keywords(
     controls: str = "steer",
     action_repeat: int = 4,
     cheat: str | None = None,
+    avatar: Any = None,
     **unknown: Any,
 ) -> Keywords:
     if unknown:
@@ -102,6 +109,7 @@ def read_keywords(
         choose(Controls, controls, "controls"),
         whole_number(action_repeat, "action_repeat", most=MAX_ACTION_REPEAT),
         choose(Cheat, "none" if cheat is None else cheat, "cheat"),
+        read_avatar(avatar),
     )
     if keywords.cheat and keywords.controls is Controls.RAW:
         raise InputError('cheat cannot be combined with controls="raw", which is its own client')
@@ -112,9 +120,19 @@ KEYWORD_NAMES = tuple(signature(read_keywords).parameters)[1:-1]
 
 
 def episode_keywords(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """Leaves out the keywords that the single and vector envs take for themselves."""
-    theirs = ("render_mode", "autoreset_mode", "max_episode_steps", "workers")
+    """Leaves out the keywords that say how episodes are shown or batched."""
+    theirs = ("render_mode", "avatar", "autoreset_mode", "max_episode_steps", "workers")
     return {name: value for name, value in keywords.items() if name not in theirs}
+
+
+def read_avatar(file: Any) -> "Figure | None":
+    if file is None:
+        return None
+    if not isinstance(file, str | os.PathLike):
+        raise InputError(f"avatar must be the path of a URDF file, not {file!r:.60}")
+    from railgrind.viewer.figure import read_figure
+
+    return read_figure(Path(file))
 
 
 def _with_courses(keywords: Keywords, source: Any) -> Keywords:

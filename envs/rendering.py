@@ -39,12 +39,13 @@ class Renderer:
         if self.mode is None:
             gym.logger.warn('render() draws nothing: make the env with render_mode="rgb_array"')
             return None
+        from railgrind.viewer.display import Display, Moment
+
         course, now = episodes.course(index), episodes.telemetry(index)
         if self._display is None:
-            from railgrind.viewer.display import Display
-
-            self._display = Display(windowed=self.mode == "human")
-        return self._display.render(index, course, now, episodes.config(index))
+            self._display = Display(self.mode == "human", episodes.keywords.avatar)
+        world = episodes.simulation.lent_world
+        return self._display.render(index, Moment(course, now, episodes.config(index), world))
 
     def close(self) -> None:
         if self._display is not None:

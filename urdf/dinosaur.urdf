@@ -11,37 +11,12 @@
   <material name="black"><color rgba="0.06 0.07 0.1 1"/><specular rgb="0 0 0"/></material>
   <material name="shoes"><color rgba="0.93 0.2 0.3 1"/><specular rgb="0 0 0"/></material>
 
-  <link name="centre">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
-  </link>
-
-  <joint name="root" type="continuous">
-    <parent link="centre"/><child link="feet"/><origin xyz="0 0 -0.5"/><axis xyz="1 0 0"/>
-  </joint>
-  <link name="feet">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
-  </link>
-
-  <joint name="stance" type="continuous">
-    <parent link="feet"/><child link="stance"/><axis xyz="0 0 1"/>
-  </joint>
-  <link name="stance">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
-  </link>
-
-  <joint name="rise" type="prismatic">
-    <parent link="stance"/><child link="hips"/><origin xyz="0 0 0.5"/><axis xyz="0 0 1"/>
-    <limit lower="-0.3" upper="0.3" effort="0" velocity="0"/>
-  </joint>
-  <link name="hips">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
-  </link>
+  <link name="hips"/>
 
   <joint name="torso" type="continuous">
     <parent link="hips"/><child link="torso"/><axis xyz="0 1 0"/>
   </joint>
   <link name="torso">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0.06 0 0.14" rpy="0 -0.65 0"/><material name="skin"/>
       <geometry><mesh filename="ball.obj" scale="0.38 0.26 0.28"/></geometry></visual>
     <visual><origin xyz="0.24 0 0.42" rpy="0 0.3 0"/><material name="skin"/>
@@ -52,7 +27,6 @@
     <parent link="torso"/><child link="belly"/>
   </joint>
   <link name="belly">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0.13 0 0.1" rpy="0 -0.8 0"/><material name="cream"/>
       <geometry><mesh filename="ball.obj" scale="0.33 0.2 0.24"/></geometry></visual>
   </link>
@@ -61,7 +35,6 @@
     <parent link="torso"/><child link="back_spikes"/>
   </joint>
   <link name="back_spikes">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0.1 0 0.47" rpy="0 -1 0"/><material name="spikes"/>
       <geometry><mesh filename="cone.obj" scale="0.09 0.05 0.17"/></geometry></visual>
     <visual><origin xyz="-0.03 0 0.37" rpy="0 -0.6 0"/><material name="spikes"/>
@@ -74,7 +47,6 @@
     <parent link="torso"/><child link="head"/><origin xyz="0.28 0 0.6"/><axis xyz="0 1 0"/>
   </joint>
   <link name="head">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0.04 0 0.08"/><material name="skin"/>
       <geometry><mesh filename="ball.obj" scale="0.23 0.2 0.2"/></geometry></visual>
     <visual><origin xyz="0.26 0 0.05"/><material name="skin"/>
@@ -89,7 +61,6 @@
     <parent link="head"/><child link="crest"/>
   </joint>
   <link name="crest">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="-0.03 0 0.25" rpy="0 -0.4 0"/><material name="spikes"/>
       <geometry><mesh filename="cone.obj" scale="0.07 0.04 0.14"/></geometry></visual>
     <visual><origin xyz="-0.14 0 0.14" rpy="0 -1.1 0"/><material name="spikes"/>
@@ -100,7 +71,6 @@
     <parent link="head"/><child link="eyes_and_teeth"/>
   </joint>
   <link name="eyes_and_teeth">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0.11 0.145 0.205"/><material name="white"/>
       <geometry><mesh filename="ball.obj" scale="0.072 0.06 0.072"/></geometry></visual>
     <visual><origin xyz="0.11 -0.145 0.205"/><material name="white"/>
@@ -123,7 +93,6 @@
     <parent link="head"/><child link="pupils_and_nostrils"/>
   </joint>
   <link name="pupils_and_nostrils">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0.14 0.18 0.21"/><material name="black"/>
       <geometry><mesh filename="ball.obj" scale="0.038 0.032 0.042"/></geometry></visual>
     <visual><origin xyz="0.14 -0.18 0.21"/><material name="black"/>
@@ -138,7 +107,6 @@
     <parent link="head"/><child link="jaw"/><origin xyz="0.04 0 -0.06"/><axis xyz="0 1 0"/>
   </joint>
   <link name="jaw">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0.18 0 -0.03"/><material name="cream"/>
       <geometry><mesh filename="ball.obj" scale="0.24 0.135 0.065"/></geometry></visual>
   </link>
@@ -147,7 +115,6 @@
     <parent link="torso"/><child link="tail"/><origin xyz="-0.17 0 0"/><axis xyz="0 0 1"/>
   </joint>
   <link name="tail">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="-0.13 0 0"/><material name="skin"/>
       <geometry><mesh filename="ball.obj" scale="0.33 0.17 0.17"/></geometry></visual>
   </link>
@@ -156,7 +123,6 @@
     <parent link="tail"/><child link="tail_spikes"/>
   </joint>
   <link name="tail_spikes">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="-0.16 0 0.13" rpy="0 -0.4 0"/><material name="spikes"/>
       <geometry><mesh filename="cone.obj" scale="0.09 0.05 0.19"/></geometry></visual>
     <visual><origin xyz="-0.32 0 0.1" rpy="0 -0.4 0"/><material name="spikes"/>
@@ -167,7 +133,6 @@
     <parent link="tail"/><child link="tail_tip"/><origin xyz="-0.33 0 0"/><axis xyz="0 0 1"/>
   </joint>
   <link name="tail_tip">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0 0 0" rpy="0 -1.35 0"/><material name="skin"/>
       <geometry><mesh filename="cone.obj" scale="0.13 0.13 0.58"/></geometry></visual>
   </link>
@@ -176,7 +141,6 @@
     <parent link="tail_tip"/><child link="tail_tip_spikes"/>
   </joint>
   <link name="tail_tip_spikes">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="-0.14 0 0.1" rpy="0 -0.2 0"/><material name="spikes"/>
       <geometry><mesh filename="cone.obj" scale="0.06 0.035 0.14"/></geometry></visual>
     <visual><origin xyz="-0.28 0 0.1" rpy="0 -0.2 0"/><material name="spikes"/>
@@ -187,18 +151,21 @@
     <parent link="torso"/><child link="left_arm"/><origin xyz="0.27 0.19 0.27"/><axis xyz="1 0 0"/>
   </joint>
   <link name="left_arm">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0.04 0.02 -0.08" rpy="0 -0.4 0"/><material name="dark_skin"/>
       <geometry><mesh filename="ball.obj" scale="0.05 0.045 0.13"/></geometry></visual>
     <visual><origin xyz="0.11 0.02 -0.19"/><material name="dark_skin"/>
       <geometry><mesh filename="ball.obj" scale="0.07 0.045 0.045"/></geometry></visual>
   </link>
 
+  <joint name="left_hand" type="fixed">
+    <parent link="left_arm"/><child link="left_hand"/><origin xyz="0.11 0.02 -0.19"/>
+  </joint>
+  <link name="left_hand"/>
+
   <joint name="left_hip" type="continuous">
     <parent link="hips"/><child link="left_thigh"/><origin xyz="0 0.19 0"/><axis xyz="0 1 0"/>
   </joint>
   <link name="left_thigh">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0 0 -0.05"/><material name="dark_skin"/>
       <geometry><mesh filename="ball.obj" scale="0.16 0.11 0.21"/></geometry></visual>
   </link>
@@ -207,7 +174,6 @@
     <parent link="left_thigh"/><child link="left_shin"/><origin xyz="0 0 -0.22"/><axis xyz="0 1 0"/>
   </joint>
   <link name="left_shin">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0 0 -0.09"/><material name="dark_skin"/>
       <geometry><mesh filename="ball.obj" scale="0.075 0.07 0.16"/></geometry></visual>
   </link>
@@ -216,7 +182,6 @@
     <parent link="left_shin"/><child link="left_shoe"/><origin xyz="0 0 -0.22"/><axis xyz="0 1 0"/>
   </joint>
   <link name="left_shoe">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0.06 0 0.02"/><material name="shoes"/>
       <geometry><mesh filename="ball.obj" scale="0.17 0.095 0.075"/></geometry></visual>
   </link>
@@ -225,7 +190,6 @@
     <parent link="left_shoe"/><child link="left_sole"/>
   </joint>
   <link name="left_sole">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0.06 0 -0.02"/><material name="white"/>
       <geometry><mesh filename="ball.obj" scale="0.185 0.105 0.04"/></geometry></visual>
   </link>
@@ -234,18 +198,21 @@
     <parent link="torso"/><child link="right_arm"/><origin xyz="0.27 -0.19 0.27"/><axis xyz="-1 0 0"/>
   </joint>
   <link name="right_arm">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0.04 -0.02 -0.08" rpy="0 -0.4 0"/><material name="dark_skin"/>
       <geometry><mesh filename="ball.obj" scale="0.05 0.045 0.13"/></geometry></visual>
     <visual><origin xyz="0.11 -0.02 -0.19"/><material name="dark_skin"/>
       <geometry><mesh filename="ball.obj" scale="0.07 0.045 0.045"/></geometry></visual>
   </link>
 
+  <joint name="right_hand" type="fixed">
+    <parent link="right_arm"/><child link="right_hand"/><origin xyz="0.11 -0.02 -0.19"/>
+  </joint>
+  <link name="right_hand"/>
+
   <joint name="right_hip" type="continuous">
     <parent link="hips"/><child link="right_thigh"/><origin xyz="0 -0.19 0"/><axis xyz="0 1 0"/>
   </joint>
   <link name="right_thigh">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0 0 -0.05"/><material name="dark_skin"/>
       <geometry><mesh filename="ball.obj" scale="0.16 0.11 0.21"/></geometry></visual>
   </link>
@@ -254,7 +221,6 @@
     <parent link="right_thigh"/><child link="right_shin"/><origin xyz="0 0 -0.22"/><axis xyz="0 1 0"/>
   </joint>
   <link name="right_shin">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0 0 -0.09"/><material name="dark_skin"/>
       <geometry><mesh filename="ball.obj" scale="0.075 0.07 0.16"/></geometry></visual>
   </link>
@@ -263,7 +229,6 @@
     <parent link="right_shin"/><child link="right_shoe"/><origin xyz="0 0 -0.22"/><axis xyz="0 1 0"/>
   </joint>
   <link name="right_shoe">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0.06 0 0.02"/><material name="shoes"/>
       <geometry><mesh filename="ball.obj" scale="0.17 0.095 0.075"/></geometry></visual>
   </link>
@@ -272,7 +237,6 @@
     <parent link="right_shoe"/><child link="right_sole"/>
   </joint>
   <link name="right_sole">
-    <inertial><mass value="0"/><inertia ixx="0" ixy="0" ixz="0" iyy="0" iyz="0" izz="0"/></inertial>
     <visual><origin xyz="0.06 0 -0.02"/><material name="white"/>
       <geometry><mesh filename="ball.obj" scale="0.185 0.105 0.04"/></geometry></visual>
   </link>

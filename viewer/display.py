@@ -1,37 +1,50 @@
-"""What an env's `render` draws with. It is given courses and telemetry, and changes neither."""
+"""What an env's `render` draws with. It changes nothing that it is given."""
 
 import warnings
+from typing import NamedTuple
 
 from railgrind.config import Config
 from railgrind.courses.course import Course
+from railgrind.sim.bullet.world import World
 from railgrind.sim.telemetry import Telemetry
 from railgrind.viewer.cameras import Camera
+from railgrind.viewer.figure import Figure
 from railgrind.viewer.offscreen import Frame, Offscreen
 from railgrind.viewer.overlay import with_hud
+from railgrind.viewer.props import PropReader
 from railgrind.viewer.scenery import Scenery, build_scenery
 from railgrind.viewer.shots import Follower, Shot
+from railgrind.viewer.space import scale_of
 from railgrind.viewer.window import Layout, NoWindowError, Window, WindowClosedError
 
 FRAME_SIZE = (480, 272)  # pixels; video codecs like multiples of 16
 
 
+class Moment(NamedTuple):
+    course: Course
+    now: Telemetry
+    config: Config
+    lent_world: World | None  # where a user may have added bodies
+
+
 class Display:
-    def __init__(self, windowed: bool) -> None:
+    def __init__(self, windowed: bool, figure: Figure | None) -> None:
         self._offscreen = None if windowed else Offscreen()
         self._window: Window | None = None
-        self._wants_window = windowed
+        self._wants_window, self._figure = windowed, figure
         self._followed: dict[int, tuple[Follower, Scenery]] = {}
+        self._props = PropReader()
 
-    def render(self, index: int, course: Course, now: Telemetry, config: Config) -> Frame | None:
+    def render(self, index: int, moment: Moment) -> Frame | None:
         """The picture of env `index`; or None, having shown it in the window if there is one."""
         if self._offscreen is not None:
-            scenery, shot = self._shoot(index, course, now, config)
+            scenery, shot = self._shoot(index, moment)
             frame = self._offscreen.picture(scenery, shot, Camera.CHASE, FRAME_SIZE, index)
             return with_hud(frame, shot.readout)
         if self._wants_window:
             try:
                 self._window = self._window or Window(Layout())
-                self._window.show(*self._shoot(index, course, now, config))
+                self._window.show(*self._shoot(index, moment))
             except WindowClosedError:
                 self._wants_window = False
             except NoWindowError as error:
@@ -47,11 +60,20 @@ class Display:
             if screen is not None:
                 screen.close()
 
-    def _shoot(
-        self, index: int, course: Course, now: Telemetry, config: Config
-    ) -> tuple[Scenery, Shot]:
-        if index not in self._followed or self._followed[index][0].course is not course:
-            shared = (built for other, built in self._followed.values() if other.course is course)
-            self._followed[index] = Follower(course), next(shared, None) or build_scenery(course)
+    def _shoot(self, index: int, moment: Moment) -> tuple[Scenery, Shot]:
+        course, now, config, lent_world = moment
+
+        def suits(follower: Follower, scenery: Scenery) -> bool:
+            return follower.course is course and scenery.scale == scale_of(config)
+
+        if index not in self._followed or not suits(*self._followed[index]):
+            shared = (built for other, built in self._followed.values() if suits(other, built))
+            scenery = next(shared, None) or build_scenery(course, config=config)
+            self._followed[index] = Follower(course, self._figure), scenery
         follower, scenery = self._followed[index]
-        return scenery, follower.shoot(now, config)
+        shot = follower.shoot(now, config)
+        if lent_world is None:
+            return scenery, shot
+        if shot.is_cut:
+            self._props = PropReader()
+        return scenery, shot._replace(props=self._props.read(lent_world))

@@ -12,12 +12,14 @@ import pybullet
 
 from railgrind.common.schema import Floats
 from railgrind.viewer import meshes
-from railgrind.viewer.cameras import Camera, View
+from railgrind.viewer.avatar import Avatar
+from railgrind.viewer.cameras import Camera, View, is_in_the_way
 from railgrind.viewer.gui_hud import Hud
 from railgrind.viewer.gui_sliders import SliderPanel
+from railgrind.viewer.prop_bodies import PropBodies
 from railgrind.viewer.scenery import MOST_TRIANGLES, Floor, Scenery
 from railgrind.viewer.shots import Shot
-from railgrind.viewer.stage import SKY, SUN, Avatar, Stage
+from railgrind.viewer.stage import SKY, Stage
 from railgrind.viewer.window import Cue, Inputs, Layout
 
 _WIDTH, _HEIGHT = 1280, 720  # pixels
@@ -27,9 +29,9 @@ _LONGEST_SPAN = 10.5  # s; no step is longer, so a shot that much later came fro
 _DRAWING_PATIENCE, _LOADING_PATIENCE = 30.0, 120.0  # s
 _MOST_STALE_TRIANGLES = 200_000
 _CLOSER = 0.68  # the window's lens is fixed, and wider than that of the videos
-_SIGHT = 250.0  # m within which scenery is loaded
+_LOADED = 2.0  # times the range of sight, within which scenery is always loaded
 _FLOOR_TILES = 256  # from the middle of the floor to its edge
-_RECENTRING_STEP = 8.0  # m
+_RECENTRING_STEP = 8.0
 
 _CAMERA_KEYS = {str(number): camera for number, camera in enumerate(Camera, 1)}
 _OWN_KEYS = "1 chase    2 overhead    3 free (Ctrl + drag, wheel)    Esc quit"
@@ -42,7 +44,7 @@ _KEY_NAMES = {
     pybullet.B3G_SPACE: "space",
     pybullet.B3G_RETURN: "enter",
     27: "escape",
-    **{ord(key): key for key in ("r", *_CAMERA_KEYS)},
+    **{ord(key): key for key in ("r", "p", *_CAMERA_KEYS)},
 }
 
 
@@ -64,18 +66,28 @@ class Gui:
             pybullet.COV_ENABLE_TINY_RENDERER,
         ):
             pybullet.configureDebugVisualizer(feature, False)
-        pybullet.configureDebugVisualizer(lightPosition=[1000 * part for part in SUN])
+        pybullet.configureDebugVisualizer(lightPosition=[1000 * part for part in meshes.SUN])
         self._layout, self._camera = layout, layout.camera
+        self._sliders = SliderPanel(layout.sliders) if layout.sliders else None
         self._keys_down: set[str] = set()
         self._cue: Cue | None = None
         self._view: View | None = None
-        self._ghost: Avatar | None = None
         self._due = 0.0  # the moment, on the monotonic clock, to which the last shot belongs
         self._drawn = self._polled = self._hud_due = 0.0
         self._clear()
         pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_RENDERING, True)
         _draw_one_frame()
         self._answered = time.monotonic()
+
+    def _clear(self) -> None:
+        self._stage = Stage(self._client)
+        self._avatar: Avatar | None = None
+        self._ghost: Avatar | None = None
+        self._props = PropBodies(self._stage)
+        self._hud = Hud(self._stage, [line for line in (self._layout.keys, _OWN_KEYS) if line])
+        if self._sliders is not None:
+            self._sliders.build(self._stage)
+        self._backdrop: list[int] = []  # the floor, and then the scenery
 
     def show(self, cue: Cue) -> Inputs:
         with _ending_with_the_window():
@@ -95,8 +107,12 @@ class Gui:
         """
         if cue.scenery is not None:
             self._change_scenery(cue.scenery)
+        if self._stage.triangles - self._loaded - self._props.triangles > _MOST_STALE_TRIANGLES:
+            self._clear()
+            self._change_scenery(self._scenery)
+        self._avatar = self._avatar or Avatar(self._stage, cue.shot.figure)
         if cue.ghost is not None and self._ghost is None:
-            self._ghost = Avatar(self._stage, ghost=True)
+            self._ghost = Avatar(self._stage, cue.ghost.figure, ghost=True)
         self._load_scenery_near(cue.shot)
         earlier, self._cue = self._cue or cue, cue
         span = cue.shot.readout.time - earlier.shot.readout.time
@@ -122,35 +138,27 @@ class Gui:
             self._hud_due = 0.0
             self._draw(self._cue.shot, self._cue.ghost, self._cue.notice)
 
-    def _clear(self) -> None:
-        self._stage = Stage(self._client)
-        self._avatar = Avatar(self._stage)
-        self._ghost = None
-        self._hud = Hud(self._stage, [line for line in (self._layout.keys, _OWN_KEYS) if line])
-        sliders = self._layout.sliders
-        self._sliders = SliderPanel(self._stage, sliders) if sliders else None
-        self._props: list[int] = []  # the floor, and then the scenery
-
     def _change_scenery(self, scenery: Scenery) -> None:
         _give_up_after(_LOADING_PATIENCE)
-        if self._stage.triangles > _MOST_STALE_TRIANGLES:
-            self._clear()
-        for body in self._props:
+        for body in self._backdrop:
             pybullet.removeBody(body)
-        self._scenery, self._props = scenery, [_add_floor(self._stage, scenery.floor)]
+        self._scenery, self._backdrop = scenery, [_add_floor(self._stage, scenery.floor)]
         self._unloaded = np.ones(len(scenery.pieces), np.bool_)
-        self._shift: Floats | None = None  # m by which the scenery stands moved
+        self._loaded = 0  # triangles
+        self._shift: Floats | None = None  # by which the scenery stands moved
 
     def _load_scenery_near(self, shot: Shot) -> None:
         """Seldom and in few bodies, since each one waits for the drawing thread several times."""
         scenery = self._scenery
-        distances = np.linalg.norm(scenery.centres + scenery.origin - shot.position, axis=1)
+        distances = np.linalg.norm(scenery.centres - scenery.space.local(shot.position), axis=1)
         distances = np.where(self._unloaded, distances - scenery.radii, np.inf)
-        if (distances < _SIGHT).any():
+        if (distances < _LOADED * scenery.sight).any():
             _give_up_after(_LOADING_PATIENCE)
-            near = np.flatnonzero(distances < 2 * _SIGHT)
+            near = np.flatnonzero(distances < 2 * _LOADED * scenery.sight)
             mesh = meshes.joined(scenery.pieces[piece] for piece in near)
-            self._props += map(self._stage.add, mesh.parts(MOST_TRIANGLES))
+            parts = (part for kind in mesh.by_texture() for part in kind.parts(MOST_TRIANGLES))
+            self._backdrop += (self._stage.add(part, scenery.floor.tile) for part in parts)
+            self._loaded += len(mesh.paints)
             self._unloaded[near], self._shift = False, None
 
     def _draw(self, shot: Shot, ghost: Shot | None, notice: str) -> None:
@@ -161,10 +169,16 @@ class Gui:
         view = self._view = self._aim(shot)
         shift = self._recentre(view)
         view = view._replace(target=view.target + shift)
-        origin = self._scenery.origin - shift
-        self._avatar.pose(shot, origin)
-        if ghost is not None and self._ghost is not None:
-            self._ghost.pose(ghost, origin)
+        space = self._scenery.space.shifted(shift)
+        if self._avatar is not None:
+            self._avatar.pose(shot, space)
+        self._props.show(shot.props, space)
+        if self._ghost is not None:
+            player = space.local(shot.position)
+            if ghost is None or is_in_the_way(space.local(ghost.position), player, view.eye):
+                self._ghost.hide()
+            else:
+                self._ghost.pose(ghost, space)
         self._hud.place(view)
         if self._sliders is not None:
             self._sliders.place(view)
@@ -184,20 +198,19 @@ class Gui:
             self._scenery.floor,
         )
         if self._shift is None or (shift != self._shift).any():
-            for body in self._props[1:]:
+            for body in self._backdrop[1:]:
                 self._stage.move(body, shift)
         self._shift = shift
         x, y, _ = np.round(view.target / (2 * floor.tile)) * 2 * floor.tile
-        self._stage.move(self._props[0], np.add(shift, (x, y, floor.height)))
+        self._stage.move(self._backdrop[0], np.add(shift, (x, y, floor.height)))
         return np.asarray(shift)
 
     def _aim(self, shot: Shot) -> View:
-        view = shot.view(self._camera)
-        target = view.target - self._scenery.origin
+        view = shot.view(self._camera).seen_in(self._scenery.space)
         if self._camera is Camera.FREE and self._view is not None:
             yaw, pitch, distance = pybullet.getDebugVisualizerCamera()[8:11]
-            return View(target, math.radians(yaw + 90), math.radians(pitch), distance)
-        return view._replace(target=target, distance=_CLOSER * view.distance)
+            return View(view.target, math.radians(yaw + 90), math.radians(pitch), distance)
+        return view._replace(distance=_CLOSER * view.distance)
 
     def _inputs(self) -> Inputs:
         view_yaw = self._view.yaw if self._view else 0.0
@@ -213,7 +226,7 @@ class Gui:
             os._exit(0)
         for key in pressed & _CAMERA_KEYS.keys():
             self._camera = _CAMERA_KEYS[key]
-        moved = self._sliders.read_mouse() if self._sliders else {}
+        moved = self._sliders.read("p" in pressed) if self._sliders else {}
         return Inputs(pressed | self._keys_down, pressed, moved, view_yaw)
 
 
@@ -243,6 +256,7 @@ def _add_floor(stage: Stage, floor: Floor) -> int:
     steps = np.linspace(-1.0, 1.0, 9) * _FLOOR_TILES * floor.tile
     grid = np.stack([*np.meshgrid(steps, steps), np.zeros((9, 9))], axis=-1)
     mesh = meshes.skin(grid, meshes.Paint.WHITE)
-    tiles = np.array([[floor.dark, floor.light], [floor.light, floor.dark]])
-    texture = stage.texture(tiles.repeat(128, axis=0).repeat(128, axis=1))
-    return stage.add_textured(mesh, mesh.corners.reshape(-1, 3)[:, :2] / (2 * floor.tile), texture)
+    uvs = mesh.corners.reshape(-1, 3)[:, :2] / (2 * floor.tile)
+    body = stage.add_body(stage.mesh_shape(mesh.corners, mesh.normals, uvs))
+    stage.restyle(body, textureUniqueId=stage.chequer(floor.dark, floor.light))
+    return body

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import pybullet
 
 from railgrind.viewer.cameras import View
-from railgrind.viewer.shots import Readout
+from railgrind.viewer.readout import Readout
 from railgrind.viewer.stage import LEVEL, Stage
 
 Colour = tuple[float, float, float]

@@ -1,11 +1,13 @@
 """One episode, step by step, to be watched, raced against or plotted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.sim.telemetry import Telemetry
-from railgrind.viewer.shots import Reel, turning
+from railgrind.viewer.figure import Figure
+from railgrind.viewer.readout import turning
+from railgrind.viewer.shots import Reel
 
 _OUTCOMES = {
     "finished": "finished in",
@@ -22,6 +24,7 @@ class Lap:
     config: Config
     moments: list[Telemetry]  # at the reset and after each step
     outcome: str
+    figure: Figure | None = field(default=None, kw_only=True)  # in place of the dinosaur
 
     @property
     def time(self) -> float:
@@ -37,7 +40,7 @@ class Lap:
         return [turning(before, now, self.config) for before, now in pairs]
 
     def reel(self) -> Reel:
-        return Reel(self.course, self.moments, self.config)
+        return Reel(self.course, self.moments, self.config, self.figure)
 
 
 def summarise(outcome: str, last: Telemetry) -> str:

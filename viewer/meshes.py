@@ -1,6 +1,6 @@
 """Coloured triangles, and the few solids that the scenery is made of."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from railgrind.common.schema import Floats
 
 X, Y, Z = np.eye(3)
+SUN = (-0.35, -0.45, 0.82)  # the way to it
 
 
 class Paint(IntEnum):
@@ -23,13 +24,25 @@ class Paint(IntEnum):
     STEEL = 0xB4BFCC
     RAIL = 0xFFC21A
     POST = 0x6F7C96
+    CABLE = 0xF0562D
     DECK = 0xDDB47C
+    DECK_SIDE = 0xB98752
+    CONCRETE = 0xCDCBC6
+    SLOPE = 0xB4C0CF
+    STEEP_SLOPE = 0x98AED2
+    CLIFF = 0x77829B
+    ROAD = 0x666C7A
+    EDGE = 0x5A6070
     LINE = 0x4FD8FF
     LEAVES = 0x2F8F5B
     PALE_LEAVES = 0x58AC56
     BARK = 0x82593B
     SPARK = 0xFFF6B0
     SHADOW = 0x39424A
+
+
+CHEQUERED = (Paint.DECK, Paint.CONCRETE, Paint.SLOPE, Paint.STEEP_SLOPE, Paint.ROAD)
+GROUND_PAINTS = (*CHEQUERED, Paint.DECK_SIDE, Paint.CLIFF)  # drawn on both sides
 
 
 class Mesh(NamedTuple):
@@ -43,17 +56,37 @@ class Mesh(NamedTuple):
         firsts = range(0, len(self.paints), most_triangles)
         return [self.take(slice(first, first + most_triangles)) for first in firsts]
 
+    def by_texture(self) -> Iterator["Mesh"]:
+        """A body has one texture. Each paint of the ground has its own, and the rest share one."""
+        kinds = np.where(np.isin(self.paints, GROUND_PAINTS), self.paints, 0)
+        return (self.take(kinds == kind) for kind in np.unique(kinds))
+
     @property
     def normals(self) -> Floats:
-        first, second, third = self.corners.transpose(1, 0, 2)
-        return normalised(np.cross(second - first, third - first))
+        return normals_of(self.corners)
+
+
+def normals_of(corners: Floats) -> Floats:
+    first, second, third = corners.transpose(1, 0, 2)
+    return normalised(np.cross(second - first, third - first))
+
+
+def facing_the_sun(normals: Floats) -> Floats:
+    """For triangles whose winding means nothing. Both sides are lit as the brighter one is."""
+    return np.where((normals @ SUN < 0)[:, None], -normals, normals)
+
+
+def square_to(way: Floats) -> Floats:
+    """Two unit vectors, square to each other and to the unit vector `way`."""
+    first = normalised(np.cross(np.eye(3)[np.argmin(abs(way))], way))
+    return np.stack([first, np.cross(way, first)])
 
 
 def normalised(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12))
 
 
-def lifted(points: Floats, height: float = 0.0) -> Floats:
+def lifted(points: Floats, height: Any = 0.0) -> Floats:
     """Rows of x and y, given a z."""
     return np.column_stack([points[:, :2], np.full(len(points), height)])
 
@@ -116,11 +149,19 @@ def spires(levels: Floats, radii: Any, sides: int, paint: Any) -> Mesh:
     return skin(levels[..., None, :] + rings, paint)
 
 
-def posts(tops: Floats, bottom: float, radius: float, paint: Paint) -> Mesh:
+def posts(tops: Floats, bottom: Any, radius: float, paint: Paint) -> Mesh:
     return spires(np.stack([lifted(tops, bottom), tops], axis=1), radius, 4, paint)
 
 
-def box(centre: Any, size: Any, paint: Paint) -> Mesh:
-    outline = np.array([(1, 1, 0), (-1, 1, 0), (-1, -1, 0), (1, -1, 0), (1, 1, 0)])
-    rows = np.stack([0 * outline - Z, outline - Z, outline + Z, 0 * outline + Z])
-    return skin(rows * np.divide(size, 2) + centre, paint)
+def rod(start: Floats, end: Floats, radius: float, paint: Paint) -> Mesh:
+    left, up = square_to(normalised(end - start))
+    return swept(np.stack([start, end]), left, up, circle(radius, 6), paint)
+
+
+def _cube() -> Floats:
+    square = np.array([(1, 1, 1), (-1, 1, 1), (-1, -1, 1), (1, -1, 1)]) / 2
+    faces = [np.roll(face, k, axis=1) for k in range(3) for face in (square, -square[::-1])]
+    return np.array(faces)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3, 3)
+
+
+CUBE = _cube()  # the triangles of a unit cube about the origin

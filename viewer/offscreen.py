@@ -14,14 +14,18 @@ import pybullet
 from numpy.typing import NDArray
 
 from railgrind.common.schema import Floats
+from railgrind.viewer.avatar import Avatar
 from railgrind.viewer.cameras import FIELD_OF_VIEW, Camera, View
-from railgrind.viewer.scenery import Floor, Scenery
+from railgrind.viewer.meshes import SUN
+from railgrind.viewer.prop_bodies import PropBodies
+from railgrind.viewer.scenery import Scenery
 from railgrind.viewer.shots import Shot
-from railgrind.viewer.stage import SKY, SUN, Avatar, Stage
+from railgrind.viewer.stage import SKY, Stage
 
 Frame = NDArray[np.uint8]
 
-_NEAR, _HAZE, _FAR = 0.3, 35.0, 130.0  # m; things fade into the sky between the last two
+_NEAR = 0.3
+_CLEAR_SHARE = 0.27  # of the range of sight, beyond which things fade into the sky
 _ZENITH = (92, 164, 238)
 _HALF_HEIGHT = math.tan(math.radians(FIELD_OF_VIEW) / 2)  # of the picture, at unit distance
 _MOST_STALE_TRIANGLES = 60_000
@@ -37,7 +41,7 @@ class _Set:
 
 
 class Offscreen:
-    """One client for any number of envs. Each has a slot, which keeps its scenery loaded."""
+    """One client and one figure for any number of envs. Each env's slot keeps its scenery."""
 
     def __init__(self) -> None:
         self._client: int = pybullet.connect(pybullet.DIRECT)
@@ -48,7 +52,8 @@ class Offscreen:
 
     def _clear(self) -> None:
         self._stage = Stage(self._client)
-        self._avatar = Avatar(self._stage)
+        self._avatar: Avatar | None = None
+        self._props = PropBodies(self._stage)
         self._sets: dict[int, _Set] = {}
         self._shown: set[int] = set()
         # The renderer's first picture may shade a pixel differently from any later one.
@@ -59,15 +64,16 @@ class Offscreen:
     ) -> Frame:
         """`size` is the width and height in pixels."""
         width, height = size
-        view = shot.view(camera)
-        view = view._replace(target=view.target - scenery.origin)
+        view, far = shot.view(camera).seen_in(scenery.space), scenery.sight
         self._show(self._set_for(scenery, slot), _in_sight(scenery, view, width / height))
-        self._avatar.pose(shot, scenery.origin)
+        self._avatar = self._avatar or Avatar(self._stage, shot.figure)
+        self._avatar.pose(shot, scenery.space)
+        self._props.show(shot.props, scenery.space)
         _, _, colours, depths, _ = pybullet.getCameraImage(
             width,
             height,
             pybullet.computeViewMatrix(view.eye, view.target, view.axes[1]),
-            pybullet.computeProjectionMatrixFOV(FIELD_OF_VIEW, width / height, _NEAR, _FAR),
+            pybullet.computeProjectionMatrixFOV(FIELD_OF_VIEW, width / height, _NEAR, far),
             lightDirection=SUN,
             lightAmbientCoeff=0.66,
             lightDiffuseCoeff=0.4,
@@ -79,29 +85,32 @@ class Offscreen:
         # A PyBullet built without NumPy returns flat tuples.
         solid = np.asarray(colours, np.uint8).reshape(height, width, 4)[..., :3]
         depth = np.asarray(depths, np.float32).reshape(height, width)
-        distance = _FAR * _NEAR / (_FAR - (_FAR - _NEAR) * depth)
-        frame = _backdrop(scenery.floor, view, width, height)
-        np.copyto(frame, solid, where=(distance < _HAZE)[..., None])
-        hazy = np.nonzero((distance >= _HAZE) & (distance < 0.99 * _FAR))
-        haze = ((distance[hazy] - _HAZE) / (_FAR - _HAZE)) ** 2
-        frame[hazy] = _mixed(solid[hazy], frame[hazy], haze)
+        distance = far * _NEAR / (far - (far - _NEAR) * depth)
+        frame, floor = _backdrop(scenery, view, width, height)
+        seen, haze = distance < np.minimum(1.002 * floor, 0.99 * far), _CLEAR_SHARE * far
+        np.copyto(frame, solid, where=(seen & (distance < haze))[..., None])
+        hazy = np.nonzero(seen & (distance >= haze))
+        frame[hazy] = _mixed(
+            solid[hazy], frame[hazy], ((distance[hazy] - haze) / (far - haze)) ** 2
+        )
         return frame
 
     def _set_for(self, scenery: Scenery, slot: int) -> _Set:
         if slot not in self._sets or self._sets[slot].scenery is not scenery:
-            in_use = {id(kept.scenery): kept for k, kept in self._sets.items() if k != slot}
-            live = sum(kept.triangles for kept in in_use.values())
-            if self._stage.triangles - live > max(live, _MOST_STALE_TRIANGLES):
-                self._clear()
-                in_use = {}
-            self._sets[slot] = in_use.get(id(scenery)) or _Set(scenery)
+            same = (kept for kept in self._sets.values() if kept.scenery is scenery)
+            self._sets[slot] = next(same, _Set(scenery))
+        in_use = {id(kept): kept.triangles for kept in self._sets.values()}
+        live = sum(in_use.values()) + self._props.triangles
+        if self._stage.triangles - live > max(live, _MOST_STALE_TRIANGLES):
+            self._clear()
+            self._sets[slot] = _Set(scenery)
         return self._sets[slot]
 
     def _show(self, chosen: _Set, pieces: list[int]) -> None:
         for piece in pieces:
             if piece not in chosen.bodies:
                 mesh = chosen.scenery.pieces[piece]
-                chosen.bodies[piece] = self._stage.add(mesh)
+                chosen.bodies[piece] = self._stage.add(mesh, chosen.scenery.floor.tile)
                 chosen.triangles += len(mesh.paints)
         wanted = {chosen.bodies[piece] for piece in pieces}
         for body in wanted ^ self._shown:  # the renderer skips a body that is wholly clear
@@ -111,15 +120,15 @@ class Offscreen:
 
 def _in_sight(scenery: Scenery, view: View, aspect: float) -> list[int]:
     right, up, ahead = view.axes @ (scenery.centres - view.eye).T
-    seen = ahead - scenery.radii < _FAR
+    seen = ahead - scenery.radii < scenery.sight
     for offset, slope in ((right, _HALF_HEIGHT * aspect), (up, _HALF_HEIGHT)):
         seen &= np.abs(offset) - slope * ahead < scenery.radii * math.hypot(1.0, slope)
     return np.flatnonzero(seen).tolist()
 
 
-def _backdrop(floor: Floor, view: View, width: int, height: int) -> Frame:
-    """The sky and the floor. The camera never rolls, so a row of pixels is at one distance."""
-    (right, up, forward), eye = view.axes, view.eye
+def _backdrop(scenery: Scenery, view: View, width: int, height: int) -> tuple[Frame, Floats]:
+    """The sky and the floor, and how far each row of pixels is: the camera never rolls."""
+    (right, up, forward), eye, floor = view.axes, view.eye, scenery.floor
     pixel = 2 * _HALF_HEIGHT / height
     rays = forward + np.outer((height / 2 - np.arange(height)) * pixel, up)
     sky = _mixed(SKY, _ZENITH, np.clip(2.2 * rays[:, 2], 0.0, 1.0))
@@ -133,9 +142,12 @@ def _backdrop(floor: Floor, view: View, width: int, height: int) -> Frame:
     sharpness = (floor.tile * -rays[rows, 2] / (2 * pixel * distance))[:, None].astype(np.float32)
     light = np.rint(2 + 2 * np.clip(x * sharpness, -1, 1) * np.clip(y * sharpness, -1, 1))
     shades = _mixed(floor.dark, floor.light, np.linspace(0.0, 1.0, 5))
-    by_row = _mixed(shades, SKY, (distance / (distance + 2 * _FAR))[:, None] ** 1.3).reshape(-1, 3)
+    haze = (distance / (distance + 2 * scenery.sight))[:, None] ** 1.3
+    by_row = _mixed(shades, SKY, haze).reshape(-1, 3)
     frame[rows] = by_row.take(light.astype(np.intp) + 5 * np.arange(len(rows))[:, None], axis=0)
-    return frame
+    distances = np.full((height, 1), np.inf)
+    distances[rows, 0] = distance
+    return frame, distances
 
 
 def _mixed(first: object, second: object, share: Floats) -> Frame:

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from railgrind.viewer.offscreen import Frame
-from railgrind.viewer.shots import Readout
+from railgrind.viewer.readout import Readout
 
 _PANEL, _TEXT, _GAUGE = (20, 26, 40, 205), (255, 255, 255), (255, 255, 255, 70)
 _GOLD, _BLUE, _RED = (255, 200, 40), (80, 215, 255), (226, 50, 50)

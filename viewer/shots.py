@@ -3,106 +3,107 @@
 import bisect
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from railgrind.common.compiled.rotations import up_of
+from railgrind.common.compiled.rotations import Quaternion, compose, load_rotation, up_of
+from railgrind.common.compiled.vectors import scale
 from railgrind.common.schema import Floats
 from railgrind.config import Config
-from railgrind.controllers.ground import turn_cap
 from railgrind.courses.course import Course, ground_of
-from railgrind.courses.ground import heights_below
+from railgrind.courses.ground import cast_rays
 from railgrind.sim.telemetry import Telemetry
 from railgrind.urdf import MODELLED_RADIUS
-from railgrind.viewer.cameras import Camera, Rig, View, chase_rig, overhead_view
-from railgrind.viewer.meshes import normalised
+from railgrind.viewer.cameras import Camera, Rig, View, drawn_in, raised_clear, wanted_rig
+from railgrind.viewer.figure import Figure, dinosaur
+from railgrind.viewer.meshes import Z, normalised
 from railgrind.viewer.poses import posture_for, stride_rate
+from railgrind.viewer.props import Prop
+from railgrind.viewer.readout import Readout, turning
+from railgrind.viewer.space import scale_of
 
 _CAMERA_RATE, _POSTURE_RATE = 3.5, 12.0  # 1/s
+_SQUARING_RATE, _RIGHTING_RATE = 15.0, 4.0  # 1/s; to a slope, and back to upright in the air
+_DEEPEST_SHADOW = 1000.0  # m
 _MARK_TIME = 0.6  # s for which a correction stays on the HUD
 _FASTEST = 200.0  # m/s; a body that moved faster was put there
-
-
-class Readout(NamedTuple):
-    """What the HUD says."""
-
-    time: float  # s
-    speed: float  # m/s
-    state: str
-    turn_rate: float  # rad/s; left is positive
-    turn_cap: float | None  # rad/s
-    correction: str  # the server's latest reason, or nothing
-
-    @property
-    def speed_text(self) -> str:
-        return f"{self.speed:.1f} m/s"
-
-    @property
-    def time_text(self) -> str:
-        minutes, tenths = divmod(round(self.time * 10), 600)
-        return f"{minutes}:{tenths / 10:04.1f}"
-
-    @property
-    def turn_text(self) -> str:
-        cap = "" if self.turn_cap is None else f" of {self.turn_cap:.2f}"
-        return f"turn {abs(self.turn_rate):.2f}{cap} rad/s"
-
-    @property
-    def correction_text(self) -> str:
-        return self.correction and f"SERVER CORRECTED: {self.correction.replace('_', ' ')}"
 
 
 class Shot(NamedTuple):
     position: Floats  # m
     orientation: Floats  # x, y, z, w
+    normal: Floats  # of the ground, eased; straight up in the air
     tilt: float  # rad
     stride: float  # rad of the leg cycle
     posture: Floats  # a Posture
     rig: Floats  # a Rig
-    shadow: float | None  # m; the height of the ground or platform below
+    shadow: Floats | None  # the point of the ground that it lies on, and the normal there
+    size: float  # of the body; 1 for the modelled radius
+    hanging: bool
+    hang_depth: float  # m
     readout: Readout
     is_cut: bool  # it does not follow from the shot before
+    figure: Figure
+    props: tuple[Prop, ...] = ()
+
+    @property
+    def attitude(self) -> Quaternion:
+        """The avatar's, which stands square to the slope although the collider does not."""
+        return compose(tipped_to(self.normal), load_rotation(self.orientation))
+
+    @property
+    def feet(self) -> Floats:
+        return np.subtract(self.position, scale(up_of(self.attitude), MODELLED_RADIUS * self.size))
 
     def view(self, camera: Camera) -> View:
-        if camera is Camera.OVERHEAD:
-            return overhead_view(self.position)
-        return Rig(*self.rig).view(self.position)
+        return Rig(*self.rig).view(self.position, camera)
 
     def eased_from(self, earlier: "Shot", share: float) -> "Shot":
         """The moment `share` of the way from `earlier` to this shot."""
         if self.is_cut:
             return self
-        same_way = math.copysign(1.0, earlier.orientation @ self.orientation)
-        start = earlier._replace(orientation=same_way * earlier.orientation)
-        moving = ("position", "orientation", "tilt", "stride", "posture", "rig")
-        mixed = {k: (1 - share) * getattr(start, k) + share * getattr(self, k) for k in moving}
-        return self._replace(**mixed)._replace(orientation=normalised(mixed["orientation"]))
+        moving = ("normal", "tilt", "stride", "posture", "rig")
+        mixed = {k: (1 - share) * getattr(earlier, k) + share * getattr(self, k) for k in moving}
+        shot = _moved_from(earlier, self, share)._replace(**mixed)
+        if self.shadow is not None:  # it keeps to the plane of the ground at the nearer end
+            point, normal = self.shadow if share > 0.5 or earlier.shadow is None else earlier.shadow
+            shot = shot._replace(shadow=_on_plane(shot.feet, point, normal))
+        if [prop.shape for prop in self.props] == [prop.shape for prop in earlier.props]:
+            pairs = zip(earlier.props, self.props, strict=True)
+            shot = shot._replace(props=tuple(_moved_from(*pair, share) for pair in pairs))
+        return shot
 
 
-def turning(before: Telemetry | None, now: Telemetry, config: Config) -> tuple[float, float | None]:
-    """The mean turn rate since `before`, and its cap, in rad/s. A rail has no cap.
-
-    `now.yaw_rate` is that of one tick, and a gentle turn is over before a step's last tick.
-    """
-    if now.state == "grind":
-        return now.yaw_rate, None
-    if before is None or min(up_of(each.orientation)[2] for each in (before, now)) < 0.5:
-        return now.yaw_rate, _cap(now, config)  # the yaw flips as an upturned body rights itself
-    rate = math.remainder(now.yaw - before.yaw, math.tau) / (now.time - before.time)
-    return rate, max(_cap(before, config), _cap(now, config))
+_Posed = TypeVar("_Posed", Shot, Prop)
 
 
-def _cap(now: Telemetry, config: Config) -> float:
-    share = config.jump.air_control if now.state in ("jump", "fall") else 1.0
-    return share * turn_cap(now.speed, config.turning)
+def _moved_from(start: _Posed, end: _Posed, share: float) -> _Posed:
+    same_way = math.copysign(1.0, start.orientation @ end.orientation)
+    return end._replace(
+        position=start.position + share * (end.position - start.position),
+        orientation=normalised(
+            (1 - share) * same_way * start.orientation + share * end.orientation
+        ),
+    )
+
+
+def _on_plane(above: Floats, point: Floats, normal: Floats) -> Floats:
+    return np.stack([above - Z * ((above - point) @ normal) / max(normal[2], 0.1), normal])
+
+
+def tipped_to(normal: Floats) -> Quaternion:
+    """The least turn that takes straight up to `normal`, of any length."""
+    return load_rotation(
+        normalised(np.array([-normal[1], normal[0], 0, math.hypot(*normal) + normal[2]]))
+    )
 
 
 class Follower:
-    """Makes the shots of one body on one course."""
+    """Makes the shots of one body on one course. Without a `figure`, it is the dinosaur."""
 
-    def __init__(self, course: Course) -> None:
-        self.course, self._ground = course, ground_of(course)
+    def __init__(self, course: Course, figure: Figure | None = None) -> None:
+        self.course, self._ground, self._figure = course, ground_of(course), figure or dinosaur()
         self._last: tuple[Telemetry, Shot] | None = None
         self._correction = ("", 0.0)  # the reason and its time
 
@@ -110,28 +111,38 @@ class Follower:
         if self._last is not None and self._last[0] == now:
             return self._last[1]
         before, last = self._last if self._last and _follows(now, self._last[0]) else (None, None)
-        posture, stride = posture_for(now), 0.0
-        rig = chase_rig(now, now.yaw if last is None else Rig(*last.rig).yaw)
+        position, size = np.array(now.position), scale_of(config).size
+        hanging = now.rail is not None and self.course.rails[now.rail].hang
+        posture, normal, stride = posture_for(now, hanging, size), np.array(now.ground_normal), 0.0
+        wanted = wanted_rig(now, now.yaw if last is None else Rig(*last.rig).yaw, size, hanging)
+        rig = np.array(raised_clear(wanted, position, self._ground, size))
         if last is None:
             self._correction = ("", 0.0)
         else:
             elapsed = now.time - last.readout.time
             rig += (last.rig - rig) * math.exp(-_CAMERA_RATE * elapsed)
             posture += (last.posture - posture) * math.exp(-_POSTURE_RATE * elapsed)
-            stride = last.stride + stride_rate(now.speed) * elapsed
+            squaring = _RIGHTING_RATE if now.state in ("jump", "fall") else _SQUARING_RATE
+            normal += (last.normal - normal) * math.exp(-squaring * elapsed)
+            stride = last.stride + stride_rate(now.speed / size) * elapsed
         shot = Shot(
-            position=_avatar_position(now, config),
+            position=position,
             orientation=np.array(now.orientation),
+            normal=normal,
             tilt=now.tilt,
             stride=stride,
             posture=posture,
-            rig=rig,
-            shadow=self._surface_under(now),
+            rig=np.array(drawn_in(Rig(*rig), position, self._ground, size)),
+            shadow=None,
+            size=size,
+            hanging=hanging,
+            hang_depth=config.grind.hang_depth,
             readout=self._readout(before, now, config),
             is_cut=last is None,
+            figure=self._figure,
         )
-        self._last = now, shot
-        return shot
+        self._last = now, shot._replace(shadow=self._ground_under(shot))
+        return self._last[1]
 
     def _readout(self, before: Telemetry | None, now: Telemetry, config: Config) -> Readout:
         if now.corrections:
@@ -140,16 +151,23 @@ class Follower:
         mark = reason if now.time - since < _MARK_TIME else ""
         return Readout(now.time, now.speed, now.state, *turning(before, now, config), mark)
 
-    def _surface_under(self, now: Telemetry) -> float | None:
-        (height,) = heights_below(self._ground, np.array([now.position])).tolist()
-        return height if math.isfinite(height) else None
+    def _ground_under(self, shot: Shot) -> Floats | None:
+        start = np.append(shot.feet[:2], shot.position[2])
+        (depth,), (normal,) = cast_rays(self._ground, start[None], -Z[None], _DEEPEST_SHADOW)
+        return np.stack([start - depth * Z, normal]) if depth < _DEEPEST_SHADOW else None
 
 
 class Reel:
     """The shots of a whole episode."""
 
-    def __init__(self, course: Course, moments: Sequence[Telemetry], config: Config) -> None:
-        follower = Follower(course)
+    def __init__(
+        self,
+        course: Course,
+        moments: Sequence[Telemetry],
+        config: Config,
+        figure: Figure | None = None,
+    ) -> None:
+        follower = Follower(course, figure)
         self.shots = [follower.shoot(now, config) for now in moments]
         self._times = [now.time for now in moments]
 
@@ -160,12 +178,6 @@ class Reel:
             return self.shots[min(after, len(self.shots) - 1)]
         start, end = self._times[after - 1 : after + 1]
         return self.shots[after].eased_from(self.shots[after - 1], (time - start) / (end - start))
-
-
-def _avatar_position(now: Telemetry, config: Config) -> Floats:
-    """The avatar keeps its size, and stands where the body's feet are."""
-    up = np.array(up_of(now.orientation))
-    return np.asarray(now.position + (MODELLED_RADIUS - config.physics.radius) * up)
 
 
 def _follows(now: Telemetry, before: Telemetry) -> bool:

@@ -1,6 +1,5 @@
-"""Meshes and dinosaurs in a PyBullet client of the viewer's own, which is never stepped."""
+"""Meshes in a PyBullet client of the viewer's own, which is never stepped."""
 
-import math
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,20 +11,18 @@ import pybullet
 from PIL import Image
 
 from railgrind.common.schema import Floats
-from railgrind.urdf import DINOSAUR, MODELLED_RADIUS
 from railgrind.viewer import meshes
-from railgrind.viewer.meshes import Mesh, Paint, Z
-from railgrind.viewer.poses import Posture, joint_positions
-from railgrind.viewer.shots import Shot
+from railgrind.viewer.meshes import CHEQUERED, GROUND_PAINTS, Mesh, Paint
+from railgrind.viewer.muting import muted
 
 SKY = (196, 226, 248)  # at the horizon
-SUN = (-0.35, -0.45, 0.82)  # the way to it
 LEVEL = (0.0, 0.0, 0.0, 1.0)
+OFFSTAGE = (0.0, 0.0, -1e5)
 
 _PAINTS = np.array(sorted(Paint))
 _SWATCH = 4  # pixels to a paint in the palette
-_GHOSTLY = (0.75, 0.85, 1.0, 0.4)
-_OFFSTAGE = (0.0, 0.0, -1e5)
+_DARKER_TILES = 0.9
+_RELIEF = 2.0  # times as steep as they are, slopes are lit, so that gentle ones show
 
 _spare_rows: list[list[float]] = []
 
@@ -38,8 +35,9 @@ class Stage:
         self.triangles = 0  # added so far
         pybullet.resetSimulation(physicsClientId=client)
         # A body has one colour but may have a texture, so triangles take theirs from a palette.
-        colours = (_PAINTS[:, None] >> (16, 8, 0)) & 0xFF
+        colours = _rgb(_PAINTS)
         self._palette = self.texture(np.tile(colours.repeat(_SWATCH, axis=0), (_SWATCH, 1, 1)))
+        self._chequers: dict[int, int] = {}  # by paint
 
     def texture(self, pixels: Any) -> int:
         with tempfile.TemporaryDirectory() as folder:
@@ -48,35 +46,59 @@ class Stage:
             texture: int = pybullet.loadTexture(str(path), physicsClientId=self.client)
         return texture
 
-    def add(self, mesh: Mesh) -> int:
+    def chequer(self, dark: Any, light: Any) -> int:
+        """A texture of two tiles by two."""
+        tiles = np.array([[dark, light], [light, dark]])
+        return self.texture(tiles.repeat(128, axis=0).repeat(128, axis=1))
+
+    def add(self, mesh: Mesh, tile: float = 1.0) -> int:
+        """One of the parts of `Mesh.by_texture`. Ground has tiles half as wide as `tile`."""
+        paint, normals, texture = int(mesh.paints[0]), mesh.normals, self._palette
         across = (np.searchsorted(_PAINTS, mesh.paints).repeat(3) + 0.5) / len(_PAINTS)
         uvs = np.column_stack([across, np.full(len(across), 0.5)])
-        return self.add_textured(mesh, uvs, self._palette)
+        if paint in GROUND_PAINTS:
+            normals = meshes.facing_the_sun(normals)
+        if paint in CHEQUERED:
+            if paint not in self._chequers:
+                self._chequers[paint] = self.chequer(_rgb(paint) * _DARKER_TILES, _rgb(paint))
+            uvs, texture = mesh.corners.reshape(-1, 3)[:, :2] / tile, self._chequers[paint]
+            uvs = uvs - np.floor(uvs.min(axis=0))
+            normals = meshes.normalised(normals * (_RELIEF, _RELIEF, 1.0) * np.sign(normals[:, 2:]))
+        body = self.add_body(self.mesh_shape(mesh.corners, normals, uvs, paint in GROUND_PAINTS))
+        self.restyle(body, textureUniqueId=texture)
+        return body
 
-    def add_textured(self, mesh: Mesh, uvs: Floats, texture: int) -> int:
-        self.triangles += len(mesh.paints)
+    def mesh_shape(
+        self, corners: Floats, normals: Floats, uvs: Floats, two_sided: bool = False
+    ) -> int:
+        """There is a normal for each triangle, and a place in the texture for each corner."""
+        self.triangles += len(corners)
         with (
-            _lent_rows(mesh.corners.reshape(-1, 3)) as vertices,
-            _lent_rows(mesh.normals.repeat(3, axis=0)) as normals,
+            _lent_rows(corners.reshape(-1, 3)) as vertices,
+            _lent_rows(normals.repeat(3, axis=0)) as ways,
             _lent_rows(uvs) as places,
         ):
             indices = list(range(len(uvs)))
-            shape = pybullet.createVisualShape(
+            if two_sided:  # the software renderer ignores the flag for this
+                indices += indices[::-1]
+            shape: int = pybullet.createVisualShape(
                 pybullet.GEOM_MESH,
                 vertices=vertices,
                 indices=indices,
-                normals=normals,
+                normals=ways,
                 uvs=places,
                 rgbaColor=(1, 1, 1, 1),
                 specularColor=(0, 0, 0),
                 physicsClientId=self.client,
             )
             indices.clear()
-        body: int = pybullet.createMultiBody(
-            baseVisualShapeIndex=shape, physicsClientId=self.client
-        )
-        self.restyle(body, textureUniqueId=texture)
-        return body
+        return shape
+
+    def add_body(self, shape: int) -> int:
+        with muted():  # a mesh file is read only now
+            return int(
+                pybullet.createMultiBody(baseVisualShapeIndex=shape, physicsClientId=self.client)
+            )
 
     def restyle(self, body: int, link: int = -1, **style: Any) -> None:
         pybullet.changeVisualShape(body, link, physicsClientId=self.client, **style)
@@ -85,41 +107,8 @@ class Stage:
         pybullet.resetBasePositionAndOrientation(body, position, orientation, self.client)
 
 
-class Avatar:
-    """The dinosaur, its shadow and its sparks. A ghost is pale and has neither."""
-
-    def __init__(self, stage: Stage, ghost: bool = False) -> None:
-        self._stage, client = stage, stage.client
-        self.body: int = pybullet.loadURDF(str(DINOSAUR), _OFFSTAGE, physicsClientId=client)
-        links = range(pybullet.getNumJoints(self.body, client))
-        self._joints = {pybullet.getJointInfo(self.body, k, client)[1].decode(): k for k in links}
-        for link in links if ghost else ():
-            stage.restyle(self.body, link, rgbaColor=_GHOSTLY)
-        self._effects = None if ghost else (stage.add(_shadow()), stage.add(_sparks()))
-
-    def pose(self, shot: Shot, origin: Floats) -> None:
-        position, move = shot.position - origin, self._stage.move
-        joints = joint_positions(Posture(*shot.posture), shot.stride, shot.tilt)
-        pybullet.resetJointStatesMultiDof(
-            self.body,
-            [self._joints[name] for name in joints],
-            [[value] for value in joints.values()],
-            physicsClientId=self._stage.client,
-        )
-        move(self.body, position, shot.orientation)
-        if self._effects is None:
-            return
-        shadow, sparks = self._effects
-        if shot.shadow is None:
-            move(shadow, _OFFSTAGE)
-        else:
-            move(shadow, (*position[:2], shot.shadow - origin[2] + 0.015))
-        if shot.readout.state == "grind":
-            flicker = pybullet.getQuaternionFromEuler((0.7 * math.sin(9 * shot.stride), 0, 0))
-            feet = (0.15 * math.sin(5 * shot.stride), 0, -MODELLED_RADIUS)
-            move(sparks, *pybullet.multiplyTransforms(position, shot.orientation, feet, flicker))
-        else:
-            move(sparks, _OFFSTAGE)
+def _rgb(paints: Any) -> Any:
+    return (np.asarray(paints)[..., None] >> (16, 8, 0)) & 0xFF
 
 
 @contextmanager
@@ -133,21 +122,3 @@ def _lent_rows(table: Floats) -> Iterator[list[list[float]]]:
         row.clear()
     _spare_rows.extend(rows)
     rows.clear()
-
-
-def _shadow() -> Mesh:
-    rim = meshes.lifted(meshes.circle(0.36, 16))
-    return meshes.flat(0 * rim, rim, Paint.SHADOW)
-
-
-def _sparks() -> Mesh:
-    """Splinters that fan out behind the feet."""
-    rng = np.random.default_rng(0)
-    ways = meshes.normalised(rng.uniform((-1.0, -0.7, -0.1), (-0.7, 0.7, 0.5), (14, 3)))
-    splinters = []
-    for way, start in zip(ways, rng.uniform(0.15, 0.9, len(ways)), strict=True):
-        path = np.outer(start + np.array([0.0, 0.16, 0.22]), way)
-        swell = np.array([[0.0], [1.0], [0.0]])
-        lefts, profile = swell * np.cross(Z, way), meshes.circle(0.018, 3)
-        splinters.append(meshes.swept(path, lefts, swell * Z, profile, Paint.SPARK))
-    return meshes.joined(splinters)

@@ -26,10 +26,15 @@ class WindowClosedError(Exception):
 
 
 class Slider(NamedTuple):
+    """Its values are steps of a 200th of `high`. With `choices` it is a switch between those."""
+
+    page: str
     name: str
     low: float
     high: float
-    start: float
+    start: float  # for a switch, the number of the choice
+    choices: tuple[str, ...] = ()
+    endless: bool = False  # its far end stands for infinity
 
 
 class Layout(NamedTuple):

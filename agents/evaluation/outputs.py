@@ -1,5 +1,6 @@
 """An episode as a file: a video, a picture or a table."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from railgrind.agents.evaluation.watching import film_laps
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import PathLike
 from railgrind.common.files.writing import replacing
+from railgrind.envs.keywords import read_avatar
 from railgrind.viewer.cameras import Camera
 from railgrind.viewer.plots.course import PICTURE_SUFFIXES
 from railgrind.viewer.plots.lap import lap_figure
@@ -32,9 +34,10 @@ def record(
     file, suffixes = Path(path), (*VIDEO_FORMATS, *PICTURE_SUFFIXES, ".csv")
     if (suffix := file.suffix.lower()) not in suffixes:
         raise InputError(f"{file}: the name of a recording ends in one of {' '.join(suffixes)}")
+    figure = read_avatar(env_keywords.get("avatar"))
     lap = record_lap(episodes_for(agent, env_id, 1, seed, rules, env_keywords), agent, seed)
     if suffix in VIDEO_FORMATS:
-        film_laps(file, iter([lap]), None, Camera.CHASE)
+        film_laps(file, iter([replace(lap, figure=figure)]), None, Camera.CHASE)
     elif suffix in PICTURE_SUFFIXES:
         save_plot(file, lap)
     else:

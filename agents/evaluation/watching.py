@@ -67,4 +67,4 @@ def _frames(laps: Iterable[Recording], rate: int) -> Iterator[tuple[Scenery, Sho
 
 def _scenery(lap: Recording) -> Scenery:
     optimum = lap.optimum()
-    return build_scenery(lap.course, None if optimum is None else optimum.line)
+    return build_scenery(lap.course, None if optimum is None else optimum.line, lap.config)

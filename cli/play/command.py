@@ -10,6 +10,7 @@ import typer
 
 from railgrind.cli.agent import RunArgument, agent_and_episodes, overlaid
 from railgrind.cli.options import (
+    AvatarOption,
     ConfigOption,
     CourseOption,
     ImportOption,
@@ -21,6 +22,7 @@ from railgrind.cli.options import (
 from railgrind.common.errors import InputError
 from railgrind.config import Config
 from railgrind.courses.course import Course
+from railgrind.envs.keywords import read_avatar
 from railgrind.envs.registry import find_id
 
 _SANDBOX = "railgrind/Sandbox-v0"
@@ -37,6 +39,7 @@ def play(
         Path | None,
         typer.Option(metavar="FILE", help="Where Enter saves the settings. Default: tuned.toml."),
     ] = None,
+    avatar: AvatarOption = None,
     modules: ImportOption = None,
 ) -> None:
     """Drive with the keyboard against an agent's ghost, and tune the settings with sliders.
@@ -48,7 +51,7 @@ def play(
     from railgrind.cli.play.sliders import changes, sliders_for
     from railgrind.viewer.window import Layout, NoWindowError, Window, WindowClosedError
 
-    courses = given_courses(course, scale, up)
+    courses, figure = given_courses(course, scale, up), read_avatar(avatar)
     chosen = courses[seed % len(courses)] if courses else Course(name="open ground")
     nothing_to_race = bool(courses) and chosen.circuit is None and not chosen.rails
     if nothing_to_race if run is None else find_id(run) == _SANDBOX:
@@ -65,7 +68,7 @@ def play(
     file, report = save or _unused_name(), partial(print, flush=True)
     with (
         closing(window),
-        closing(Game(window, task, chosen, settings, ghost, file, report)) as game,
+        closing(Game(window, task, chosen, settings, ghost, file, report, figure)) as game,
     ):
         with suppress(WindowClosedError, KeyboardInterrupt):
             while True:

@@ -16,14 +16,15 @@ from railgrind.envs.server import NO_SERVER
 from railgrind.envs.starts import Start
 from railgrind.sim.simulation import Placement
 from railgrind.sim.telemetry import Telemetry
+from railgrind.viewer.figure import Figure
 from railgrind.viewer.lap import Lap, summarise
 from railgrind.viewer.scenery import build_scenery
 from railgrind.viewer.shots import Follower
 from railgrind.viewer.window import Inputs, Window
 
-KEYS = "Arrows move   Shift sprint   Space jump   R restart   Enter save settings"
+KEYS = "Arrows move   Shift sprint   Space jump   R restart   Enter save   P next page"
 
-_TICKS = 2  # in a step, so keys are read 30 times a second
+_STEP_RATE = 30  # Hz, as nearly as whole ticks allow; keys are read once a step
 _MOVING_KEYS = {"up", "down", "left", "right", "space"}
 _NOTICE_STEPS = 120
 
@@ -50,20 +51,21 @@ class Game:
         ghost: Lap | None,
         settings_file: Path,
         report: Callable[[str], None],
+        figure: Figure | None = None,
     ) -> None:
         self._window, self._file, self._report = window, settings_file, report
         self._first_config = self.saved_config = config
         self._sliders: dict[str, float] = {}
-        keywords = read_keywords(
-            task, course, config=config, controls="stick", action_repeat=_TICKS
-        )
+        ticks = max(round(config.physics.tick_rate / _STEP_RATE), 1)
+        keywords = read_keywords(task, course, config=config, controls="stick", action_repeat=ticks)
         endings = tuple(each for each in keywords.task.endings if each.counts_as != "timeout")
         self._episodes = Episodes(
             keywords._replace(task=replace(keywords.task, endings=endings)), 1
         )
         (self._course,) = keywords.courses
-        self._scenery, self._follower = build_scenery(course), Follower(course)
-        self._ghost, self._ghost_reel = ghost, ghost.reel() if ghost else None
+        self._scenery, self._figure = build_scenery(course, config=config), figure
+        self._follower, self._ghost = Follower(course, figure), ghost
+        self._ghost_reel = replace(ghost, figure=figure).reel() if ghost else None
         self._restart("Press an arrow key to start")
 
     @property
@@ -115,7 +117,7 @@ class Game:
             return
         self._episodes.reconfigure(0, config)
         if self.telemetry().time == 0:  # nothing moves, so the HUD would keep the old cap
-            self._follower = Follower(self._follower.course)
+            self._follower = Follower(self._follower.course, self._figure)
 
     def _save(self) -> None:
         try:

@@ -1,6 +1,7 @@
 """`watch`, `play` and `plot`."""
 
 import csv
+from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
@@ -52,6 +53,7 @@ def scripted_lap(task, course, driver=None):
         ("watch --video lap.mp4 --seconds 0", "--seconds"),
         ("watch --video lap.mp4 --seconds nan", "--seconds"),
         ("watch --video lap.mp4 --camera free", "--camera free"),
+        ("play --avatar lost.urdf", "lost.urdf: cannot be read"),
         ("watch nowhere", "no such run"),
         ("watch Cornering --course rail.toml", "has no circuit"),
         ("plot --out lap.doc", ".png"),
@@ -135,3 +137,30 @@ def test_sliders_start_at_any_settings_and_change_only_what_moved():
     assert changes(config, tuned(config, {"grind.stand_speed": 3})) == [
         "grind.speeds = [6.0, 3.0, 16.0]"
     ]
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {},
+        {"physics": {"gravity": 54.9}, "jump": {"speed": 14}, "gait": {"run_speed": 33.6}},
+        {"physics": {"gravity": 1.62}, "gait": {"run_speed": 1.2, "acceleration": 300}},
+    ],
+)
+def test_sliders_have_room_on_both_sides_and_ends_that_can_be_set(tables):
+    config = railgrind.Config(**tables)
+    for slider in sliders_for(config):
+        assert slider.choices or 0.1 <= slider.start / slider.high <= 0.8
+        assert tuned(config, {slider.name: slider.high}) != config
+        if slider.name != "grind.max_speed":  # which must stay above grind.min_speed
+            assert slider.choices or tuned(config, {slider.name: slider.low}) != config
+
+
+def test_changes_are_printed_as_a_settings_file_takes_them():
+    moved = {"tilt.model": 1, "grind.keep_entry_speed": 1, "gait.acceleration": np.inf}
+    config = tuned(railgrind.Config(), moved | {"gait.sprint_speed": 20, "physics.gravity": 20})
+    Path("changes.toml").write_text("\n".join(changes(railgrind.Config(), config)))
+    assert railgrind.Config.load("changes.toml") == config
+    assert (config.tilt.model, config.grind.keep_entry_speed) == ("banking", True)
+    assert config.grind.speeds == railgrind.Config().grind.speeds
+    assert tuned(config, {each.name: each.start for each in sliders_for(config)}) == config

@@ -12,9 +12,12 @@ import railgrind
 from railgrind import scripted_policy
 from railgrind.agents.evaluation.episodes import EpisodeSet
 from railgrind.agents.evaluation.recording import record_lap
+from railgrind.viewer.avatar import Avatar
 from railgrind.viewer.cameras import Camera
+from railgrind.viewer.figure import dinosaur
 from railgrind.viewer.shots import Follower, Reel
-from railgrind.viewer.stage import Avatar, Stage
+from railgrind.viewer.space import Space
+from railgrind.viewer.stage import Stage
 
 CONFIG = railgrind.Config()
 RAIL = railgrind.Course(rails=[[(0, 0, 0.3), (90, 0, 0.3)]])
@@ -24,12 +27,12 @@ RAIL = railgrind.Course(rails=[[(0, 0, 0.3), (90, 0, 0.3)]])
 def place_of():
     """Where a link of the posed dinosaur is, from the body's centre and in the body's frame."""
     client = pybullet.connect(pybullet.DIRECT)
-    avatar = Avatar(Stage(client))
+    avatar = Avatar(Stage(client), dinosaur())
     count = pybullet.getNumJoints(avatar.body, client)
     links = {pybullet.getJointInfo(avatar.body, k, client)[12].decode(): k for k in range(count)}
 
     def find(link, shot):
-        avatar.pose(shot._replace(orientation=(0, 0, 0, 1)), shot.position)
+        avatar.pose(shot._replace(orientation=(0, 0, 0, 1)), Space(shot.position, shot.size))
         state = pybullet.getLinkState(avatar.body, links[link], 0, 1, client)
         return np.array(state[4])
 
@@ -50,9 +53,9 @@ def drive(action, seconds=2, **keywords):
 def test_the_dinosaur_rolls_about_its_feet_by_the_tilt(place_of):
     shot = drive([-1, 1, -1])[-1]
     assert shot.tilt > 0.3
-    assert place_of("feet", shot) == pytest.approx((0, 0, -0.5), abs=1e-6)
-    _, left, up = place_of("head", shot) - place_of("feet", shot)
-    assert np.arctan2(-left, up) == pytest.approx(shot.tilt, abs=1e-4)
+    for link in ("torso", "head"):
+        _, left, up = place_of(link, shot) - (0, 0, -0.5)
+        assert np.arctan2(-left, up) == pytest.approx(shot.tilt, abs=1e-4)
 
 
 def test_the_legs_move_more_and_faster_with_speed(place_of):

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 
 import gymnasium as gym
 import numpy as np
+import pybullet
 import pytest
 from displays import xvfb  # noqa: F401
 from gymnasium.utils.env_checker import check_env
@@ -17,6 +18,7 @@ from PIL import ImageGrab
 import railgrind
 from railgrind.cli.play.game import KEYS, Game
 from railgrind.cli.play.sliders import sliders_for
+from railgrind.viewer.props import Prop, Shape
 from railgrind.viewer.scenery import build_scenery
 from railgrind.viewer.shots import Reel
 from railgrind.viewer.window import Layout, Window, WindowClosedError
@@ -117,8 +119,7 @@ def test_text_stays_however_far_the_body_is_from_the_start(xvfb):  # noqa: F811
             assert seen_from(far) == pytest.approx(near, rel=0.1)
 
 
-@pytest.mark.usefixtures("xvfb")
-def test_real_keys_move_grind_jump_turn_and_tune(tmp_path):
+def test_real_keys_move_grind_jump_turn_and_tune(xvfb, tmp_path):  # noqa: F811
     xdotool("mousemove 600 300")
     course = railgrind.Course(
         start={"position": (0, 0, 0.5)}, rails=[[(5, 0, 0.3), (2000, 0, 0.3)]]
@@ -135,6 +136,13 @@ def test_real_keys_move_grind_jump_turn_and_tune(tmp_path):
             xdotool(words)
             until(lambda: condition(game.telemetry()), game.step)
 
+        def tabs():
+            return np.array(ImageGrab.grab(xdisplay=xvfb), int)[80:110, -280:]
+
+        def turn_page(words):
+            before = tabs()
+            after(words, lambda now: (tabs() > before + 90).sum() > 30)  # a gold tab turns white
+
         game.step()
         assert game.telemetry().time == 0
         after("keydown Up", lambda now: now.state == "locomotion" and now.position[0] > 1)
@@ -142,8 +150,13 @@ def test_real_keys_move_grind_jump_turn_and_tune(tmp_path):
         after("keydown Shift_L", lambda now: now.speed > 15)
         after("key space", lambda now: now.state == "jump" and now.position[2] > 1.5)
         after("keyup Shift_L keyup Up", lambda now: now.state == "grind" and now.speed < 6.1)
-        # The fourth slider, Stand's speed, to its middle.
-        after("mousemove 1136 252 click 1", lambda now: abs(now.speed - 12.5) < 0.01)
+        # The last page, and on it the first slider, Stand's speed, to its middle.
+        turn_page("mousemove 1220 95 click 1")
+        after("mousemove 1136 158 click 1", lambda now: game.config.grind.stand_speed == 12.5)
+        after("mousemove 1030 346 click 1", lambda now: game.config.grind.keep_entry_speed)
+        turn_page("key p")
+        after("mousemove 1136 158 click 1", lambda now: game.config.gait.run_speed == 15)
+        after("mousemove 600 300", lambda now: abs(now.speed - 12.5) < 0.01)
         after("key Return", lambda now: said)
         after("key r", lambda now: now.time == 0)
         after("keydown Left", lambda now: now.yaw > 0.5 and now.tilt < -0.1)
@@ -151,4 +164,31 @@ def test_real_keys_move_grind_jump_turn_and_tune(tmp_path):
         after("key 2", lambda now: math.cos(now.yaw) < -1 + 1e-9 and now.speed > 11)
         with pytest.raises(WindowClosedError):
             after("keyup Left key Escape", lambda now: False)
-    assert railgrind.Config.load(file) == railgrind.Config(grind={"speeds": (12.5, 12, 16)})
+    assert railgrind.Config.load(file) == railgrind.Config(
+        gait={"run_speed": 15}, grind={"speeds": (12.5, 12, 16), "keep_entry_speed": True}
+    )
+
+
+def test_the_ghost_shows_only_clear_of_the_player_and_a_users_body_shows(xvfb):  # noqa: F811
+    with closing(gym.make("railgrind/Sandbox-v0")) as env:
+        env.reset()
+        shot = Reel(railgrind.Course(), [env.unwrapped.telemetry()], railgrind.Config()).at(0.0)
+    scenery = build_scenery(railgrind.Course())
+    with closing(Window(Layout())) as window:
+
+        def screen(shot, ghost_ahead=None):
+            ghost = ghost_ahead and shot._replace(position=np.add(shot.position, ghost_ahead))
+            for _ in range(3):
+                window.show(scenery, shot, ghost)
+            return np.array(ImageGrab.grab(xdisplay=xvfb))[80:-80]
+
+        until(lambda: dinosaur_is_on_screen(xvfb), lambda: screen(shot))
+        alone = screen(shot)
+        assert np.array_equal(screen(shot, (0, 0, 0)), alone)
+        assert np.array_equal(screen(shot, (-1.5, 0, 0)), alone)
+        assert (screen(shot, (0, 2, 0)) != alone).any(axis=2).sum() > 2000
+        ball = Shape(pybullet.GEOM_SPHERE, (0.5, 0, 0))
+        prop = Prop(ball, (1, 0, 0, 1), np.array([1, 2, 0.5]), np.array([0, 0, 0, 1.0]))
+        red, green, _ = screen(shot._replace(props=(prop,))).T
+        assert ((red > 130) & (green < 30)).sum() > 2000
+        assert np.array_equal(screen(shot), alone)

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 from railgrind.common.compiled.vectors import Vector
 from railgrind.common.errors import InputError
@@ -14,6 +13,7 @@ from railgrind.common.files.writing import replacing
 from railgrind.controllers.constants import WALL_HEIGHT
 from railgrind.courses.check.review import Review
 from railgrind.courses.course import Course
+from railgrind.viewer.plots.ground import draw_ground
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _RAIL_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9")
@@ -45,21 +45,27 @@ def save_picture(path: Path, course: Course, review: Review) -> None:
 
 def _draw(axes: Axes, course: Course, review: Review, view: tuple[int, int], title: str) -> None:
     across, up = view
+    key = draw_ground(axes, course, view)
+    if key is not None and up == 1:
+        axes.figure.colorbar(key, ax=axes, label="height of the ground (m)", fraction=0.03)
     if course.circuit is not None and up == 1:
         axes.plot(*course.circuit.track.centre.T, color="0.7", linewidth=0.6, linestyle="--")
-        for wall in course.circuit.walls:
-            axes.plot(*wall.T, color="0.2", linewidth=1)
+        for feet in course.circuit.wall_feet:
+            axes.plot(*feet[:, :2].T, color="0.2", linewidth=1)
+    elif course.circuit is not None and course.circuit.heights:
+        for feet in course.circuit.wall_feet:
+            axes.plot(*feet[:, view].T, color="0.2", linewidth=0.6)
     elif course.circuit is not None:
         places = np.concatenate(course.circuit.walls)[:, across]
-        axes.fill_between([places.min(), places.max()], 0.0, WALL_HEIGHT, color="0.85")
-    for platform in course.platforms:
-        (x, y), (width, height) = np.take(platform.position, view), np.take(platform.size, view)
-        axes.add_patch(Rectangle((x - width / 2, y - height / 2), width, height, color="0.75"))
+        axes.fill_between([places.min(), places.max()], 0.0, WALL_HEIGHT, color="0.85", zorder=0.6)
     for index, rail in enumerate(course.rails):
         line, colour = rail.curve.positions[:, view], _RAIL_COLOURS[index % len(_RAIL_COLOURS)]
-        axes.plot(*line.T, color=colour, linewidth=2, marker="o", markevery=[0], markersize=4)
+        style = "o--" if rail.hang else "o-"
+        axes.plot(*line.T, style, color=colour, linewidth=2, markevery=[0], markersize=4)
         if len(course.rails) <= _MOST_LABELS:
             axes.annotate(str(index), line[0], (3, 5), textcoords="offset points", color=colour)
+    if any(rail.hang for rail in course.rails):
+        axes.plot([], [], "--", color="0.3", linewidth=2, label="zipline")
 
     def mark(points: list[Vector], style: str, colour: str, label: str) -> None:
         if points:

@@ -5,16 +5,16 @@ from typing import Protocol
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.figure import Figure, SubFigure
 
 from railgrind.common.files.text import printable
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.kinematics import turn_radius
 from railgrind.viewer.lap import Lap
+from railgrind.viewer.plots.ground import draw_ground
 
-_BLUE, _GOLD, _RED = "#0072b2", "#f0b000", "#d62728"
+_BLUE, _GOLD, _ORANGE, _RED = "#0072b2", "#f0b000", "#f0562d", "#d62728"
 
 
 class Optimum(Protocol):
@@ -37,23 +37,23 @@ def lap_figure(lap: Lap, optimum: Optimum | None, measured: tuple[Floats, Floats
     figure.suptitle(printable(title), parse_math=False, fontweight="bold")
     _draw_course(above, lap)
     _draw_lap(above, lap, optimum)
-    _draw_traces(list(right.subplots(4, sharex=True)), lap)
+    _draw_traces(right, lap)
     _draw_circles(circles, lap.config, measured)
     return figure
 
 
 def _draw_course(axes: Axes, lap: Lap) -> None:
     course = lap.course
-    for wall in course.circuit.walls if course.circuit else ():
-        axes.plot(*wall.T, color="0.55", linewidth=0.8)
-    for platform in course.platforms:
-        (x, y, _), (width, depth, _) = platform.position, platform.size
-        axes.add_patch(Rectangle((x - width / 2, y - depth / 2), width, depth, color="0.88"))
-    if course.rails:
-        rails = [rail.curve.positions[:, :2] for rail in course.rails]
-        axes.add_collection(
-            LineCollection(rails, color=_GOLD, linewidth=7, alpha=0.5, label="rail")
-        )
+    if (key := draw_ground(axes, course, (0, 1))) is not None:
+        label = "height of the ground (m)"
+        axes.figure.colorbar(key, ax=axes, label=label, fraction=0.04, pad=0.02, location="left")
+    for feet in course.circuit.wall_feet if course.circuit else ():
+        axes.plot(*feet[:, :2].T, color="0.55", linewidth=0.8)
+    for hang, colour, label in ((False, _GOLD, "rail"), (True, _ORANGE, "zipline")):
+        if rails := [rail.curve.positions[:, :2] for rail in course.rails if rail.hang == hang]:
+            axes.add_collection(
+                LineCollection(rails, color=colour, linewidth=7, alpha=0.5, label=label)
+            )
     axes.set(title="From above", xlabel="x (m)", ylabel="y (m)")
     axes.set_aspect("equal", adjustable="datalim")
 
@@ -83,7 +83,7 @@ def _draw_lap(axes: Axes, lap: Lap, optimum: Optimum | None) -> None:
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.08), ncols=5, frameon=False)
 
 
-def _draw_traces(panels: list[Axes], lap: Lap) -> None:
+def _draw_traces(figure: SubFigure, lap: Lap) -> None:
     moments = lap.moments
     times, grinding = [now.time for now in moments], [now.state == "grind" for now in moments]
     rates, caps = np.array(lap.turns(), float).T
@@ -91,8 +91,12 @@ def _draw_traces(panels: list[Axes], lap: Lap) -> None:
         "Speed (m/s)": [now.speed for now in moments],
         "Turn rate (rad/s; left is positive)": rates,
         "Tilt (degrees; right is positive)": np.degrees([now.tilt for now in moments]),
-        "Boost from a rail's slope (m/s)": np.where(grinding, [now.boost for now in moments], 0.0),
     }
+    course = lap.course
+    if course.platforms or course.meshes or (course.circuit and course.circuit.heights):
+        traces["Height of the centre (m)"] = [now.position[2] for now in moments]
+    traces["Boost from a rail's slope (m/s)"] = np.where(grinding, [n.boost for n in moments], 0.0)
+    panels = list(figure.subplots(len(traces), sharex=True))
     panels[1].fill_between(times, -caps, caps, color="0.87", linewidth=0, label="within the cap")
     panels[1].legend(loc="upper right", frameon=False)
     for axes, (title, values) in zip(panels, traces.items(), strict=True):

@@ -1,0 +1,56 @@
+"""The numbers on the HUD."""
+
+import math
+from typing import NamedTuple
+
+from railgrind.common.compiled.rotations import up_of
+from railgrind.config import Config
+from railgrind.controllers.ground import turn_cap
+from railgrind.sim.telemetry import Telemetry
+
+
+class Readout(NamedTuple):
+    """What the HUD says."""
+
+    time: float  # s
+    speed: float  # m/s
+    state: str
+    turn_rate: float  # rad/s; left is positive
+    turn_cap: float | None  # rad/s
+    correction: str  # the server's latest reason, or nothing
+
+    @property
+    def speed_text(self) -> str:
+        return f"{self.speed:.1f} m/s"
+
+    @property
+    def time_text(self) -> str:
+        minutes, tenths = divmod(round(self.time * 10), 600)
+        return f"{minutes}:{tenths / 10:04.1f}"
+
+    @property
+    def turn_text(self) -> str:
+        cap = "" if self.turn_cap is None else f" of {self.turn_cap:.2f}"
+        return f"turn {abs(self.turn_rate):.2f}{cap} rad/s"
+
+    @property
+    def correction_text(self) -> str:
+        return self.correction and f"SERVER CORRECTED: {self.correction.replace('_', ' ')}"
+
+
+def turning(before: Telemetry | None, now: Telemetry, config: Config) -> tuple[float, float | None]:
+    """The mean turn rate since `before`, and its cap, in rad/s. A rail has no cap.
+
+    `now.yaw_rate` is that of one tick, and a gentle turn is over before a step's last tick.
+    """
+    if now.state == "grind":
+        return now.yaw_rate, None
+    if before is None or min(up_of(each.orientation)[2] for each in (before, now)) < 0.5:
+        return now.yaw_rate, _cap(now, config)  # the yaw flips as an upturned body rights itself
+    rate = math.remainder(now.yaw - before.yaw, math.tau) / (now.time - before.time)
+    return rate, max(_cap(before, config), _cap(now, config))
+
+
+def _cap(now: Telemetry, config: Config) -> float:
+    share = config.jump.air_control if now.state in ("jump", "fall") else 1.0
+    return share * turn_cap(now.speed, config.turning)
