@@ -37,8 +37,9 @@ def decoded(data: bytes) -> str | None:
     """The text that the bytes are, if they are any."""
     from bs4.dammit import UnicodeDammit  # an env that reads no file need not wait for it
 
-    # Tried in this order. Detectors that go by statistics take some UTF-8 names for Windows-1252.
-    reading = UnicodeDammit(data, [json.detect_encoding(data), "cp1252"])
+    # Tried in this order, after what a byte order mark says. Detectors that go by statistics take
+    # some UTF-8 names for Windows-1252.
+    reading = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"])
     text = reading.unicode_markup or ""
     return None if "\0" in text or (text and reading.contains_replacement_characters) else text
 

@@ -44,6 +44,7 @@ SAVED = {
     "typographic minus": CLEAN.replace("-", "−"),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 big-endian": f"\ufeff{CLEAN}".encode("utf-16-be"),
     "utf-16 without bom": CLEAN.encode("utf-16-le"),
     "windows-1252": ("Nürburgring – Süd\n" + CLEAN).encode("cp1252"),
     "crlf": CLEAN.replace("\n", "\r\n"),
