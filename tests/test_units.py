@@ -6,6 +6,9 @@ import gymnasium as gym
 import pytest
 
 from railgrind import Config
+from railgrind.agents.runs.run_config import assignment, read_layer, resolve
+from railgrind.agents.sweep.spec import read_spec
+from railgrind.cli.agent import agent_and_episodes
 from railgrind.config import LENGTH_POWERS, in_metres
 from railgrind.envs.randomization import flattened
 
@@ -30,6 +33,49 @@ def test_a_file_in_studs_loads_in_metres_and_keeps_the_other_defaults(tmp_path):
     assert config.physics.radius == 0.5
     config.save(tmp_path / "again.toml")
     assert Config.load(tmp_path / "again.toml") == config
+
+
+STUDY = """
+units = "studs"
+jump.speed = 50
+train.randomize.physics.gravity = [100, 200]
+"""
+
+
+def test_units_hold_for_their_own_layer_of_a_runs_settings(tmp_path):
+    (tmp_path / "game.toml").write_text(STUDY)
+    kept = resolve({"gait": {"run_speed": 9}}).as_layer()
+    run = resolve(kept, read_layer(tmp_path / "game.toml"), assignment("gait.acceleration=5"))
+    assert (run.config.gait.run_speed, run.config.gait.acceleration) == (9, 5)
+    assert run.config.jump.speed == pytest.approx(14)
+    assert run.train.randomize["physics.gravity"] == pytest.approx([28, 56])
+    assert resolve(run.as_layer()) == run
+
+
+def test_a_sweeps_units_hold_for_its_grid(tmp_path):
+    grid = "[grid]\ngait.run_speed = [16, 20]\ntrain.randomize.gait.acceleration = [[25, 50]]"
+    (tmp_path / "sweep.toml").write_text(STUDY + grid)
+    variant, _ = read_spec(tmp_path / "sweep.toml").variants
+    config, ranges = variant.settings.config, variant.settings.train.randomize
+    assert variant.name.startswith("gait.run_speed=16,")
+    assert (config.gait.run_speed, config.jump.speed) == pytest.approx((4.48, 14))
+    assert ranges["gait.acceleration"] == pytest.approx([7, 14])
+    assert ranges["physics.gravity"] == pytest.approx([28, 56])
+
+
+def test_eval_and_watch_take_a_files_units(tmp_path):
+    (tmp_path / "game.toml").write_text(STUDY)
+    keywords = agent_and_episodes(None, [], 0, tmp_path / "game.toml")[1].keywords
+    assert keywords["config"].jump.speed == pytest.approx(14)
+    assert keywords["randomize"]["physics"]["gravity"] == pytest.approx([28, 56])
+
+
+def test_a_reset_takes_a_files_units(tmp_path):
+    (tmp_path / "game.toml").write_text(ROBLOX)
+    with gym.make("railgrind/Sandbox-v0", config={"gait": {"deceleration": 3}}) as env:
+        env.reset(options={"config": tmp_path / "game.toml"})
+        assert env.unwrapped.config.jump.speed == pytest.approx(14)
+        assert env.unwrapped.config.gait.deceleration == 3
 
 
 def test_an_envs_own_defaults_are_not_scaled():

@@ -20,7 +20,7 @@ from railgrind.agents.runs.hyperparameters import (
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import read_toml
 from railgrind.common.schema import Document, Model, NonNegative
-from railgrind.config import SETTINGS_FORMAT, Config, as_config, merged
+from railgrind.config import SETTINGS_FORMAT, Config, as_config, in_metres, merged
 from railgrind.envs.keywords import read_keywords
 from railgrind.envs.randomization import flattened
 from railgrind.envs.registry import BUILT_IN, TASKS, full_id, get_task
@@ -130,8 +130,11 @@ class RunConfig(Document):
 
 
 def resolve(*layers: Mapping[str, Any]) -> RunConfig:
-    """The defaults with `layers` laid over them in order. Each is shaped like a settings file."""
-    given = _laid_over(layers)
+    """The defaults with `layers` laid over them in order.
+
+    Each is shaped like a settings file, and its `units` hold for it alone.
+    """
+    given = _laid_over(map(in_metres, layers))
     algo = read_train(given).algo
     train = read_train(BY_ALGORITHM[algo], given)
     task, by_controls = get_task(train.env), BY_CONTROLS.get(train.controls, {})
@@ -177,13 +180,13 @@ def env_tables(layer: Mapping[str, Any]) -> Layer:
 
 
 def read_layer(path: Path) -> Layer:
-    """A settings file, which may hold training tables beside the env's."""
+    """A settings file, which may hold training tables beside the env's, in metres."""
     layer = read_toml(path)
     try:
         as_config(env_tables(layer))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return layer
+    return in_metres(layer)
 
 
 def assignment(text: str) -> Layer:

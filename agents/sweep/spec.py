@@ -130,9 +130,10 @@ def _variants(
     if (count := seeds * math.prod(map(len, axes.values()))) > MAX_TRIALS:
         raise InputError(f"this makes {count:,} trials; the limit is {MAX_TRIALS:,}")
     variants: dict[str, Variant] = {}  # by their settings
+    units = {"units": base.get("units", "metres")}  # the file's hold for its grid too
     for values in product(*axes.values()):
         choices = dict(zip(axes, values, strict=True))
-        settings = resolve(base, *(layer_of(key, value) for key, value in choices.items()))
+        settings = resolve(base, *(units | layer_of(*choice) for choice in choices.items()))
         read_keywords(settings.train.env, courses or None, **settings.env_keywords)
         for key in choices.keys() & settings.train.randomize.keys():
             raise InputError(f"grid: {key} is in train.randomize too, whose draws would replace it")
