@@ -61,19 +61,19 @@ CourseOption = Annotated[
     typer.Option(
         "--course",
         metavar="COURSE",
-        help="A course, circuit or rail file, a folder of them, or a built-in name.",
+        help="A course, circuit, rail or mesh file, a folder of them, or a built-in name.",
     ),
 ]
 ScaleOption = Annotated[
     float | None,
-    typer.Option("--scale", help="Metres per unit of a circuit or rail file: 0.01 for cm."),
+    typer.Option("--scale", help="Metres per unit of a circuit, rail or mesh file: 0.01 for cm."),
 ]
 UpOption = Annotated[
     str | None,
     typer.Option(
         "--up",
         metavar="AXIS",
-        help="The axis that points up in a circuit or rail file: y, z, "
+        help="The axis that points up in a circuit, rail or mesh file: y, z, "
         "y-left-handed (Unity) or z-left-handed (Unreal).",
     ),
 ]

@@ -139,13 +139,19 @@ def triangles_of(course: Course) -> Floats:
 
 
 def _once_for_each(work: Callable[[Course], _Result]) -> Callable[[Course], _Result]:
-    """Kept beside the course, not in it, where a pickle or an altered copy would take it along."""
+    """Kept beside the course, not in it, where a pickle or an altered copy would take it along.
+
+    Equal levels share one result: each env may load or unpickle its own, and a mesh is large.
+    """
     results: dict[int, _Result] = {}  # by the id of each course still in use
+    levels = weakref.WeakKeyDictionary[Course, _Result]()  # by content
 
     @functools.wraps(work)
     def kept(course: Course) -> _Result:
         if id(course) not in results:
-            results[id(course)] = work(course)
+            if course.meshes and course not in levels:
+                levels[course] = work(course)
+            results[id(course)] = levels[course] if course.meshes else work(course)
             weakref.finalize(course, results.pop, id(course))
         return results[id(course)]
 

@@ -24,7 +24,7 @@ Faces = NDArray[np.int64]
 def check_triangles(count: int) -> None:
     if count > MAX_TRIANGLES:
         raise InputError(
-            f"has {count:,} triangles; the limit is {MAX_TRIANGLES:,} in a course. "
+            f"has at least {count:,} triangles; the limit is {MAX_TRIANGLES:,} in a course. "
             "Export the collision mesh alone, or decimate it"
         )
 

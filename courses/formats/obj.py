@@ -34,7 +34,8 @@ def read_obj(path: Path) -> Drawing:
             mesh.take(number, words)
         chains = mesh.chains()
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        hint = f". It has faces too; {_AS_GROUND}" if "\nf " in text and "\nl " in text else ""
+        raise InputError(f"{path}: {error}{hint}") from None
     vertices, numbers = np.reshape(mesh.coordinates, (-1, 3)), np.array(mesh.vertex_lines)
     strokes = [Stroke(vertices[chain], closed, numbers[chain]) for chain, closed in chains]
     notices = mesh.left_out({vertex for chain, _ in chains for vertex in chain})

@@ -19,7 +19,7 @@ from railgrind.courses.formats.course_file import parse_course
 from railgrind.courses.formats.drawing import Axes, Drawing, Kind, Stroke, axes_for
 from railgrind.courses.formats.foreign import TABLE_SUFFIXES, refusing_other_formats
 from railgrind.courses.formats.guesses import check_not_degrees, check_one_lap, check_up_axis
-from railgrind.courses.formats.meshes.level import placed_mesh
+from railgrind.courses.formats.meshes.level import WITHOUT_RAILS, placed_mesh
 from railgrind.courses.formats.meshes.reader import GLTF_SUFFIXES, Levels, is_mesh
 from railgrind.courses.formats.obj import read_obj
 from railgrind.courses.formats.placement import (
@@ -76,9 +76,11 @@ class Reading:
         try:
             return model(**self.keys)
         except InputError as error:
-            raise InputError(
-                f"{self.path}: {_POINT_IN_FAULT.sub(self._trace, str(error))}"
-            ) from None
+            cause = _POINT_IN_FAULT.sub(self._trace, str(error))
+            path, _ = self._origins.get(re.split("[.:]", cause)[0], (self.path, None))
+            if cause.startswith("rails") and path.suffix.lower() in GLTF_SUFFIXES:
+                cause += f". It is a line of {path.name}; {WITHOUT_RAILS}"
+            raise InputError(f"{self.path}: {cause}") from None
 
     def announce(self) -> None:
         for notice in self.notices:

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import select
+import socket
 import struct
 
 import numpy as np
@@ -161,13 +163,22 @@ def test_a_level_with_rails_starts_on_its_ground(glb):
 
 @pytest.mark.parametrize(
     "uri",
-    ["https://example.invalid/a.bin", "../a.bin", "%2e%2e%2Fa.bin", "..\\a.bin", "link.bin", "{}"],
+    ["file://{}", "../a.bin", "%2e%2e%2Fa.bin", "..\\a.bin", "link.bin", "{}"],
 )
 def test_nothing_outside_the_folder_is_opened(load, write, tmp_path, uri):
     (outside := tmp_path / "a.bin").write_bytes(gltf()[1])
     write("level/other", "").with_name("link.bin").symlink_to(outside)
     with pytest.raises(ValueError, match="is a URL or lies outside its folder"):
         load("level/a.gltf", json.dumps(gltf(buffers=[{"uri": uri.format(outside)}])[0]))
+
+
+def test_no_url_is_fetched_for_a_buffer_or_a_texture(glb):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/a"
+        assert Course.load(glb(*gltf(images=[{"uri": url}], textures=[{"source": 0}]))).meshes
+        with pytest.raises(ValueError, match="is a URL"):
+            Course.load(glb(*gltf(buffers=[{"uri": url}])))
+        assert select.select([server], [], [], 0)[0] == []  # nobody has called
 
 
 def with_count(accessor, count, **keys):
@@ -202,6 +213,7 @@ COPIES = [{"children": list(range(1, 1001))}] + [{"mesh": 0}] * 1000
         (with_count(1, 3003, nodes=COPIES), "1,001,000 triangles"),
         (with_count(2, 10**9, nodes=instanced(2)), "2,000,000,000 triangles"),
         (with_count(1, 10**7, meshes=[mesh(1)]), "rails = false"),
+        (gltf(LINE[[0, 2, 0]], meshes=[mesh(3, None)]), "doubles back.*rails = false"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

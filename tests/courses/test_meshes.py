@@ -5,11 +5,13 @@ import pickle
 import struct
 import tomllib
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from railgrind import Course
+from railgrind.courses.course import ground_of
 from railgrind.courses.lookup import find_courses
 from railgrind.courses.mesh import area_vectors
 from railgrind.envs.specs import plain
@@ -98,6 +100,8 @@ def test_a_mesh_on_its_side_gets_a_hint(load, caplog):
         ("a.obj", OBJ + "f 1 2 4", "not among the 3"),
         ("a.obj", OBJ + "f -1 -2 -4", "line 5: `f` counts back"),
         ("a.obj", OBJ + "f 1 2 3\n" * 10**6, "1,000,001 triangles; the limit"),
+        ("a.obj", OBJ + "f 1 2 3 1 2 3 1 2 3 1 2 3\n" * 10**5, "1,000,001 triangles; the limit"),
+        ("a.obj", OBJ + "v 1 1 1\nl 1 2\nl 1 3\nl 1 4", r"branches.*has faces too.*\[\[meshes"),
         ("a.stl", STL[:90], "cut short"),
         ("a.stl", STL.replace("0 3 0", "0 3"), "three numbers"),
         ("a.stl", STL.replace("0 3 0", "0 nan 0"), "NaN"),
@@ -110,7 +114,7 @@ def test_a_mesh_on_its_side_gets_a_hint(load, caplog):
         ("a.toml", "[[meshes]]\nvertices = [[0, 0, 0]]\nfaces = [[0, 0, 1]]", "names vertex 1"),
         ("a.toml", "[[meshes]]\nvertices = [[0, 0, 0]]\nfaces = [[0, 0, 0.5]]", "whole numbers"),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_faults_are_named(load, name, text, cause):
     with pytest.raises(ValueError, match=cause):
@@ -140,6 +144,35 @@ def test_a_course_with_meshes_survives_saving_json_and_pickling(tmp_path):
     moved = terrain(40)
     moved["vertices"][700, 2] += 1e-12
     assert Course(meshes=[moved]) != Course(meshes=[terrain(40)])
+
+
+def test_equal_levels_share_their_ground_and_others_do_not():
+    first, second = (Course(meshes=[terrain(5)]) for _ in range(2))
+    assert ground_of(first) is ground_of(second)
+    assert not ground_of(first.model_copy(update={"ground": False})).has_floor
+    assert len(ground_of(Course(meshes=[terrain(4)])).pieces) == 18
+
+
+def test_winding_doubles_and_slivers_do_not_change_a_run(load):
+    hills = terrain(16)
+    points, faces = (hills["vertices"] - (3.2, 8.1, 0)) * 3, hills["faces"] + 1
+    mixed = np.where(np.arange(len(faces))[:, None] % 3, faces, faces[:, ::-1])
+    doubled = np.vstack([faces, faces, faces[:, ::-1], faces[:, [0, 0, 1]]])
+
+    def run(faces):
+        lines = [f"v {x} {y} {z}" for x, y, z in points] + [f"f {a} {b} {c}" for a, b, c in faces]
+        level = load("a.obj", "\n".join(lines), up="z")
+        with gym.make("railgrind/Sandbox-v0", course=level, controls="steer") as env:
+            env.reset(seed=0)
+            for _ in range(40):
+                env.step(np.float32([0.05, 1, -1]))
+            return env.unwrapped.telemetry().position
+
+    clean = run(faces)
+    assert clean[0] > 10
+    assert clean[2] > -1
+    for untidy in (faces[:, ::-1], mixed, doubled):
+        assert_allclose(run(untidy), clean, atol=1e-3)
 
 
 def test_a_saved_course_has_none_of_the_later_keys_that_it_does_not_need(tmp_path):

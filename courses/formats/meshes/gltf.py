@@ -13,14 +13,13 @@ from railgrind.common.schema import MAX_POINTS, Floats
 from railgrind.courses.formats.chains import chain_segments
 from railgrind.courses.formats.drawing import Stroke
 from railgrind.courses.formats.meshes.gltf_file import Contents, GltfFile, Node, Primitive, entry
-from railgrind.courses.formats.meshes.level import Level, distinct_rows
+from railgrind.courses.formats.meshes.level import WITHOUT_RAILS, Level, distinct_rows
 from railgrind.courses.limits import MAX_RAILS
 from railgrind.courses.mesh import MAX_VERTICES, check_triangles
 
 _POINTS, _LINES, _LINE_LOOP, _LINE_STRIP, _TRIANGLES, _TRIANGLE_STRIP, _TRIANGLE_FAN = range(7)
 _INSTANCE_TYPES = {"TRANSLATION": "VEC3", "ROTATION": "VEC4", "SCALE": "VEC3"}
 _MAX_ROWS = 4 * MAX_VERTICES  # in all the accessors that are read
-_WITHOUT_RAILS = "if its lines are no rails, set rails = false under [[meshes]] in a course file"
 
 _Arrays = dict[int, NDArray[Any]]
 _Placed = list[tuple[Node, Floats]]  # each with its transform to the world
@@ -58,7 +57,7 @@ def read_gltf(path: Path, with_triangles: bool = True, with_lines: bool = True) 
                 continue
             lines = _lines(primitive.mode, points, indices)
             if len(strokes) + len(lines) * len(transforms) > MAX_RAILS:
-                raise InputError(f"more rails than the limit of {MAX_RAILS:,}; {_WITHOUT_RAILS}")
+                raise InputError(f"more rails than the limit of {MAX_RAILS:,}; {WITHOUT_RAILS}")
             for line, closed in lines:
                 strokes += [Stroke(copy, closed) for copy in _moved(line, transforms)]
     return Level("glTF", np.vstack(triangles), "y", 1.0, strokes, linked_bytes=file.linked_bytes)
@@ -122,7 +121,7 @@ def _needed_accessors(
                 needed.add((primitive.indices, "SCALAR"))
     check_triangles(triangles)
     if pieces > MAX_POINTS:
-        raise InputError(f"its lines pass the limit of {MAX_POINTS:,} points; {_WITHOUT_RAILS}")
+        raise InputError(f"its lines pass the limit of {MAX_POINTS:,} points; {WITHOUT_RAILS}")
     types = dict(sorted(needed))
     if len(types) < len(needed):
         raise InputError("an accessor is used as two different types")

@@ -15,6 +15,7 @@ from railgrind.courses.formats.placement import Placement, place, unit_in_words
 from railgrind.courses.mesh import Faces, Mesh, area_vectors
 
 MAX_MESH_BYTES = 512 * 2**20  # a glTF may hold its textures too
+WITHOUT_RAILS = "if its lines are no rails, set rails = false under [[meshes]] in a course file"
 
 _NO_AREA = 1e-12  # m²
 _ON_EDGE = 5.0  # times more area must face along the other axis than up, to doubt the up axis
@@ -54,9 +55,9 @@ def read_bytes(path: Path, most: int = MAX_MESH_BYTES) -> bytes:
     return data
 
 
-def obj_text(path: Path) -> str:
+def obj_text(data: bytes) -> str:
     """In lower case, with one statement to a line and no comments."""
-    text = decoded(read_bytes(path))
+    text = decoded(data)
     if text is None:
         raise InputError("not a text file (UTF-8, UTF-16 or Windows-1252)")
     text = text.replace("\r\n", "\n").replace("\r", "\n").lower()

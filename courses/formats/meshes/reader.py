@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from railgrind.common.errors import InputError
-from railgrind.courses.formats.meshes.level import MAX_MESH_BYTES, Level, obj_text
+from railgrind.common.files.text import MAX_FILE_BYTES
+from railgrind.courses.formats.meshes.level import MAX_MESH_BYTES, Level, obj_text, read_bytes
 
 GLTF_SUFFIXES = (".glb", ".gltf")
 MESH_SUFFIXES = (*GLTF_SUFFIXES, ".stl")  # an OBJ may be a mesh or rails
@@ -16,7 +17,10 @@ def is_mesh(path: Path) -> bool:
     if path.suffix.lower() != ".obj":
         return path.suffix.lower() in MESH_SUFFIXES
     try:
-        text = "\n" + obj_text(path)
+        data = read_bytes(path) if path.is_file() else b""  # a pipe can be read only once
+        if len(data) > MAX_FILE_BYTES and b"\nf " in data:  # too large for rails
+            return True
+        text = "\n" + obj_text(data)
     except InputError:
         return False  # the reader of rails says why
     return bool(re.search(r"\n[ \t]*f[ \t]", text) and not re.search(r"\n[^\S\n]*l\s", text))

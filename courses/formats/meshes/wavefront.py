@@ -16,12 +16,13 @@ from trimesh.exchange.obj import load_obj
 
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
-from railgrind.courses.formats.meshes.level import Level, obj_text
+from railgrind.courses.formats.meshes.level import Level, obj_text, read_bytes
 from railgrind.courses.mesh import MAX_VERTICES, check_triangles
 
 _MAX_CORNERS = 10_000  # of one face; cutting up a concave one takes their square
 
 _STATEMENT = re.compile(r"^[ \t]*([vfl])[ \t]+(.*)", re.MULTILINE)
+_FACE_LINE = re.compile(r"\n[ \t]*f[ \t](.*)")
 _NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
 _VERTEX = re.compile(rf"{_NUMBER}\s+{_NUMBER}\s+{_NUMBER}(?!\S)", re.ASCII)
 _FACE = re.compile(r"(?:-?[1-9]\d{0,9}(?:\s+|$)){3,}", re.ASCII)
@@ -29,11 +30,13 @@ _TEXTURE_AND_NORMAL = re.compile(r"/\S*")
 
 
 def read_obj_faces(path: Path) -> Level:
-    text = obj_text(path)
-    check_triangles(text.count("\nf "))
+    data = read_bytes(path)
+    check_triangles(data.count(b"\nf "))  # most files that are too large need no decoding
+    text = obj_text(data)
+    _count_triangles(text)
     vertices: list[str] = []
     faces: dict[int, list[str]] = defaultdict(list)
-    triangles, has_lines = 0, False
+    has_lines = False
     for statement in _STATEMENT.finditer(text):
         keyword, rest = statement.groups()
         try:
@@ -42,15 +45,20 @@ def read_obj_faces(path: Path) -> Level:
             elif keyword == "f":
                 corners = _corners(rest, len(vertices))
                 faces[len(corners)].append("f " + " ".join(corners))
-                triangles += len(corners) - 2
         except InputError as error:
             line = text.count("\n", 0, statement.start()) + 1
             raise InputError(f"line {line}: {error}") from None
-        check_triangles(triangles)
         has_lines |= keyword == "l"
     notices = ["its lines are left out; name the file under [[rails]] for those"] * has_lines
     parts = [_cut_up(polygons) for polygons in _polygons(vertices, faces)]
     return Level("OBJ", np.vstack([np.empty((0, 3, 3)), *parts]), "y", None, notices=notices)
+
+
+def _count_triangles(text: str) -> None:
+    triangles = 0
+    for face in _FACE_LINE.finditer(f"\n{text}"):
+        triangles += max(len(face[1].split(maxsplit=_MAX_CORNERS)) - 2, 1)
+        check_triangles(triangles)
 
 
 def _vertex_line(rest: str, before: int) -> str:
