@@ -24,6 +24,18 @@ def test_a_course():
     assert (rail.cooldown, rail.roll_deg.tolist(), rail.events[0].name) == (2, [0, 10, 0], "gap")
 
 
+def test_a_level():
+    """Its mesh is large enough to be packed: a grid of 1 m with z = x·y / 64."""
+    course = railgrind.Course.load(FORMAT_1 / "level.toml")
+    (mesh,), (zipline,) = course.meshes, course.rails
+    x, y, z = mesh.vertices.T
+    assert (len(z), len(mesh.faces), z.tolist()) == (324, 578, (x * y / 64).tolist())
+    assert mesh.triangles[-1, :, :2].tolist() == [[16, 17], [17, 16], [17, 17]]
+    assert (course.platforms[0].rotation_deg, zipline.hang) == ((0, -15, 30), True)
+    assert (course.circuit.heights, course.ground) == (True, False)
+    assert course.circuit.roll_deg.tolist() == [0, 5, 0, -5]
+
+
 def test_settings():
     saved = tomllib.loads((FORMAT_1 / "run" / "settings.toml").read_text())
     config = railgrind.Config.load(FORMAT_1 / "settings.toml")
