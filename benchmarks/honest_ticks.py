@@ -3,7 +3,8 @@
     python benchmarks/honest_ticks.py [TICKS]
 
 Every task is driven at random, by script and by its shipped policy: first with the default
-settings, then with settings drawn far from them.
+settings, then with settings drawn far from them. Then as many ticks again are driven on random
+levels with slopes, steps, slots and ziplines, under drawn gravity, tick rate and radius.
 """
 
 import itertools
@@ -15,6 +16,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
+from worlds import WORLDS, drawn_physics, world  # type: ignore[import-not-found]
 
 import railgrind
 from railgrind import scripted_policy
@@ -25,7 +27,9 @@ TASKS = ("Cornering", "RailGrind", "GrindRace")
 DRIVERS = ("random", "scripted", "shipped")
 COLUMNS = ("ticks", "wall hits", "landings", "grinds", "ticks on rails", "corrections")
 ROUNDS = 12
+SHAPED_ROUNDS = 24
 _BODIES = 32
+_LEVELS = 3  # in a stint
 
 
 class Stint(NamedTuple):
@@ -33,6 +37,7 @@ class Stint(NamedTuple):
     driver: str
     rules: str
     config: dict[str, Any]
+    ground: str | None = None  # a kind of random level, in place of the task's own courses
 
 
 def drawn_settings(rng: np.random.Generator) -> dict[str, Any]:
@@ -74,11 +79,31 @@ def drawn_settings(rng: np.random.Generator) -> dict[str, Any]:
     }
 
 
+def drawn_game(number: int, rng: np.random.Generator) -> dict[str, Any]:
+    """Of each eight numbers, six draw the physics, four the controller, and one a great speed."""
+    config: dict[str, Any] = drawn_physics(rng) if number % 4 else {}
+    if number % 2:
+        config |= drawn_settings(rng)
+        turning = config["turning"]
+        turning["base_rate"] = min(turning["base_rate"], 13.0)  # about the most that 20 Hz allows
+    if number % 8 == 7:
+        config["gait"] |= {"sprint_speed": rng.uniform(30, 100), "acceleration": 100}
+    return config
+
+
 def stints(rounds: int, drivers: tuple[str, ...], rng: np.random.Generator) -> Iterator[Stint]:
     pairs = [*itertools.product(TASKS, drivers), ("Sandbox", "random")]
     for number, (task, driver) in itertools.product(range(rounds), pairs):
         rules = "turn" if number % 6 == 5 else "strict"
         yield Stint(task, driver, rules, drawn_settings(rng) if number % 3 else {})
+
+
+def shaped_stints(rounds: int, rng: np.random.Generator) -> Iterator[Stint]:
+    for number, ground in itertools.product(range(rounds), WORLDS):
+        config = drawn_game(number, rng)
+        scripted = ground == "hill_circuit" and number % 3 == 0
+        task, driver = ("Cornering", "scripted") if scripted else ("Sandbox", "random")
+        yield Stint(task, driver, "strict", config, ground)
 
 
 def drive(
@@ -89,7 +114,12 @@ def drive(
     if stint.driver == "random":
         keywords["controls"] = str(rng.choice(["steer", "stick", "discrete"]))
         keywords["action_repeat"] = int(rng.choice([1, 4, 4, 9]))
-    if stint.task == "Sandbox":
+    if stint.ground:
+        keywords["course"] = [world(stint.ground, rng) for _ in range(_LEVELS)]
+        # Short episodes keep the bodies among the shapes, and bring back those that fell.
+        tick_rate = railgrind.Config(**stint.config).physics.tick_rate
+        keywords["max_episode_steps"] = 12 * tick_rate // keywords.get("action_repeat", 4)
+    elif stint.task == "Sandbox":
         keywords["course"] = ["coaster", "rail_park", "hairpin"]
     envs = railgrind.VectorServerValidation(gym.make_vec(env_id, bodies, **keywords), stint.rules)
     seed = int(rng.integers(2**31))
@@ -130,21 +160,30 @@ def _driver(stint: Stint, envs: Any, rng: np.random.Generator) -> Callable[[Any]
     return act
 
 
-def main(ticks: int = 10_000_000) -> int:
-    rng = np.random.default_rng(0)
-    plan = list(stints(ROUNDS, DRIVERS, rng))
-    totals = {name: Counter[str]() for name in (*DRIVERS, "all")}
+def tabulate(plan: list[Stint], ticks: int, rng: np.random.Generator) -> int:
+    """Print a table by the kind of ground, or else by the driver. Gives the corrections."""
+    totals: dict[str, Counter[str]] = {}
     for stint in track(plan, len(plan), "driving"):
         counts = drive(stint, math.ceil(ticks / len(plan)), rng)
-        totals[stint.driver].update(counts)
-        totals["all"].update(counts)
+        totals.setdefault(stint.ground or stint.driver, Counter()).update(counts)
         if counts["corrections"]:
             print(f"corrected: {stint}", file=sys.stderr)
-    print(f"| Driver | {' | '.join(column.capitalize() for column in COLUMNS)} |")
-    print("| --- " * (1 + len(COLUMNS)) + "|")
+    totals["all"] = sum(totals.values(), Counter())
+    headings = ["ground" if plan[0].ground else "driver", *COLUMNS]
+    print(f"| {' | '.join(heading.capitalize() for heading in headings)} |")
+    print("| --- " * len(headings) + "|")
     for name, counts in totals.items():
         print(f"| {name} | {' | '.join(f'{counts[column]:,}' for column in COLUMNS)} |")
-    return int(totals["all"]["corrections"] > 0)
+    return totals["all"]["corrections"]
+
+
+def main(ticks: int = 10_000_000) -> int:
+    rng = np.random.default_rng(0)
+    corrections = tabulate(list(stints(ROUNDS, DRIVERS, rng)), ticks, rng)
+    print()
+    rng = np.random.default_rng(1)
+    corrections += tabulate(list(shaped_stints(SHAPED_ROUNDS, rng)), ticks, rng)
+    return int(corrections > 0)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,10 @@
-"""A second opinion on the server: which limits did a body break, going by Bullet alone?
+"""A second opinion on the server: which limits did a body break, going by Bullet?
 
-It imports none of railgrind's laws. Each limit is written out again from docs/model.md, so that a
-fault in the validator cannot hide here too. The env only names the state that the body is in.
+It imports none of railgrind's laws, and not its ground query. Each limit is written out again from
+docs/model.md, so that a fault in the validator cannot hide here too. In the open air and on one
+plane, of any slope, each law is held exactly. Where the body meets an edge or a wall, it may lose
+speed or be turned, but may gain nothing. The env names the state that the body is in. At an edge it
+also names the velocity, since Bullet's then holds the lift over it; the travel must bear that out.
 """
 
 import math
@@ -11,11 +14,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pybullet
-import shapely
+from solids import Solids, Touches  # type: ignore[import-not-found]
 
-HZ, G, RADIUS = 60, 9.8, 0.5
+UP = np.array([0.0, 0.0, 1.0])
 EXACT = 1e-5  # m/s or rad/s
-ON_RAIL = 0.15  # m/s; a tick's chord and pitch only approximate the rail's arc and slope
+RESTING = 1e-3  # m off the ground, or m/s away from it
+SETTLING = 2e-5  # m by which a resting body may sink into the ground
+ON_RAIL = 0.15  # m/s at 60 Hz; a tick's chord and pitch only approximate the rail's arc and slope
 
 
 class Pose(NamedTuple):
@@ -23,10 +28,7 @@ class Pose(NamedTuple):
     forward: Any
     up: Any
     velocity: Any
-
-    @property
-    def feet(self) -> Any:
-        return self.centre - RADIUS * self.up
+    normal: Any = UP  # of the ground, as the env names it
 
 
 class Referee:
@@ -37,30 +39,34 @@ class Referee:
         self.seen: Counter[str] = Counter()  # ticks of each kind
         self._env = env.unwrapped
         self._config, self._course = self._env.config, self._env.course
-        circuit = self._course.circuit
-        self._walls = shapely.MultiLineString(circuit.walls) if circuit else None
-        self._pose = self._read()
-        self._ticks_on_ground = math.inf
+        physics = self._config.physics
+        self._hz, self._radius = physics.tick_rate, physics.radius
+        self._sag = physics.gravity / self._hz  # m/s in a tick
+        self._on_rail = ON_RAIL * max(60 / self._hz, 1.0) ** 2
+        self._solids = Solids(self._course)
+        self._pose = self._as_told(self._read(), self._env.telemetry())
+        self._state = self._env.telemetry().state
+        self._rail: Any = None
+        self._was_pressed = False
+        self._ticks_on_ground = math.inf if self._state in ("idle", "locomotion") else 0
         self._ticks_on_rail = 0
-        self._ticks_since_exit = math.inf
         self._bases, self._boosts = np.zeros((2, 2))  # the least and the most, m/s
 
     def watch(self) -> None:
         before, after = self._pose, self._read()
         told = self._env.telemetry()
+        self._pose = self._as_told(after, told)
+        if told.rail is not None:
+            self._rail = self._course.rails[told.rail]
         if "enter" in told.events:
-            self._mount(before)
+            self._mount(before, told.rail)
         if "exit" in told.events:
-            self.breaches.update(self._exit(before, after))
+            self.breaches.update(self._exit(before, self._pose))
         elif told.rail is not None:
-            self.breaches.update(self._grind(before, after, self._course.rails[told.rail]))
+            self.breaches.update(self._grind(before, after))
         else:
-            # A jump off a banked rail may meet the ground and still be a jump, for a while.
-            self._ticks_since_exit += 1
-            young = self._ticks_since_exit / HZ < self._config.jump.speed / G
-            skimming = young and told.state == "jump" and after.velocity[2] <= 1e-3
-            self.breaches.update(self._free(before, after, skimming))
-        self._pose = after
+            self.breaches.update(self._free(before, after, told.state))
+        self._state = told.state
 
     def _read(self) -> Pose:
         body, client = self._env.body_id, self._env.client_id
@@ -69,49 +75,130 @@ class Referee:
         velocity, _ = pybullet.getBaseVelocity(body, client)
         return Pose(np.array(centre), axes[0], axes[2], np.array(velocity))
 
-    def _free(self, before: Pose, after: Pose, skimming: bool) -> Iterator[str]:
+    def _as_told(self, pose: Pose, told: Any) -> Pose:
+        return pose._replace(velocity=np.array(told.velocity), normal=np.array(told.ground_normal))
+
+    def _free(self, before: Pose, after: Pose, state: str) -> Iterator[str]:
         gait, jump, turning = self._config.gait, self._config.jump, self._config.turning
-        moved = (after.centre - before.centre) * HZ
-        was, now = math.hypot(*before.velocity[:2]), math.hypot(*moved[:2])
-        standing = before.velocity[2] <= 1e-3 and self._over_floor(before.feet) <= 1e-3
-        standing = standing and not skimming
-        rested = self._ticks_on_ground / HZ >= jump.ground_time - 1e-9
-        self._ticks_on_ground = self._ticks_on_ground + 1 if standing else 0
-        jumped = standing and after.velocity[2] > 1e-3
-        running, blocked = standing and not jumped, self._is_blocked(before.centre)
-        self.seen["blocked" if blocked else "ground" if running else "air"] += 1
-        self.seen["jump"] += jumped
-        lean = math.hypot(*before.up[:2]) * jump.speed * jumped  # a tilted jump pushes sideways
+        touches = self._solids.touches(before.centre, after.centre, self._radius)
+        normal = before.normal
+        resting = touches.gaps[0] <= 2 * RESTING
+        running = state in ("idle", "locomotion")
+        # One jump may follow another with no tick of running between them.
+        pushed = self._pose.velocity @ normal > max(before.velocity @ normal, 0.0) + RESTING
+        jumped = state == "jump" and (
+            self._state != "jump" or (resting and pushed and before.velocity @ normal <= RESTING)
+        )
+        rested = self._ticks_on_ground / self._hz >= jump.ground_time - 1e-9
+        self._ticks_on_ground = self._ticks_on_ground + 1 if running else 0
+        self.seen["jump"] += bool(jumped)
+        # A push out of one shape may leave the body just clear of another, for one tick.
+        if (running or jumped) and not (resting or self._was_pressed):
+            yield "vertical"
+        self._was_pressed = len(touches.pressed) > 0
+
+        # What the laws allow before any contact: the speed in the surface, or the horizontal one.
+        run = before.velocity - normal * (before.velocity @ normal)
+        launch = run + before.up * jump.speed * rested if jumped else before.velocity
+        was = float(np.linalg.norm(run)) if running else math.hypot(*launch[:2])
+        least = most = was
+        if running:
+            least = was - gait.deceleration / self._hz
+            top = max(gait.run_speed, gait.sprint_speed)
+            most = max(min(was + gait.acceleration / self._hz, top), least)
 
         turn = _angle(before.forward, after.forward)
-        slowest = max(was - lean if blocked or jumped else max(was, now), 0.0)
-        cap = turning.base_rate / (1 + turning.speed_decay * slowest)
-        if abs(turn) * HZ > cap * (1 if running else jump.air_control) + EXACT:
+        is_plain = self._is_plain(touches, normal, running or jumped)
+        moved = (after.centre - before.centre) * self._hz
+        along = moved * (1, 1, 0)
+        along[2] = -(along @ normal) / normal[2] if running else 0.0
+        now = float(np.linalg.norm(along))
+        cap = turning.base_rate / (
+            1 + turning.speed_decay * (max(was, now) if is_plain and running else was)
+        )
+        if abs(turn) * self._hz > cap * (1 if running else jump.air_control) + EXACT:
             yield "turn"
-        top = max(gait.run_speed, gait.sprint_speed)
-        least = was - gait.deceleration / HZ if running else was - lean
-        most = max(min(was + gait.acceleration / HZ, top), least) if running else was + lean
-        rise = jump.speed if jumped and rested else before.velocity[2]
-        if blocked:
-            # A contact may take speed or turn it, but gives none.
-            if np.linalg.norm(after.velocity) > math.hypot(most, abs(rise) + G / HZ) + EXACT:
-                yield "acceleration"
+        if not is_plain:
+            self.seen["uneven"] += 1
+            is_unhindered = (touches.pressed @ normal > 1.0 - 1e-6).all() and _is_carried(before)
+            if running and is_unhindered and _sidestep(after.forward, along) > RESTING:
+                yield "direction"
+            yield from self._uneven(before, moved, touches, most if running else None, launch, turn)
             return
+
+        self.seen["air" if not running else "ground" if normal[2] == 1.0 else "slope"] += 1
         if now > most + EXACT:
-            yield "speed" if now > top else "acceleration"
+            yield "speed" if now > max(gait.run_speed, gait.sprint_speed) else "acceleration"
         if now < least - EXACT:
             yield "braking"
-        astray = _angle(after.forward, moved) if running else _angle(before.velocity, moved) - turn
-        if (running or was > 1e-3) and not lean and abs(math.sin(astray / 2)) * now > EXACT:
+        astray = _sidestep(after.forward, along) if running else _sidestep(launch, along, turn)
+        if (running or was > 1e-3) and astray > EXACT:
             yield "direction"
-        fall = rise - G / HZ
-        if standing or self._over_floor(before.centre) <= RADIUS + 1e-6:
+        # A take-off turns in its surface, which changes the rate at which it climbs.
+        fall = launch[2] - self._sag - (along - launch)[:2] @ normal[:2] / normal[2]
+        if running:
+            if after.velocity @ normal > max(before.velocity @ normal, 0.0) + RESTING:
+                yield "vertical"
+        elif resting:  # the ground may stop a fall, and pushes the body out of itself
             if after.velocity[2] > max(fall, 0.0) + EXACT:
                 yield "vertical"
-        elif not jumped and abs(moved[2] - fall) > EXACT:
+        elif abs(moved[2] - fall) > EXACT:
+            yield "vertical"
+        lands = self._pose.normal @ normal < 1.0 - 1e-9
+        unexplained = np.linalg.norm(self._pose.velocity - after.velocity)
+        if not lands and unexplained > RESTING + SETTLING * self._hz:
+            yield "acceleration"  # the env would go on from a velocity that Bullet did not give
+
+    def _is_plain(self, touches: Touches, normal: Any, on_foot: bool) -> bool:
+        """Whether the body meets nothing in this tick but the one plane that it stands on."""
+        if not len(touches.points):
+            return not on_foot
+        is_fast = touches.travel >= self._radius - self._sag / self._hz  # then it is stopped short
+        if not on_foot and (normal[2] < 1.0 or is_fast):
+            return False
+        if normal[2] < math.cos(math.radians(self._config.ground.max_slope_deg)) - 1e-9:
+            return False
+        squarely = np.abs(touches.nearest_normals @ normal - 1.0).max() < 1e-12
+        # A body that has just landed on a slope is yet to be set down on it, or pushed out of it.
+        is_settled = normal[2] == 1.0 or abs(touches.gaps[0]) < SETTLING
+        is_settled &= not on_foot or self._state == "jump" or np.isfinite(touches.gaps).all()
+        return bool(squarely and is_settled and np.ptp(touches.points @ normal) < 1e-9)
+
+    def _uneven(
+        self,
+        before: Pose,
+        moved: Any,
+        touches: Touches,
+        most: float | None,
+        launch: Any,
+        turn: float,
+    ) -> Iterator[str]:
+        """A contact may take speed or turn it, but gives none. `most` is a run's, in m/s."""
+        if most is None:
+            tilt = math.hypot(*before.normal[:2]) / before.normal[2]
+            steered = abs(turn) * math.hypot(*launch[:2]) * tilt
+            fall = launch - UP * self._sag
+            fastest = max(np.linalg.norm(launch), np.linalg.norm(fall)) + steered
+        else:
+            fastest = math.hypot(most, min(before.velocity @ before.normal, 0.0)) + self._sag
+            fastest = most if _is_carried(before) and _is_carried(self._pose) else fastest
+        if np.linalg.norm(self._pose.velocity) > fastest + EXACT:
+            yield "acceleration"
+        # Being pushed out of a wall or the ground moves the body, and so does a step.
+        sunk = max(-touches.gaps[0], 0.0)
+        travel = fastest + min(10 * sunk, 2 * self._radius) * self._hz + RESTING
+        if math.hypot(*moved[:2]) > travel:
+            yield "speed"
+        steps = math.ceil(2 * touches.travel / self._radius + 1)
+        if moved[2] > travel + steps * (self._config.ground.step_height + RESTING) * self._hz:
             yield "vertical"
 
-    def _mount(self, before: Pose) -> None:
+    def _mount(self, before: Pose, rail: int | None) -> None:
+        if rail is None:  # it left again within the tick, so it was the nearest
+            self._rail = min(
+                self._course.rails,
+                key=lambda each: np.linalg.norm(each.curve.positions - before.centre, axis=1).min(),
+            )
         grind = self._config.grind
         stand = grind.speeds[grind.stand_index - 1]
         self._ticks_on_rail = self._ticks_on_ground = 0
@@ -125,11 +212,11 @@ class Referee:
         grind = self._config.grind
         indices = (grind.stand_index, grind.fast_index, grind.sprint_index)
         levels = np.sort([grind.speeds[index - 1] for index in indices])[[0, -1]]
-        self._bases += (levels - self._bases) * min(grind.level_smoothing / HZ, 1)
-        if self._ticks_on_rail / HZ >= grind.mount_time - 1e-9:
-            descent, friction = -before.forward[2], grind.slope_friction
+        self._bases += (levels - self._bases) * min(grind.level_smoothing / self._hz, 1)
+        if self._ticks_on_rail / self._hz >= grind.mount_time - 1e-9:
+            descent, friction = self._descent(before), grind.slope_friction
             pull = grind.downhill_acceleration if descent > 0 else grind.uphill_deceleration
-            gain = -math.expm1(-friction / HZ) / friction if friction else 1 / HZ
+            gain = -math.expm1(-friction / self._hz) / friction if friction else 1 / self._hz
             self._boosts += (pull * descent - friction * self._boosts) * gain
         # The boost gives way at a speed limit, by most for the other extreme's base.
         others = self._bases[::-1]
@@ -137,15 +224,18 @@ class Referee:
         self._ticks_on_rail += 1
         return np.clip(self._bases + self._boosts, grind.min_speed, grind.max_speed)
 
-    def _grind(self, before: Pose, after: Pose, rail: Any) -> Iterator[str]:
-        mounting = self._ticks_on_rail / HZ < self._config.grind.mount_time + 0.5 / HZ
+    def _grind(self, before: Pose, after: Pose) -> Iterator[str]:
+        mounting = self._ticks_on_rail / self._hz < self._config.grind.mount_time + 0.5 / self._hz
         least, most = self._rail_speeds(before)
         self.seen["mount" if mounting else "rail"] += 1
         if mounting:
             return
-        if not least - ON_RAIL <= np.linalg.norm(after.feet - before.feet) * HZ <= most + ON_RAIL:
+        rail, held = self._rail, self._holding(after)
+        self.seen["zipline"] += rail.hang
+        speed = np.linalg.norm(held - self._holding(before)) * self._hz
+        if not least - self._on_rail <= speed <= most + self._on_rail:
             yield "rail_speed"
-        offsets = after.feet - rail.curve.positions
+        offsets = held - rail.curve.positions
         near = np.linalg.norm(offsets, axis=1) < 0.3
         across = np.linalg.norm(np.cross(offsets[near], rail.curve.tangents[near]), axis=1)
         if across.min(initial=math.inf) > 0.01:
@@ -153,34 +243,37 @@ class Referee:
 
     def _exit(self, before: Pose, after: Pose) -> Iterator[str]:
         self.seen["exit"] += 1
-        self._ticks_since_exit = 0
         _, most = self._rail_speeds(before)
-        launch = np.linalg.norm(after.velocity + np.array([0, 0, G / HZ]))
-        if launch > math.hypot(most, self._config.jump.speed) + ON_RAIL:
+        launch = np.linalg.norm(after.velocity + self._sag * UP)
+        push = 0.0 if self._rail.hang else self._config.jump.speed
+        if launch > math.hypot(most, push) + self._on_rail:
             yield "rail_speed"
 
-    def _over_floor(self, point: Any) -> float:
-        """Metres above whatever there is to stand on under `point`."""
-        tops = [0.0] if self._course.ground else []
-        for box in self._course.platforms:
-            top = box.position[2] + box.size[2] / 2
-            inside = np.abs(point - box.position)[:2] <= np.array(box.size[:2]) / 2
-            if inside.all() and point[2] > top - RADIUS:
-                tops.append(top)
-        return float(point[2] - max(tops, default=-math.inf))
+    def _holding(self, pose: Pose) -> Any:
+        """The point that follows the rail: the feet, or the hands under a zipline."""
+        if self._rail.hang:
+            return pose.centre + self._config.grind.hang_depth * UP
+        return pose.centre - self._radius * pose.up
 
-    def _is_blocked(self, centre: Any) -> bool:
-        """Whether the body touches a wall, or a platform other than on its top."""
-        for box in self._course.platforms:
-            outside = np.abs(centre - box.position) - np.array(box.size) / 2
-            # Bullet rounds a box's edges.
-            on_top = outside[:2].max() < -0.05 and outside[2] > 0 and centre[2] > box.position[2]
-            if np.linalg.norm(outside.clip(0)) < RADIUS + 0.01 and not on_top:
-                return True
-        if self._walls is None:
-            return False
-        aside = shapely.distance(self._walls, shapely.points(centre[:2]))
-        return math.hypot(aside, max(centre[2] - 2.0, 0.0)) < RADIUS + 1e-6
+    def _descent(self, pose: Pose) -> float:
+        """The sine of the rail's slope, downhill. The pose of a hanging body does not show it."""
+        if not self._rail.hang:
+            return float(-pose.forward[2])
+        curve = self._rail.curve
+        tangent = curve.tangents[
+            np.linalg.norm(curve.positions - self._holding(pose), axis=1).argmin()
+        ]
+        return float(-tangent[2] * np.sign(tangent @ pose.forward))
+
+
+def _is_carried(pose: Pose) -> bool:
+    """Whether its velocity lies in the ground, with nothing left of a fall."""
+    return bool(abs(pose.velocity @ pose.normal) < 1e-9)
+
+
+def _sidestep(way: Any, velocity: Any, turn: float = 0.0) -> float:
+    """About half the m/s by which `velocity` strays from `way`, turned by `turn` radians."""
+    return abs(math.sin((_angle(way, velocity) - turn) / 2)) * math.hypot(*velocity[:2])
 
 
 def _angle(start: Any, end: Any) -> float:

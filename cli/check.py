@@ -48,6 +48,7 @@ def check(
     from railgrind.courses.check.review import review
 
     found = review(course, settings)
+    notices = [*reading.notices, *found.notices]
     if plot is not None:
         from railgrind.viewer.plots.course import save_picture
 
@@ -57,21 +58,28 @@ def check(
             "name": course.name,
             "ground": course.ground,
             "platforms": len(course.platforms),
+            "triangles": _triangles(course),
             "sources": [source._asdict() for source in reading.sources],
-            "notices": reading.notices,
-            **asdict(found),
+            "notices": notices,
+            **{key: value for key, value in asdict(found).items() if key != "notices"},
         }
         print(json.dumps(report, indent=2, default=str))
     else:
-        for line in _describe(course, reading.notices, found):
+        for line in _describe(course, notices, found):
             print(printable(line))
     if found.problems:
         raise typer.Exit(1)
 
 
+def _triangles(course: Course) -> int:
+    return sum(len(mesh.faces) for mesh in course.meshes)
+
+
 def _describe(course: Course, notices: list[str], found: "Review") -> Iterator[str]:
-    platforms = f", with {len(course.platforms)} platform(s)" if course.platforms else ""
-    yield f"{course.name}: {'on the ground' if course.ground else 'over a void'}{platforms}"
+    counts = {"platform(s)": len(course.platforms), "triangle(s)": _triangles(course)}
+    held = " and ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    place = "on the ground" if course.ground else "over a void"
+    yield f"{course.name}: {place}{f', with {held}' if held else ''}"
     yield from (f"note: {notice}" for notice in notices)
     if circuit := found.circuit:
         widths = dict.fromkeys(f"{width:.1f}" for width in (circuit.min_width, circuit.max_width))
@@ -79,10 +87,14 @@ def _describe(course: Course, notices: list[str], found: "Review") -> Iterator[s
             f"circuit: {circuit.length:,.1f} m long, {' to '.join(widths)} m wide, "
             f"{circuit.points:,} points{', crosses itself' if circuit.crosses_itself else ''}"
         )
+        if course.circuit and course.circuit.heights:
+            heights = course.circuit.track.elevations
+            yield f"  z from {heights.min():,.1f} to {heights.max():,.1f} m"
         yield from _describe_corner(circuit.tightest_corner)
     for index, rail in enumerate(found.rails):
         yield (
-            f"rails[{index}]: {rail.length:,.1f} m long, {'closed' if rail.closed else 'open'}, "
+            f"rails[{index}]: {'a zipline, ' if course.rails[index].hang else ''}"
+            f"{rail.length:,.1f} m long, {'closed' if rail.closed else 'open'}, "
             f"z from {rail.lowest:,.1f} to {rail.highest:,.1f} m, {rail.points:,} points"
         )
         yield from _describe_corner(rail.tightest_corner)

@@ -35,11 +35,17 @@ def optimal_lap(course: CourseLike, config: ConfigLike = None) -> OptimalLap:
     """The minimum-time lap of the course's circuit from a standing start, touching no wall.
 
     It obeys the turn cap, the acceleration limits and the top speed of `config`, and leaves out
-    the cornering brake and rails. It is a numerical, local optimum, cached on disk.
+    the cornering brake and rails. It is a numerical, local optimum, cached on disk. A circuit
+    with heights is refused.
     """
     course, config = as_course(course), as_config(config)
     if course.circuit is None:
         raise InputError("an optimal lap needs a course with a circuit")
+    if course.circuit.heights:
+        raise InputError(
+            "an optimal lap needs a flat circuit: the solver knows neither slopes nor the flights "
+            "off crests. Set heights = false for the optimum of its plan"
+        )
     path = _cache_path(course, course.circuit, config)
     if path is not None:
         with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
@@ -54,7 +60,9 @@ def optimal_lap(course: CourseLike, config: ConfigLike = None) -> OptimalLap:
 def optimal_times(laps: Sequence[tuple[Course, Config]]) -> Iterator[float | InputError]:
     """Each lap's optimal time, or why it has none. Many are solved on all cores."""
     paths = (
-        _cache_path(course, course.circuit, config) for course, config in laps if course.circuit
+        _cache_path(course, course.circuit, config)
+        for course, config in laps
+        if course.circuit and not course.circuit.heights
     )
     unsolved = sum(path is None or not path.exists() for path in paths)
     processes = min(usable_cores(), unsolved // _LAPS_PER_PROCESS)

@@ -6,20 +6,26 @@ import shapely
 from railgrind.common.compiled.vectors import Vector
 from railgrind.config import Config
 from railgrind.courses.check.flight import Goal
-from railgrind.courses.check.problem import SUNK, Problem, as_position, platform_bounds
+from railgrind.courses.check.problem import SUNK, Problem, as_position
+from railgrind.courses.check.shapes import platform_depths
 from railgrind.courses.check.ways import Ways
 from railgrind.courses.circuit import Circuit
-from railgrind.courses.course import Course, Finish
+from railgrind.courses.course import Course, Finish, ground_of
+from railgrind.courses.ground import heights_below
 
 
 def start_problems(course: Course, config: Config, ways: Ways) -> list[Problem]:
-    start = course.start_pose(config.physics.radius)[0]
+    radius, start = config.physics.radius, ways.level.start
     is_held = course.circuit is None and ways.start_heading != 0  # a rail goes through anything
     if course.circuit is not None and _beyond_walls(course.circuit, start) >= 0:
         message = "the start is outside the circuit's walls"
     elif not is_held and (solid := _solid_round(course, start, SUNK)):
         message = f"the start is {solid}; its position is that of the body's centre"
-    elif ways.start_floor is None and not course.rails and (course.platforms or not course.circuit):
+    elif (
+        not course.rails
+        and (ways.level.has_ground or not course.circuit)
+        and _over_void(course, start, radius)
+    ):
         message = "the start is over the void, with nothing to stand on"
     else:
         return []
@@ -34,7 +40,7 @@ def finish_problems(course: Course, config: Config, ways: Ways) -> list[Problem]
         return []
     rail, radius = course.rails[-1], config.physics.radius
     end = rail.curve.positions[-1]
-    goal = Goal(end + radius * rail.ups[-1], radius + rail.search_radius, config)
+    goal = Goal(ways.rides[-1].end, radius + rail.search_radius, config)
     if ways.rides_through(goal) or ways.flies_from_a_rail_to(goal) or ways.runs_to(goal):
         return []
     message = "the end of the last rail cannot be reached: an exit comes first, and no jump"
@@ -43,8 +49,8 @@ def finish_problems(course: Course, config: Config, ways: Ways) -> list[Problem]
 
 def _finish_fault(course: Course, finish: Finish, config: Config, ways: Ways) -> str | None:
     radius, centre = config.physics.radius, np.array(finish.position)
-    x, y, z = course.start_pose(radius)[0]
-    lands = z if ways.start_heading or not ways.start_floor else ways.start_floor.high[2] + radius
+    x, y, z = ways.level.start
+    lands = z if ways.start_heading else min(ways.start_spot["centre"][:, 2], default=z)
     if np.linalg.norm(centre - (x, y, np.clip(centre[2], min(lands, z), z))) <= finish.radius:
         way_out = "leave [finish] out for one lap" if course.circuit else "move it"
         return f"takes in the start, so a run ends at once; {way_out}"
@@ -57,23 +63,26 @@ def _finish_fault(course: Course, finish: Finish, config: Config, ways: Ways) ->
         return None
     if course.circuit and _beyond_walls(course.circuit, finish.position) + radius > finish.radius:
         return "is outside the circuit's walls"
-    if ways.runs_to(goal) or not (ways.start_floor or course.rails):  # then the start is at fault
+    if not course.rails and _over_void(course, (x, y, z), radius):  # then the start is at fault
+        return None
+    if ways.runs_to(goal):
         return None
     return "cannot be reached by any run or jump"
+
+
+def _over_void(course: Course, centre: Vector, radius: float) -> bool:
+    """Whether there is no ground below, nor a slot too narrow to fall through."""
+    sides = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0)]) * 0.9 * radius
+    points = centre + np.concatenate([sides, -sides])
+    below = np.isfinite(heights_below(ground_of(course), points))
+    return not below.reshape(2, -1).all(axis=0).any()
 
 
 def _solid_round(course: Course, point: Vector, depth: float) -> str | None:
     """What `point` is more than `depth` metres inside of, in words."""
     if course.ground and -point[2] > depth:
         return "under the ground"
-    boxes = platform_bounds(course)
-    margins = np.minimum(point - boxes[:, 0], boxes[:, 1] - point)
-    depths = np.where(
-        margins.min(axis=1) > 0,
-        margins.min(axis=1),
-        -np.linalg.norm(np.minimum(margins, 0), axis=1),
-    )
-    inside = np.flatnonzero(depths > depth)
+    inside = np.flatnonzero(platform_depths(course, point) > depth)
     return f"inside platforms[{inside[0]}]" if len(inside) else None
 
 

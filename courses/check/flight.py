@@ -1,4 +1,4 @@
-"""Whether a jump can get from one rail or floor to another.
+"""Whether a jump can get from a rail to another, or to a goal.
 
 Flights are tried over take-off places, speeds and steering, with the tick's own laws. The jump gets
 the benefit of the doubt: perfect timing, a full run-up, and no walls in its way.
@@ -7,6 +7,7 @@ the benefit of the doubt: perfect timing, a full run-up, and no walls in its way
 import math
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.air import air_turn_cap, jump_is_over
 from railgrind.controllers.kinematics import flight_time
+from railgrind.courses.check.moves import LONGEST_FLIGHT
 from railgrind.rails.grind import (
     FAST,
     SPRINT,
@@ -28,9 +30,10 @@ from railgrind.rails.grind import (
 )
 from railgrind.rails.rail import SAMPLE_SPACING, Rail
 
-_LONGEST_FLIGHT = 20.0  # s
 _TAKE_OFFS = 24  # places tried along a rail
 _TAKE_OFF_SPAN = 30.0  # m either way from where a rail is nearest to the target
+_MOST_DROPS = 100  # places along a rail from which the ground is jumped to
+_DROP_SPACING = 1.5  # m
 _SPEED_STEP = 1.0  # m/s
 _AIMS = np.array([0, 12, 40, 100, -12, -40])  # samples past a rail's nearest one
 
@@ -39,36 +42,7 @@ class Launch(NamedTuple):
     feet: Vector  # where they would be with the body upright
     velocity: Vector
     jump: Vector | None  # its direction; None when the body just runs off
-
-
-class Floor:
-    """A level rectangle to stand on: the top of a platform, or the ground."""
-
-    search_radius = SAMPLE_SPACING / 2  # the body also catches an edge
-
-    def __init__(self, low: Floats, high: Floats, config: Config) -> None:
-        self.low, self.high, self._config = low, high, config
-
-    def distances(self, points: Floats, within: float) -> Floats:
-        return np.asarray(np.linalg.norm(points - np.clip(points, self.low, self.high), axis=1))
-
-    def aims(self, origin: Vector) -> Floats:
-        return np.clip([origin], self.low, self.high)
-
-    def landmarks(self, near: "Surface") -> Floats:
-        return self.aims(load(np.clip((self.low + self.high) / 2, near.low, near.high)))
-
-    def launches(self, target: "Target") -> Iterator[Launch]:
-        points = target.landmarks(self)
-        edges = np.clip(points, self.low, self.high)
-        spans = points - edges
-        # A metre of height costs about as much as three of distance.
-        best = np.argmin(np.hypot(spans[:, 0], spans[:, 1]) + 3 * spans[:, 2])
-        yaw = math.atan2(spans[best, 1], spans[best, 0])
-        forward = (math.cos(yaw), math.sin(yaw), 0.0)
-        for speed in _speeds(0.0, self._config.gait.top_speed):
-            yield from _leaps(load(edges[best]), scale(forward, speed), UP, self._config)
-            yield Launch(load(edges[best]), scale(forward, speed), None)
+    sample: int  # of the rail
 
 
 class Goal:
@@ -84,8 +58,10 @@ class Goal:
     def aims(self, origin: Vector) -> Floats:
         return self.low[None]
 
-    def landmarks(self, near: "Surface") -> Floats:
-        return self.low[None]
+    @property
+    def centres(self) -> Floats:
+        """Where the body's centre has to come near."""
+        return self.centre[None]
 
 
 class RailSurface:
@@ -94,7 +70,12 @@ class RailSurface:
     def __init__(self, rail: Rail, config: Config) -> None:
         self.rail, self._config = rail, config
         self.search_radius = rail.search_radius
-        self._points = rail.curve.positions
+        self._points, self._ups = rail.curve.positions, rail.ups  # of the feet
+        if rail.hang:
+            self._ups = np.broadcast_to(UP, self._points.shape)
+            self._points = self._points - self._ups * (
+                config.grind.hang_depth + config.physics.radius
+            )
         self._spacing = rail.length / (len(self._points) - 1)
         self.low, self.high = self._points.min(axis=0), self._points.max(axis=0)
 
@@ -110,46 +91,59 @@ class RailSurface:
         nearest = self._tree.query(origin)[1]
         return np.asarray(self._points.take(nearest + _AIMS, axis=0, mode="clip"))
 
-    def landmarks(self, near: "Surface") -> Floats:
-        return self._points
+    @property
+    def centres(self) -> Floats:
+        """Where the body's centre has to come near to be captured."""
+        return self._points + np.array([0.0, 0.0, self._config.physics.radius])
 
     def passes(self, goal: Goal) -> bool:
         """Whether a rider goes through `goal`, before any exit that it cannot jump over."""
         rail, end = self.rail, len(self._points)
-        if rail.cooldown > 0 and not (rail.jump_off and self._config.jump.speed > 0):
+        jumps = rail.jump_off and not rail.hang and self._config.jump.speed > 0
+        if rail.cooldown > 0 and not jumps:
             end = min((round(e.at * end) + 1 for e in rail.events if e.exit), default=end)
-        centres = (self._points + self._config.physics.radius * rail.ups)[:end]
+        centres = (self._points + self._config.physics.radius * self._ups)[:end]
         nearest = np.linalg.norm(centres - goal.centre, axis=1).min()
         return bool(nearest <= math.hypot(goal.search_radius, SAMPLE_SPACING / 2))
 
-    def launches(self, target: "Target") -> Iterator[Launch]:
-        """The likeliest first: the fastest flights from the end."""
+    @property
+    def end(self) -> Floats:
+        """The centre of a rider at the last point."""
+        return np.asarray(self._points[-1] + self._config.physics.radius * self._ups[-1])
+
+    def exits(self) -> Iterator[Launch]:
+        """The launches from where the rail sets the body free, the last and fastest first."""
         last = len(self._points) - 1
         exits = sorted(round(event.at * last) for event in self.rail.events if event.exit)
         exits += [] if self.rail.closed else [last]
         # A jump can carry the body over an exit and back onto the rail.
-        exits = exits if self.rail.jump_off else exits[:1]
+        exits = exits if self.rail.jump_off and not self.rail.hang else exits[:1]
         for index in exits[::-1][:_TAKE_OFFS]:
             yield from self._launches_at(index, runs_off=True)
-        if self.rail.jump_off:
+
+    def jumps(self, target: "Target | None" = None) -> Iterator[Launch]:
+        """The launches from along the rail: from the part nearest to `target`, or from all."""
+        last = len(self._points) - 1
+        places = np.linspace(last, 0, min(math.ceil(self.rail.length / _DROP_SPACING), _MOST_DROPS))
+        if target is not None:
             step = max(len(self._points) // 2000, 1)
             nearest = step * int(target.distances(self._points[::step], math.inf).argmin())
             span = _TAKE_OFF_SPAN / self._spacing
             places = np.linspace(min(nearest + span, last), max(nearest - span, 0), _TAKE_OFFS)
-            for index in places.astype(int).tolist():
-                yield from self._launches_at(index, runs_off=False)
+        for index in places.astype(int).tolist() if self.rail.jump_off else []:
+            yield from self._launches_at(index, runs_off=False)
 
     def _launches_at(self, index: int, *, runs_off: bool) -> Iterator[Launch]:
-        tangent, up = load(self.rail.curve.tangents[index]), load(self.rail.ups[index])
+        tangent, up = load(self.rail.curve.tangents[index]), load(self._ups[index])
         radius = self._config.physics.radius
         feet = advance(advance(load(self._points[index]), up, radius), UP, -radius)
         reached = [float(np.interp(index * self._spacing, *run)) for run in self._runs]
         velocities = [scale(tangent, speed) for speed in _speeds(min(reached), max(reached))]
         if runs_off:
-            yield from (Launch(feet, velocity, None) for velocity in velocities)
-        if self.rail.jump_off:
-            for velocity in velocities:
-                yield from _leaps(feet, velocity, up, self._config)
+            yield from (Launch(feet, velocity, None, index) for velocity in velocities)
+        if self.rail.jump_off and (push := self._config.jump.speed) > 0:
+            up = ZERO if self.rail.hang else up  # a jump only lets go of a zipline
+            yield from (Launch(feet, advance(each, up, push), up, index) for each in velocities)
 
     @cached_property
     def _runs(self) -> list[tuple[list[float], list[float]]]:
@@ -177,11 +171,10 @@ class RailSurface:
         return places, speeds
 
 
-Surface = Floor | RailSurface
-Target = Surface | Goal
+Target = RailSurface | Goal
 
 
-def crossing(source: Surface, target: Target, config: Config) -> str | None:
+def crossing(source: RailSurface, target: Target, config: Config) -> str | None:
     """How `target` is reached from `source`: by a "run" off its end, by a "jump", or not."""
     speed = max(config.grind.max_speed, config.gait.top_speed) + config.jump.speed
     apart = np.maximum(np.maximum(target.low - source.high, source.low - target.high), 0.0)
@@ -190,7 +183,7 @@ def crossing(source: Surface, target: Target, config: Config) -> str | None:
     )
     if horizontal(load(apart)) > reach + target.search_radius:
         return None
-    for launch in source.launches(target):
+    for launch in chain(source.exits(), source.jumps(target)):
         if _arrives(launch, target, config):
             return "run" if launch.jump is None else "jump"
     return None
@@ -200,17 +193,12 @@ def _speeds(low: float, high: float) -> list[float]:
     return list(np.linspace(high, low, math.ceil((high - low) / _SPEED_STEP) + 1).tolist())
 
 
-def _leaps(feet: Vector, velocity: Vector, up: Vector, config: Config) -> Iterator[Launch]:
-    if config.jump.speed > 0:
-        yield Launch(feet, advance(velocity, up, config.jump.speed), up)
-
-
 def _flight_time(rise: float, drop: float, config: Config) -> float:
-    return min(max(flight_time(rise, drop, config.physics.gravity), 0.0), _LONGEST_FLIGHT)
+    return min(max(flight_time(rise, drop, config.physics.gravity), 0.0), LONGEST_FLIGHT)
 
 
 def _arrives(launch: Launch, target: Target, config: Config) -> bool:
-    (x, y, z), velocity, jump = launch
+    (x, y, z), velocity, jump, _ = launch
     gravity, dt = config.physics.gravity, config.physics.dt
     duration = _flight_time(velocity[2], z - target.low[2] + target.search_radius, config)
     apart = horizontal(load(np.clip(launch.feet, target.low, target.high) - launch.feet))

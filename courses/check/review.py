@@ -14,12 +14,13 @@ from railgrind.courses.check.ends import finish_problems, start_problems
 from railgrind.courses.check.lap import lap_problems
 from railgrind.courses.check.problem import SUNK, Problem, as_position
 from railgrind.courses.check.ways import Gap, Ways
-from railgrind.courses.circuit import Circuit
+from railgrind.courses.circuit import Circuit, Track
 from railgrind.courses.course import Course
 from railgrind.rails.rail import Rail
 
 _STRAIGHT = 1e6  # m; a bend this wide is rounding
-_NO_LAP_TO_SEARCH = {"small_circuit", "narrow_passage", "no_ground", "start"}
+_GAVE_UP = "the search for a way reached its limit before it found one, so the way may be barred"
+_NO_LAP_TO_SEARCH = {"small_circuit", "narrow_passage", "no_ground", "start", "too_steep"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Review:
     rails: list[RailFigures]
     gaps: list[Gap]
     problems: list[Problem]
+    notices: list[str]  # on what could not be judged
 
 
 def review(course: Course, config: Config) -> Review:
@@ -65,14 +67,15 @@ def review(course: Course, config: Config) -> Review:
         problems += _circuit_problems(course, course.circuit, config)
     rails = [_rail_figures(rail, config) for rail in course.rails]
     for index, rail in enumerate(course.rails):
-        problems += _rail_problems(course, index, rail)
+        problems += _rail_problems(course, index, rail, config)
     ways = Ways(course, config)
     if not any(problem.kind == "small_circuit" for problem in problems):  # it has no sound walls
         problems += start_problems(course, config, ways) + finish_problems(course, config, ways)
     if course.circuit is not None and not {each.kind for each in problems} & _NO_LAP_TO_SEARCH:
-        problems += lap_problems(course, course.circuit.track, config)
+        problems += lap_problems(ways.level, course.circuit, ways.rides)
     problems += ways.problems()
-    return Review(circuit, rails, ways.gaps, problems)
+    problems += ways.level.too_steep  # last, since any search above may add to it
+    return Review(circuit, rails, ways.gaps, problems, [_GAVE_UP] * ways.level.gave_up)
 
 
 def _tightest(positions: Floats, tangents: Floats, length: float) -> tuple[float, float, Vector]:
@@ -94,7 +97,8 @@ def _widths(circuit: Circuit) -> Floats:
 
 def _circuit_figures(circuit: Circuit, config: Config) -> CircuitFigures:
     track, widths = circuit.track, _widths(circuit)
-    radius, at, position = _tightest(track.centre, track.tangents, track.length)
+    centre = np.column_stack([track.centre, track.elevations])
+    radius, at, position = _tightest(centre, track.tangents, track.length)
     return CircuitFigures(
         track.length,
         len(circuit.points),
@@ -135,21 +139,43 @@ def _circuit_problems(course: Course, circuit: Circuit, config: Config) -> list[
             f"into the lap, and the body is {2 * radius:g} m wide"
         )
         problems.append(Problem("narrow_passage", message, as_position(track.centre[index])))
-    if not course.ground and not course.platforms:
+    if circuit.heights:
+        problems += _steep_track(track, config)
+    elif not (course.ground or course.platforms or course.meshes):
         start = course.start_pose(radius)[0]
         problems.append(Problem("no_ground", "the circuit has no floor: ground is false", start))
     return problems
 
 
-def _rail_problems(course: Course, index: int, rail: Rail) -> list[Problem]:
+def _steep_track(track: Track, config: Config) -> list[Problem]:
+    """The steepest place on the centre line, by its grade and its banking together."""
+    grades = np.diff(track.elevations) / np.diff(track.stations)
+    banking = (track.cross_slopes[:-1] + track.cross_slopes[1:]) / 2
+    angles = np.degrees(np.arctan(np.hypot(grades, banking)))
+    index, limit = int(angles.argmax()), config.ground.max_slope_deg
+    if angles[index] <= limit + 1e-6:
+        return []
+    message = (
+        f"the circuit is too steep: {angles[index]:.1f}° {track.stations[index]:.0f} m into the "
+        f"lap, and ground.max_slope_deg is {limit:g}"
+    )
+    place = np.append(track.centre[index], track.elevations[index])
+    return [Problem("too_steep", message, as_position(place))]
+
+
+def _rail_problems(course: Course, index: int, rail: Rail, config: Config) -> list[Problem]:
     positions, problems = rail.curve.positions, []
     lowest = int(positions[:, 2].argmin())
+    feet_below = config.grind.hang_depth + config.physics.radius  # a zipline, m
     if course.ground and positions[lowest, 2] < -SUNK:
         message = (
             f"rails[{index}] goes through the ground, {-positions[lowest, 2]:.2f} m below it "
             f"{lowest / (len(positions) - 1) * rail.length:.0f} m along; "
             "raise it with offset, or set ground = false"
         )
+        problems.append(Problem("rail_through_ground", message, as_position(positions[lowest])))
+    elif course.ground and rail.hang and (sunk := feet_below - positions[lowest, 2]) > SUNK:
+        message = f"rails[{index}] hangs too low: it drags the body {sunk:.2f} m into the ground"
         problems.append(Problem("rail_through_ground", message, as_position(positions[lowest])))
     if not rail.automatic:
         message = f"rails[{index}] never captures the body: automatic is false"

@@ -9,6 +9,7 @@ from railgrind.agents.optimal import lap as optimal
 from railgrind.agents.optimal import solver as lap_solver
 
 AT_ONCE = {"acceleration": math.inf, "deceleration": math.inf}
+HILL = [(40, 0, 0), (0, 40, 3), (-40, 0, 0), (0, -40, 3)]
 
 
 @pytest.fixture(autouse=True)
@@ -61,6 +62,18 @@ def test_without_limits_the_lap_is_the_shortest_way_round():
     assert optimal_lap(ring(start, 8), config).time == pytest.approx(length / 15.4, rel=0.003)
 
 
+@pytest.mark.parametrize(("radius", "tick_rate"), [(0.2, 240), (2.0, 120)])
+def test_the_lap_follows_the_radius_and_the_tick(radius, tick_rate):
+    config = {"turning": {"base_rate": 40, "speed_decay": 0}, "gait": AT_ONCE}
+    course, inner = ring(20, 8), 20.0 - 4.0 + radius
+    lap = optimal_lap(course, config | {"physics": {"radius": radius, "tick_rate": tick_rate}})
+    length = math.sqrt(20**2 - inner**2) + inner * (2 * math.pi - math.acos(inner / 20))
+    assert lap.time == pytest.approx(length / 15.4 - 0.5 / tick_rate, rel=0.003)
+    assert clearance(course, lap) == pytest.approx(radius, abs=1e-3)
+    at_60_hz = optimal_lap(course, config | {"physics": {"radius": radius}})
+    assert lap.time - at_60_hz.time == pytest.approx(0.5 / 60 - 0.5 / tick_rate)
+
+
 def test_the_lap_begins_and_ends_at_the_start_pose():
     ahead, behind = (
         optimal_lap(ring(10, 4, start={"position": (0, 11, 0.5), "yaw_deg": yaw}))
@@ -108,6 +121,7 @@ def test_folded_and_crossing_circuits_keep_the_limits(real_data, name, scale):
     ("course", "cause"),
     [
         (lambda: Course(), "needs a course with a circuit"),
+        (lambda: Course(circuit={"points": HILL, "heights": True}), "needs a flat circuit"),
         (lambda: ring(10, 0.8), "too narrow"),
         (lambda: ring(3, 10), "no inner wall"),
         (lambda: ring(10, 4, start={"position": (30, 0, 0.5)}), "starts outside"),

@@ -8,9 +8,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import referee
-from cheat_table import CHEATS, play
+import solids
+from cheat_table import CHEATS, extreme_commands, play, roam
 from honest_ticks import drawn_settings
 from referee import Referee
+from worlds import WORLDS
 
 import railgrind
 
@@ -35,8 +37,9 @@ STARTS = [
 ]
 
 
-def test_the_referee_imports_nothing_of_railgrinds():
-    nodes = list(ast.walk(ast.parse(Path(referee.__file__).read_text(encoding="utf-8"))))
+@pytest.mark.parametrize("part", [referee, solids])
+def test_the_referee_imports_nothing_of_railgrinds(part):
+    nodes = list(ast.walk(ast.parse(Path(part.__file__).read_text(encoding="utf-8"))))
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     modules += [name.name for node in nodes if isinstance(node, ast.Import) for name in node.names]
     assert modules
@@ -62,14 +65,6 @@ def random_commands(rng):
         yield from [action] * rng.choice([1, 1, 5, 30])
 
 
-def extreme_commands(rng):
-    """The corners of the action space, where a learner ends up."""
-    while True:
-        action = rng.choice([-1.0, 0.0, 1.0], 4, p=[0.15, 0.6, 0.25])
-        action[0] = rng.choice([1.0, 1.0, 1.0, 0.0, -1.0])
-        yield from [action] * rng.choice([1, 2, 15, 40])
-
-
 def face_the_referee(config, commands, rules, rng):
     keywords = {"course": ARENA, "controls": "raw", "action_repeat": 1, "config": config}
     breaches, seen = Counter(), Counter()
@@ -92,7 +87,7 @@ def test_no_raw_command_breaks_a_limit_under_strict(commands):
         breaches, ticks = face_the_referee(config, commands, "strict", rng)
         assert breaches == {}, config
         seen.update(ticks)
-    assert min(seen[kind] for kind in ("ground", "air", "blocked", "mount", "rail")) > 100
+    assert min(seen[kind] for kind in ("ground", "air", "uneven", "mount", "rail")) > 100
     assert min(seen["jump"], seen["exit"]) > 10
 
 
@@ -100,6 +95,32 @@ def test_the_same_commands_break_every_limit_with_no_server():
     breaches, _ = face_the_referee({}, extreme_commands, "none", np.random.default_rng(0))
     limits = {"speed", "acceleration", "braking", "turn", "direction", "vertical", "rail_speed"}
     assert set(breaches) >= limits
+
+
+@pytest.mark.parametrize("ground", WORLDS)
+def test_no_raw_command_breaks_a_limit_on_ground_of_any_shape(ground):
+    for seed in (0, 2, 3):  # the default settings, drawn physics, and a drawn controller too
+        assert roam("raw", "strict", ground, seed, ticks=250).breaches == {}
+
+
+@pytest.mark.parametrize("cheat", sorted(set(CHEATS) - {"rail_speed"}))
+def test_the_referee_sees_each_cheat_on_hills_and_none_under_strict(cheat):
+    assert roam(cheat, "none", "hills", seed=8).breaches != {}
+    assert roam(cheat, "strict", "hills", seed=8).breaches == {}
+
+
+def test_a_zipline_is_no_faster_for_a_cheat():
+    line = {"points": [(0, 0, 30), (60, 5, 20), (120, 0, 15)], "hang": True}
+    keywords = {"course": railgrind.Course(rails=[line]), "cheat": "rail_speed", "action_repeat": 1}
+    for rules, broken in (("none", {"rail_speed"}), ("strict", set())):
+        with railgrind.ServerValidation(gym.make("railgrind/Sandbox-v0", **keywords), rules) as env:
+            env.reset(seed=0)
+            judge = Referee(env)
+            for _ in range(120):
+                env.step([0, 1, -1])
+                judge.watch()
+        assert set(judge.breaches) == broken
+        assert judge.seen["zipline"] > 60
 
 
 @pytest.mark.parametrize("cheat", CHEATS)

@@ -6,7 +6,7 @@ from collections import Counter
 import gymnasium as gym
 import numpy as np
 import pytest
-from honest_ticks import drawn_settings, drive, stints
+from honest_ticks import drawn_settings, drive, shaped_stints, stints
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -55,6 +55,15 @@ def test_a_slice_of_the_honest_benchmark_has_no_correction():
     assert totals["corrections"] == 0
     assert totals["ticks"] >= 160_000
     assert min(totals["wall hits"], totals["landings"], totals["grinds"]) >= 50
+
+
+def test_a_slice_of_it_on_ground_of_any_shape_has_no_correction():
+    rng, totals = np.random.default_rng(6), Counter()
+    for stint in shaped_stints(2, rng):
+        totals.update(drive(stint, 8_000, rng, bodies=8))
+    assert totals["corrections"] == 0
+    assert totals["ticks"] >= 110_000
+    assert min(totals["landings"], totals["ticks on rails"]) >= 50
 
 
 @pytest.mark.parametrize("config", [{}, {"grind": {"keep_entry_speed": True, "max_speed": 13}}])
