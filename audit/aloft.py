@@ -38,15 +38,20 @@ def gravity_breaches(log: Log, footing: Footing, config: Config) -> list[Breach]
 
 
 def high_jumps(log: Log, footing: Footing, config: Config) -> list[Breach]:
-    """A flight that began on the ground, and met nothing since, stays under a jump's height."""
-    take_offs = latest(footing.standing)[:-1]
-    obstacles = running_total(~footing.free)
+    """A flight that began on the ground, and met nothing since, stays under a jump's height.
+
+    From a slope, the jump adds to the rate at which the run was rising.
+    """
+    slopes, gravity = footing.slopes, config.physics.gravity
+    touched = footing.standing | np.append(slopes.touching, False)
+    take_offs = latest(touched)[:-1]
+    obstacles, climbs = running_total(~footing.free), slopes.climb[take_offs]
     rise = log.position[1:, 2] - log.position[take_offs, 2]
-    unaided = footing.standing[take_offs] & (obstacles[1:] == obstacles[take_offs])
-    highest = jump_height(config.jump, config.physics.gravity)
+    unaided = touched[take_offs] & (obstacles[1:] == obstacles[take_offs])
+    highest = (config.jump.speed + climbs) ** 2 / (2 * gravity)
+    highest += climbs * (log.timeline.durations[take_offs] + log.errors.time)
     steps = np.flatnonzero(unaided & (rise > highest + _HEADROOM))
-    limits = np.full(len(steps), highest)
-    return merged("height", "m", log.timeline, steps, steps + 1, rise[steps], limits)
+    return merged("height", "m", log.timeline, steps, steps + 1, rise[steps], highest[steps])
 
 
 def steady_climbs(log: Log, footing: Footing, config: Config, reach: float) -> list[Breach]:

@@ -12,12 +12,25 @@ from railgrind.audit.log import Log
 from railgrind.audit.timeline import Mask, Rows, both_ends, covered, run_ends, running_total
 from railgrind.common.schema import Floats
 from railgrind.config import Config
-from railgrind.controllers.kinematics import flight_time, jump_height
+from railgrind.controllers.kinematics import flight_time, jump_height, launch_speed
 
 _LEVEL = 0.01  # m by which the height of a standing body may waver
 _SETTLED = 0.3  # s at one height that make it a level
 _BOOST_FADES = 3.0  # s after which a level rail is ridden at one of its own speeds
 _UNSEEN_MOUNT = 0.1  # s for which a rail may draw the body before its height shows it
+
+
+class Slopes(NamedTuple):
+    """What the slope of the ground can have done in each step."""
+
+    least_stretch: Floats  # of the speed along the surface over the horizontal one
+    most_stretch: Floats
+    climb: Floats  # m/s; the most at which the run can have risen, and so have left the ground
+    touching: Mask  # it may have been on sloped ground, if only between the rows
+
+
+def no_slopes(steps: int) -> Slopes:
+    return Slopes(np.ones(steps), np.ones(steps), np.zeros(steps), np.zeros(steps, np.bool_))
 
 
 class Footing(NamedTuple):
@@ -26,9 +39,11 @@ class Footing(NamedTuple):
     free: Mask  # on the ground or in flight, so under the ground and air laws
     grounded: Mask  # free, and on the ground throughout
     airborne: Mask  # free, and in flight throughout
-    open: Mask  # no wall was within reach
+    open: Mask  # no wall was within reach, and no landing on a slope can have braked it
     standing: Mask  # of rows: on the ground
     heights: list[float]  # m; of a standing body, as logged
+    sped: Mask  # a rail, or a fall against an edge, may have given it more than the top speed
+    slopes: Slopes
 
 
 def height_error(log: Log) -> float:
@@ -38,6 +53,16 @@ def height_error(log: Log) -> float:
 def usual_lifts(config: Config) -> tuple[float, float]:
     """The height, in metres, of a standing body's centre, and of its feet."""
     return config.physics.radius, 0.0
+
+
+def fastest_speed(config: Config) -> float:
+    """The most, in m/s, that the body can have on the ground or carry off a rail."""
+    return max(launch_speed(config.grind.max_speed, config.jump), config.gait.top_speed)
+
+
+def impossible_speed(config: Config) -> float:
+    """A speed, in m/s, well past any honest one, and at least a radius in each tick."""
+    return max(config.physics.radius * config.physics.tick_rate, 1.15 * fastest_speed(config))
 
 
 def rail_levels(config: Config) -> Floats:
@@ -70,7 +95,8 @@ def footing_from_heights(log: Log, config: Config) -> Footing:
     free &= ~timeline.around(~free, _UNSEEN_MOUNT, _UNSEEN_MOUNT)
     grounded = free & both_ends(standing) & too_short_for_a_jump(log, config)
     aloft = hopping & (heights > heights[run_ends(~both_ends(standing) & hopping[1:])[0]])
-    return Footing(free, grounded, free & both_ends(aloft), np.zeros_like(free), standing, grounds)
+    airborne, level = free & both_ends(aloft), no_slopes(len(free))
+    return Footing(free, grounded, airborne, np.zeros_like(free), standing, grounds, ~free, level)
 
 
 def _standing_rows(log: Log, config: Config) -> tuple[Mask, list[float]]:

@@ -1,4 +1,8 @@
-"""The limits on horizontal movement: speed, acceleration, braking, turning and direction."""
+"""The limits on running: speed, acceleration, braking, turning and direction.
+
+Distances are horizontal. On a slope the laws hold along the surface, so a speed is stretched by as
+little or as much as the ground there allows, whichever favours the player.
+"""
 
 import math
 from functools import cached_property
@@ -7,21 +11,16 @@ from typing import Any, cast
 import numpy as np
 
 from railgrind.audit.breaches import SPANS, Breach, Measured, find_breaches, merged
-from railgrind.audit.footing import Footing
+from railgrind.audit.footing import Footing, fastest_speed, impossible_speed
 from railgrind.audit.log import Log
 from railgrind.audit.timeline import Mask, Rows, latest, running_total
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.ground import turn_cap
-from railgrind.controllers.kinematics import launch_speed
 
 MARGIN = 0.01  # of each limit
+_SWERVE = 1.0  # rad between the steps before and after one
 _SPEED_SPAN = 0.1  # s over which the speed of a step is taken
-
-
-def fastest_speed(config: Config) -> float:
-    """The most, in m/s, that the body can have on the ground or carry off a rail."""
-    return max(launch_speed(config.grind.max_speed, config.jump), config.gait.top_speed)
 
 
 def caps(speeds: Floats, config: Config) -> Floats:
@@ -35,10 +34,12 @@ class Running:
         self._timeline, self._errors = log.timeline, log.errors
         physics = config.physics
         self._dt = physics.dt
-        instant = physics.tunnelling_speed / physics.dt  # m/s²; as good as infinite, but finite
+        instant = impossible_speed(config) / physics.dt  # m/s²; as good as infinite, but finite
         self._acceleration = min(config.gait.acceleration, instant)
         self._deceleration = min(config.gait.deceleration, instant)
         self._mount = search_radius + 2.5 * physics.radius  # m that a mount may draw or swing it
+        # A landing on a slope is pushed back out of the ground, and so aside.
+        self._jolted = footing.slopes.touching & ~footing.grounded
 
     def teleports(self) -> list[Breach]:
         """Single steps far longer than their neighbours, and than any speed allows."""
@@ -46,6 +47,7 @@ class Running:
         rises = np.maximum(log.moves[:, 2], 0.0)
         drawn = np.minimum(1.5 * seconds / max(config.grind.mount_time, self._dt), 1.0)
         slack = 2 * self._errors.position + self._mount * drawn * ~self._footing.free
+        slack += config.physics.radius * self._jolted
         reach = fastest_speed(config) * seconds * (1 + MARGIN)
         too_far = (log.strides > reach + slack) | (
             rises > reach + config.jump.speed * seconds + slack
@@ -63,17 +65,22 @@ class Running:
         """Top speed, or a rail's speed while it is shed. Where a rail may be, a rail's."""
         footing, timeline, config = self._footing, self._timeline, self._config
         braked = running_total(timeline.durations * footing.grounded)[:-1]
-        shed = self._deceleration * (braked - braked[latest(~footing.free)] - self._errors.time)
+        shed = self._deceleration * (braked - braked[latest(footing.sped)] - self._errors.time)
         fastest = fastest_speed(config)
         limits = np.clip(fastest - shed, config.gait.top_speed, fastest)
-        allowed, held = running_total(limits * timeline.durations), running_total(~footing.free)
+        allowed, held = running_total(limits * timeline.durations), running_total(footing.sped)
+        level = running_total(limits * timeline.durations / footing.slopes.least_stretch)
+        jolts = running_total(self._jolted)
 
         def measure(starts: Rows, ends: Rows) -> Measured:
             seconds, moved = self._seconds(starts, ends), self._log.least_distance(starts, ends)
-            most = allowed[ends] - allowed[starts]
+            most, along = level[ends] - level[starts], allowed[ends] - allowed[starts]
             slack = limits[starts] * self._errors.time
             slack += self._mount * (1 + seconds) * (held[ends] > held[starts])
-            return Measured(moved / seconds, most / seconds, moved > most * (1 + MARGIN) + slack)
+            slack += config.physics.radius * (jolts[ends] > jolts[starts])
+            broken = moved > most * (1 + MARGIN) + slack
+            stretch = np.divide(along, most, out=np.ones(len(most)), where=most > 0)
+            return Measured(moved * stretch / seconds, along / seconds, broken)
 
         return find_breaches("speed", "m/s", timeline, timeline.joined, measure)
 
@@ -88,9 +95,10 @@ class Running:
         def speeds(starts: Rows, ends: Rows) -> tuple[Floats, Floats, Floats]:
             """The mean speed of each span at its least, as logged and at its most."""
             seconds, error = self._seconds(starts, ends), self._errors.time
-            along = path[ends] - path[starts]
-            most = (along + 2 * self._errors.position) / np.maximum(seconds - error, 1e-9)
-            return self._log.least_distance(starts, ends) / (seconds + error), along / seconds, most
+            along, (low, high) = path[ends] - path[starts], self._stretches(starts, ends)
+            least = low * self._log.least_distance(starts, ends) / (seconds + error)
+            most = high * (along + 2 * self._errors.position) / np.maximum(seconds - error, 1e-9)
+            return least, low * along / seconds, most
 
         def change(starts: Rows, ends: Rows, rate: float) -> tuple[Any, Any, Floats]:
             middles = (starts + ends) // 2
@@ -107,9 +115,13 @@ class Running:
             (at_least, was, _), (_, now, at_most), most = change(starts, ends, self._deceleration)
             return Measured(now, was - most, (at_most < at_least - most) & (ends > starts + 1))
 
-        lengths, unwalled = (0.2, 0.5, 1.0, 2.0), footing.free & footing.open
+        # A landing turns the velocity to the facing at once, so its step is longer than it looks.
+        ways = np.pad(self._log.moves[:, 0] + 1j * self._log.moves[:, 1], 1)
+        swerves = np.abs(np.angle(ways[2:] * ways[:-2].conj())) > _SWERVE
+        smooth = footing.free & ~self._jolted & (footing.grounded | footing.airborne | ~swerves)
+        lengths, unwalled = (0.2, 0.5, 1.0, 2.0), smooth & footing.open
         return [
-            *find_breaches("acceleration", "m/s", self._timeline, footing.free, gain, lengths),
+            *find_breaches("acceleration", "m/s", self._timeline, smooth, gain, lengths),
             *find_breaches("braking", "m/s", self._timeline, unwalled, loss, lengths),
         ]
 
@@ -167,7 +179,7 @@ class Running:
         starts = np.where(short, timeline.earlier(_SPEED_SPAN / 5)[:-1], steps)
         ends = np.maximum(timeline.later(_SPEED_SPAN)[starts], steps + 1)
         seconds = self._seconds(starts, ends)
-        speeds = self._log.least_distance(starts, ends) / seconds
+        speeds = self._log.least_distance(starts, ends) / seconds * self._stretches(starts, ends)[0]
         # The cap is convex, so its mean is highest if the speed swings between two extremes.
         swing = max(self._acceleration, self._deceleration) * seconds / 2
         low = np.maximum(speeds - swing, 0.0)
@@ -180,6 +192,17 @@ class Running:
         unseen = ends >= timeline.last[:-1]
         hit = timeline.around(hit | unseen, 0.0, _SPEED_SPAN) & ~self._footing.open
         return np.where(hit, self._config.turning.base_rate, rates)
+
+    def _stretches(self, starts: Rows, ends: Rows) -> tuple[Floats, Floats]:
+        """The least and the most metres along the surface for each horizontal one, in each span."""
+        level, low, high = (total[ends] - total[starts] for total in self._slope_totals)
+        return 1 + low / np.maximum(level, 1e-9), 1 + high / np.maximum(level, 1e-9)
+
+    @cached_property
+    def _slope_totals(self) -> list[Floats]:
+        slopes, strides = self._footing.slopes, self._log.strides
+        shares = (1.0, slopes.least_stretch - 1, slopes.most_stretch - 1)
+        return [running_total(strides * share) for share in shares]
 
     def _seconds(self, starts: Rows, ends: Rows) -> Floats:
         return np.maximum(self._timeline.clock[ends] - self._timeline.clock[starts], 1e-3)

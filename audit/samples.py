@@ -16,7 +16,8 @@ def turning_samples(audit: Audit) -> tuple[Floats, Floats, Mask]:
     seconds = log.timeline.clock[ends] - log.timeline.clock[starts]
     whole = seconds > _SPAN / 2
     starts, ends, seconds = starts[whole], ends[whole], seconds[whole]
-    along, turned = running_total(log.strides), running_total(log.turns)
+    stretch = audit.footing.slopes.least_stretch
+    along, turned = running_total(log.strides * stretch), running_total(log.turns)
     speeds = (along[ends] - along[starts]) / seconds
     rates = np.abs(turned[ends] - turned[starts]) / seconds
     blamed = np.array([breach[:2] for breach in audit.breaches], np.intp).reshape(-1, 2)

@@ -137,7 +137,7 @@ def _cut_at(teleports: list[Breach], log: Log, footing: Footing) -> tuple[Log, F
     joined = log.timeline.joined.copy()
     joined[[teleport.first for teleport in teleports]] = False
     cut = replace(log, timeline=Timeline(log.timeline.durations, joined))
-    return cut, footing._replace(free=footing.free & joined)
+    return cut, footing._replace(free=footing.free & joined, sped=footing.sped | ~joined)
 
 
 def _not_judged(log: Log, footing: Footing, judged: Mask, course: Course | None) -> list[str]:

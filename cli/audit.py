@@ -74,6 +74,7 @@ def audit(
     Exits with 0 for a clean log, 1 for violations and 2 for a bad file.
     """
     from railgrind.audit import verdict
+    from railgrind.audit.footing import impossible_speed
 
     if scale is not None and course is None:
         raise InputError("--scale is for the file of --course; the log's unit is --units")
@@ -89,7 +90,7 @@ def audit(
         check_plot_path(plot)
     up = None if up is None else up.lower()
     given = Conventions(units, up, player, yaw, yaw_turn, yaw_axes, ground, jitter / 1000)
-    movement = read_log(log, given, settings.physics.tunnelling_speed)
+    movement = read_log(log, given, impossible_speed(settings))
     if plot is not None and movement.facing is None:
         raise InputError(f"{log}: --plot draws turn rates; name the yaw's column with --yaw")
     result = verdict.audit(movement, settings, place)

@@ -20,11 +20,6 @@ class Physics(Model):
         """The length of a tick, in seconds."""
         return 1.0 / self.tick_rate
 
-    @property
-    def tunnelling_speed(self) -> float:
-        """The speed, in m/s, at which the centre can cross a wall in one tick."""
-        return self.radius * self.tick_rate
-
 
 class Footing(Model):
     max_slope_deg: Annotated[float, Field(ge=0, le=85)] = 50.0  # a steeper surface is a wall

@@ -5,13 +5,15 @@ import pytest
 
 from railgrind.cli.main import main
 from railgrind.courses.course import Course, ground_of
-from railgrind.courses.ground import heights_below
+from railgrind.courses.ground import cast_rays, clearances
 
 
 @pytest.fixture(scope="session", autouse=True)
 def compiled():
     """Compiling is announced on stderr, where these tests expect nothing."""
-    heights_below(ground_of(Course()), np.zeros((1, 3)))
+    ground, points = ground_of(Course()), np.ones((1, 3))
+    cast_rays(ground, points, points, 1.0)
+    clearances(ground, points, 1.0)
 
 
 @pytest.fixture

@@ -1,44 +1,16 @@
 """Audits of movement that Bullet made, honest and not."""
 
-import math
 from functools import cache
-from typing import NamedTuple
 
-import gymnasium as gym
 import numpy as np
-import pybullet
 import pytest
 
 import railgrind
 from railgrind import scripted_policy
 from railgrind.cli.main import main
+from railgrind.tests.audit.recordings import record, saved, stick
 
 OPEN_GROUND = railgrind.Course()
-
-
-class Recording(NamedTuple):
-    rows: np.ndarray  # time, x, y, z and yaw, on every tick
-    ups: np.ndarray
-    course: railgrind.Course
-    wall_hits: int
-
-
-def record(task, act, seconds, seed=0, **keywords):
-    with gym.make(f"railgrind/{task}-v0", action_repeat=1, **keywords) as env:
-        observation, _ = env.reset(seed=seed)
-        rows, ups, core = [], [], env.unwrapped
-        rate = core.config.physics.tick_rate
-        for tick in range(seconds * rate):
-            centre, turn = pybullet.getBasePositionAndOrientation(core.body_id, core.client_id)
-            axes = np.reshape(pybullet.getMatrixFromQuaternion(turn), (3, 3))
-            rows.append((tick / rate, *centre, math.atan2(axes[1, 0], axes[0, 0])))
-            ups.append(axes[:, 2])
-            if tick % (rate // 15) == 0:
-                action = act(tick / rate, observation)
-            observation, _, over, _, info = env.step(action)
-            if over:
-                break
-        return Recording(np.array(rows), np.array(ups), core.course, info["wall_hits"])
 
 
 @cache
@@ -52,21 +24,6 @@ def honest_play(task, seed, **physics):
         return np.where(np.isnan(lapse), driver(observation), lapse)
 
     return record(task, act, 25, seed, config={"physics": physics})
-
-
-def stick(*script):
-    """From each time on: the stick's bearing to the left in degrees, and whether jump is held."""
-
-    def act(time, _):
-        _, bearing, jump = max(line for line in script if line[0] <= time)
-        return [-math.sin(math.radians(bearing)), math.cos(math.radians(bearing)), 1, jump - 0.5]
-
-    return act
-
-
-def saved(course, tmp_path):
-    course.save(tmp_path / "course.toml")
-    return "--course", tmp_path / "course.toml"
 
 
 def exports(play):

@@ -1,0 +1,63 @@
+"""Movement that Bullet makes, and ground to make it on."""
+
+import math
+from typing import NamedTuple
+
+import gymnasium as gym
+import numpy as np
+import pybullet
+
+import railgrind
+
+ROBLOX = {"physics": {"gravity": 54.9}, "jump": {"speed": 14.0}}
+
+
+class Recording(NamedTuple):
+    rows: np.ndarray  # time, x, y, z and yaw, on every tick
+    ups: np.ndarray
+    course: railgrind.Course
+    wall_hits: int
+
+
+def record(task, act, seconds, seed=0, **keywords):
+    with gym.make(f"railgrind/{task}-v0", action_repeat=1, **keywords) as env:
+        observation, _ = env.reset(seed=seed)
+        rows, ups, core = [], [], env.unwrapped
+        rate = core.config.physics.tick_rate
+        for tick in range(seconds * rate):
+            centre, turn = pybullet.getBasePositionAndOrientation(core.body_id, core.client_id)
+            axes = np.reshape(pybullet.getMatrixFromQuaternion(turn), (3, 3))
+            rows.append((tick / rate, *centre, math.atan2(axes[1, 0], axes[0, 0])))
+            ups.append(axes[:, 2])
+            if tick % (rate // 15) == 0:
+                action = act(tick / rate, observation)
+            observation, _, over, _, info = env.step(action)
+            if over:
+                break
+        return Recording(np.array(rows), np.array(ups), core.course, info["wall_hits"])
+
+
+def stick(*script):
+    """From each time on: the stick's bearing to the left in degrees, and whether jump is held."""
+
+    def act(time, _):
+        _, bearing, jump = max(line for line in script if line[0] <= time)
+        return [-math.sin(math.radians(bearing)), math.cos(math.radians(bearing)), 1, jump - 0.5]
+
+    return act
+
+
+def saved(course, tmp_path):
+    course.save(tmp_path / "course.toml")
+    return "--course", tmp_path / "course.toml"
+
+
+def hills(cells=60, size=4.0):
+    """Rolling ground of up to 17 degrees, with the start in its middle."""
+    x, y = (np.mgrid[: cells + 1, : cells + 1] - cells / 2) * size
+    z = 4 + 2 * np.sin(x / 9) + 1.5 * np.sin(y / 7 + x / 30)
+    index = np.arange(z.size).reshape(z.shape)
+    a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
+    faces = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+    mesh = {"vertices": np.stack([x, y, z], axis=-1).reshape(-1, 3), "faces": faces}
+    return railgrind.Course(meshes=[mesh], start={"position": (0, 0, 4.5)})
