@@ -94,7 +94,7 @@ class RailSurface:
     @property
     def centres(self) -> Floats:
         """Where the body's centre has to come near to be captured."""
-        return self._points + np.array([0.0, 0.0, self._config.physics.radius])
+        return np.add(self._points, (0.0, 0.0, self._config.physics.radius))
 
     def passes(self, goal: Goal) -> bool:
         """Whether a rider goes through `goal`, before any exit that it cannot jump over."""

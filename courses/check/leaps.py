@@ -39,7 +39,7 @@ def launch(spots: Table, headings: Floats, speeds: Floats, legs: Legs) -> Floats
     spots["centre"] = spots["foot"] + legs.radius * normals
     slopes = -np.einsum("ij,ij->i", normals, headings) / normals[:, 2]
     speeds = np.minimum(speeds, legs.top_speed / np.hypot(1.0, slopes))
-    velocities = headings * speeds[:, None]
+    velocities: Floats = headings * speeds[:, None]
     velocities[:, 2] = slopes * speeds + legs.rise
     return velocities
 
