@@ -76,15 +76,7 @@ def export_policy(
 def as_onnx(model: BaseAlgorithm, normaliser: VecNormalize | None, settings: Layer) -> bytes:
     """The normalisation goes inside, and `settings`, shaped like their file, in the metadata."""
     graph = Graph()
-    value = graph.input("observation", (model.observation_space.shape or (0,))[0])
-    if normaliser is not None and normaliser.norm_obs:
-        statistics: Any = normaliser.obs_rms
-        value = graph.add("Sub", value, statistics.mean)
-        value = graph.add("Div", value, np.sqrt(statistics.var + normaliser.epsilon))
-        value = graph.add("Clip", value, -normaliser.clip_obs, normaliser.clip_obs)
-    for part in _parts(model.policy):
-        for layer in _layers(part):
-            value = graph.add_layer(layer, value)
+    value = _add_actor(graph, model, normaliser)
     if isinstance(model.action_space, spaces.Box):
         graph.output("action", graph.add("Clip", value, -1.0, 1.0), model.action_space.shape[0])
     else:
@@ -103,6 +95,27 @@ def as_onnx(model: BaseAlgorithm, normaliser: VecNormalize | None, settings: Lay
     }
     onnx.helper.set_model_props(portable, {key: str(fact) for key, fact in facts.items()})
     return bytes(portable.SerializeToString())
+
+
+def actor_as_onnx(model: BaseAlgorithm, normaliser: VecNormalize) -> bytes:
+    """What PPO draws its actions round: the unclipped mean, or the logits."""
+    graph = Graph()
+    head: Any = model.policy.action_net
+    graph.output("outputs", _add_actor(graph, model, normaliser), head.out_features)
+    return bytes(graph.model("railgrind", VERSION).SerializeToString())
+
+
+def _add_actor(graph: Graph, model: BaseAlgorithm, normaliser: VecNormalize | None) -> str:
+    value = graph.input("observation", (model.observation_space.shape or (0,))[0])
+    if normaliser is not None and normaliser.norm_obs:
+        statistics: Any = normaliser.obs_rms
+        value = graph.add("Sub", value, statistics.mean)
+        value = graph.add("Div", value, np.sqrt(statistics.var + normaliser.epsilon))
+        value = graph.add("Clip", value, -normaliser.clip_obs, normaliser.clip_obs)
+    for part in _parts(model.policy):
+        for layer in _layers(part):
+            value = graph.add_layer(layer, value)
+    return value
 
 
 def _parts(policy: Any) -> list[nn.Module]:

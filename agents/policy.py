@@ -33,7 +33,7 @@ class Policy:
     """
 
     def __init__(self, model: bytes, run: Run | None = None) -> None:
-        self._session = _open(model)
+        self._session = open_session(model)
         facts = self._session.get_modelmeta().custom_metadata_map
         version = _fact(facts, "format", int)
         check_format(version, RECURRENT_POLICY_FORMAT)
@@ -183,7 +183,7 @@ def _shipped_policies() -> dict[str, Path]:
     return {env_id: file for env_id, file in files.items() if file.exists()}
 
 
-def _open(model: bytes) -> Any:
+def open_session(model: bytes) -> Any:
     # Without this, onnxruntime starts an uploader that the call below does not stop.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime

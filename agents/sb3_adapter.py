@@ -9,6 +9,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from railgrind.envs.infos import info_of
 from railgrind.envs.parallel.member import Member
 from railgrind.envs.terms.blocks import Observations
 from railgrind.envs.validation import ServerValidation, VectorServerValidation
@@ -29,12 +30,12 @@ class Sb3VecEnv(VecEnv):
     def reset(self) -> Observations:
         seeds: Any = list(self._seeds)
         observations, infos = self.envs.reset(seed=seeds)
-        self.reset_infos = [_pick(infos, index) for index in range(self.num_envs)]
+        self.reset_infos = [info_of(infos, index) for index in range(self.num_envs)]
         for index, options in enumerate(self._options):
             if options:
                 only = {"reset_mask": np.arange(self.num_envs) == index}
                 observations, infos = self.envs.reset(seed=seeds, options=options | only)
-                self.reset_infos[index] = _pick(infos, index)
+                self.reset_infos[index] = info_of(infos, index)
         self._reset_seeds()
         self._reset_options()
         self._returns[:], self._lengths[:] = 0.0, 0
@@ -51,7 +52,7 @@ class Sb3VecEnv(VecEnv):
         dones = terminated | truncated
         after_resets = {key: batched[key] for key in batched if "final_" not in key}
         for index in dones.nonzero()[0].tolist():
-            infos[index] = _pick(batched["final_info"], index) | {
+            infos[index] = info_of(batched["final_info"], index) | {
                 "terminal_observation": batched["final_obs"][index],
                 "TimeLimit.truncated": bool(truncated[index] and not terminated[index]),
                 "episode": {
@@ -61,7 +62,7 @@ class Sb3VecEnv(VecEnv):
                 },
             }
             self._returns[index], self._lengths[index] = 0.0, 0
-            self.reset_infos[index] = _pick(after_resets, index)
+            self.reset_infos[index] = info_of(after_resets, index)
         return observations, rewards.astype(np.float32), dones, infos
 
     def close(self) -> None:
@@ -112,13 +113,3 @@ def _split(batched: dict[str, Any]) -> list[dict[str, Any]]:
         }
         for cost, level, violations, reasons, observed, limits in zip(*numbers, *ticks, strict=True)
     ]
-
-
-def _pick(batched: dict[str, Any], index: int) -> dict[str, Any]:
-    """One env's part of a vector `info`, with Python's own scalars."""
-    info = {}
-    for key, values in batched.items():
-        if not key.startswith("_") and batched[f"_{key}"][index]:
-            value = _pick(values, index) if isinstance(values, dict) else values[index]
-            info[key] = value.item() if isinstance(value, np.generic) else value
-    return info

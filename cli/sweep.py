@@ -27,10 +27,9 @@ def sweep(
     """Train a grid of settings over seeds, and rank it. Run it again to resume."""
     from railgrind.agents.sweep.cluster import require_ray
     from railgrind.agents.sweep.folder import SWEEPS, Sweep
-    from railgrind.agents.sweep.spec import read_spec
 
     require_ray()
-    planned = Sweep((out or SWEEPS / spec.stem).resolve(), read_spec(spec))
+    planned = Sweep.planned((out or SWEEPS / spec.stem).resolve(), spec)
     planned.check()
     with planned.writing():
         try:

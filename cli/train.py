@@ -23,6 +23,7 @@ from railgrind.cli.options import (
     given_courses,
 )
 from railgrind.common.errors import InputError
+from railgrind.common.worker import usable_cores
 from railgrind.courses.course import Course
 from railgrind.envs.registry import BUILT_IN, short_name
 
@@ -44,7 +45,7 @@ def train(
     scale: ScaleOption = None,
     up: UpOption = None,
     steps: Annotated[
-        int | None, typer.Option(metavar="N", help="The run's total; 3 million for PPO.")
+        int | None, typer.Option(metavar="N", help="The run's total; 2 million for PPO.")
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="S", help="0 unless given.")] = None,
     out: Annotated[
@@ -63,6 +64,10 @@ def train(
     workers: Annotated[
         int | None, typer.Option(metavar="N", help="Processes that step the envs.")
     ] = None,
+    device: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Where torch learns: cpu (the default), cuda, auto…"),
+    ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with RUN, or with the newest run under runs/.")
     ] = False,
@@ -76,7 +81,8 @@ def train(
     folder = run or out or (newest_folder() if resume else None)
     kept = Run(folder) if resume and folder is not None else None
     flags: dict[str, Any] = {"env": env, "algo": algo, "steps": steps, "seed": seed}
-    flags |= {"controls": controls, "rules": rules, "cheat": cheat, "workers": workers}
+    flags |= {"controls": controls, "rules": rules, "cheat": cheat}
+    flags |= {"workers": workers, "device": device}
     settings = resolve(
         kept.settings().as_layer() if kept else {},
         read_layer(config) if config else {},
@@ -108,7 +114,8 @@ def _learn(settings: RunConfig, folder: Path, courses: list[Course], resume: boo
     from railgrind.cli.progress import training_progress
 
     with training_progress(settings.train.steps) as show:
-        loop.train(settings, folder, courses, resume=resume, on_progress=show)
+        spare = usable_cores() > 1
+        loop.train(settings, folder, courses, resume=resume, on_progress=show, spare_core=spare)
 
 
 def _close(folder: Path, named: str) -> None:

@@ -43,6 +43,12 @@ def figures_of(model):
     return validation_figures(score(list(episodes.drive(Policy(model)))))
 
 
+def series(history, name):
+    """The steps at which a figure was measured, and its values."""
+    rows = [row for row in history.rows if name in row]
+    return [row["steps"] for row in rows], [row[name] for row in rows]
+
+
 def contents(folder):
     return {
         path.relative_to(folder).as_posix(): path.read_bytes()

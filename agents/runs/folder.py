@@ -13,7 +13,7 @@ from typing import Any
 
 import tomli_w
 
-from railgrind.agents.runs.run_config import RunConfig, read_layer, resolve
+from railgrind.agents.runs.run_config import RunConfig, read_layer, resolve_as_first
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import check_format, read_text, read_toml
 from railgrind.common.files.writing import replacing
@@ -28,7 +28,7 @@ _MANIFEST = "run.toml"
 _SETTINGS = "settings.toml"
 _LOCK = ".lock"
 _SCRAP = re.compile(r"\.\w+\.\d+\.part\.(toml|zip|onnx|csv|png)")  # as `replacing` names them
-_MAY_CHANGE = ("train.steps", "train.workers", "train.threads")
+_MAY_CHANGE = ("train.steps", "train.workers", "train.threads", "train.device")
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Run:
 
     def settings(self) -> RunConfig:
         self.check()
-        return resolve(read_layer(self.folder / _SETTINGS))
+        return resolve_as_first(read_layer(self.folder / _SETTINGS))
 
     def courses(self) -> list[Course]:
         """The courses that the run trains on; none if they are generated."""

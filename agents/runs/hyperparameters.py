@@ -32,16 +32,18 @@ class Learning(Model):
 
 class Ppo(Learning):
     n_envs: _Size = 128
+    learning_rate: Positive = 2e-3
     gamma: _Share = 0.985
-    n_steps: _Size = 64
+    n_steps: _Size = 32
     batch_size: _Batch = 1024
-    n_epochs: _Size = 4
+    n_epochs: _Size = 2
     gae_lambda: _Share = 0.92
     clip_range: Positive = 0.2
-    ent_coef: float = 0.001
+    ent_coef: float = 0.0
     vf_coef: NonNegative = 0.5
     max_grad_norm: Positive = 0.5
     target_kl: Positive | None = None
+    optimizer: Literal["soap", "adam"] = "soap"
     log_std_init: Annotated[float, Field(ge=-20, le=5)] = -0.7
     action_bias: tuple[float, ...] = ()  # the mean action of a new agent; empty means zeros
     symmetric: bool = False  # mirrored observations give mirrored actions
@@ -80,7 +82,7 @@ class Dqn(OffPolicy):
 Layer = dict[str, Any]
 
 BY_ALGORITHM: dict[str, Layer] = {
-    "ppo": {"train": {"steps": 3_000_000}},
+    "ppo": {"train": {"steps": 2_000_000}},
     "sac": {"train": {"steps": 400_000}},
     "dqn": {"train": {"steps": 1_000_000, "controls": "discrete"}},
 }
@@ -92,4 +94,16 @@ BY_CONTROLS: dict[str, Layer] = {
         "sac": {"action_bias": (0.0, 0.3, -1.0)},
     },
     "stick": {algo: {"action_bias": (0.0, 0.0, 0.0, -1.0)} for algo in ("ppo", "sac")},
+}
+
+# The first release's defaults for PPO, where they differ. What was begun with them keeps them.
+FIRST_PPO: Layer = {
+    "train": {"steps": 3_000_000},
+    "ppo": {
+        "optimizer": "adam",
+        "learning_rate": 1e-3,
+        "n_steps": 64,
+        "n_epochs": 4,
+        "ent_coef": 0.001,
+    },
 }

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from railgrind.agents.runs.hyperparameters import (
     BY_ALGORITHM,
     BY_CONTROLS,
+    FIRST_PPO,
     Count,
     Dqn,
     Layer,
@@ -49,6 +50,7 @@ class Train(Model):
     validation_episodes: Count = 128
     workers: Annotated[int, Field(ge=1, le=1024)] = 1  # processes that step the envs
     threads: Annotated[int, Field(ge=1, le=1024)] = 1  # of torch; the result depends on it
+    device: str = "cpu"  # torch's name for where the networks learn, or "auto"
 
     @field_validator("env")
     @classmethod
@@ -144,6 +146,11 @@ def resolve(*layers: Mapping[str, Any]) -> RunConfig:
     resolved = RunConfig(**training, config=task.configured(env_tables(fields)))
     read_keywords(train.env, **resolved.env_keywords)
     return resolved
+
+
+def resolve_as_first(*layers: Mapping[str, Any]) -> RunConfig:
+    """With the first release's defaults, for files that it may have written."""
+    return resolve(FIRST_PPO if read_train(*layers).algo == "ppo" else {}, *layers)
 
 
 def _laid_over(layers: Iterable[Mapping[str, Any]]) -> Layer:

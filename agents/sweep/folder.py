@@ -11,7 +11,8 @@ from railgrind.agents.evaluation.episodes import episodes_of_run
 from railgrind.agents.evaluation.scores import score
 from railgrind.agents.policy import load_policy
 from railgrind.agents.runs.folder import Run
-from railgrind.agents.sweep.spec import Job, Spec
+from railgrind.agents.runs.run_config import resolve, resolve_as_first
+from railgrind.agents.sweep.spec import Job, Spec, read_spec
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import check_format, read_text, read_toml
 from railgrind.common.files.writing import replacing
@@ -20,6 +21,7 @@ SWEEP_FORMAT = 1
 SWEEPS = Path("sweeps")
 
 _MANIFEST = "manifest.toml"
+_DEFAULTS = 2  # their edition; a manifest without one is of the first
 _SCORE = "score.json"
 _LOCK_PATIENCE = 180.0  # s; a network file system frees a lost node's locks only after a while
 
@@ -28,6 +30,13 @@ _LOCK_PATIENCE = 180.0  # s; a network file system frees a lost node's locks onl
 class Sweep:
     folder: Path  # absolute, and the same on every node
     spec: Spec
+
+    @staticmethod
+    def planned(folder: Path, spec_file: Path) -> "Sweep":
+        """A sweep keeps the defaults that it began with, so that its trials stay comparable."""
+        manifest = folder / _MANIFEST
+        is_first = manifest.is_file() and "defaults" not in read_toml(manifest)
+        return Sweep(folder, read_spec(spec_file, resolve_as_first if is_first else resolve))
 
     def check(self) -> None:
         """Refuse a folder that is in other use, or whose trials this spec contradicts."""
@@ -49,7 +58,8 @@ class Sweep:
     @contextmanager
     def writing(self) -> Iterator[None]:
         with Run(self.folder).writing():
-            self.write(_MANIFEST, f"format = {SWEEP_FORMAT}\n")
+            if not (self.folder / _MANIFEST).is_file():
+                self.write(_MANIFEST, f"format = {SWEEP_FORMAT}\ndefaults = {_DEFAULTS}\n")
             yield
 
     def write(self, name: str, text: str) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -26,6 +26,7 @@ MAX_TRIALS = 10_000
 _LONGEST_NAME = 120  # characters; file systems allow 255
 
 Figure = Literal["success_rate", "clean_rate", "mean_time", "mean_return"]
+Resolver = Callable[..., RunConfig]  # lays layers over some defaults
 
 
 class Variant(NamedTuple):
@@ -86,14 +87,14 @@ class _Keys(Document):
         return seeds
 
 
-def read_spec(path: Path) -> Spec:
+def read_spec(path: Path, resolver: Resolver = resolve) -> Spec:
     """Every trial's settings are checked here, so that a mistake costs no training."""
     fields = read_toml(path)
     try:
         check_format(fields.pop("format", SPEC_FORMAT), SPEC_FORMAT)
         keys = _Keys(**{name: fields.pop(name) for name in _Keys.model_fields if name in fields})
         courses = _courses(keys, path.parent)
-        variants = _variants(fields, dict(_axes(keys.grid)), len(keys.seeds), courses)
+        variants = _variants(fields, dict(_axes(keys.grid)), len(keys.seeds), courses, resolver)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return Spec(variants, keys.seeds, courses, keys.episodes, keys.rank_by)
@@ -123,7 +124,11 @@ def _axes(grid: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[An
 
 
 def _variants(
-    base: Layer, axes: dict[str, list[Any]], seeds: int, courses: tuple[Course, ...]
+    base: Layer,
+    axes: dict[str, list[Any]],
+    seeds: int,
+    courses: tuple[Course, ...],
+    resolver: Resolver,
 ) -> tuple[Variant, ...]:
     if "train.seed" in axes or (isinstance(base.get("train"), dict) and "seed" in base["train"]):
         raise InputError("train.seed: a sweep takes its seeds from the key seeds")
@@ -133,7 +138,7 @@ def _variants(
     units = {"units": base.get("units", "metres")}  # the file's hold for its grid too
     for values in product(*axes.values()):
         choices = dict(zip(axes, values, strict=True))
-        settings = resolve(base, *(units | layer_of(*choice) for choice in choices.items()))
+        settings = resolver(base, *(units | layer_of(*choice) for choice in choices.items()))
         read_keywords(settings.train.env, courses or None, **settings.env_keywords)
         for key in choices.keys() & settings.train.randomize.keys():
             raise InputError(f"grid: {key} is in train.randomize too, whose draws would replace it")

@@ -29,11 +29,6 @@ class History:
         TypeAdapter(History).validate_python(notes)
         return History(notes.get("rows", []), notes.get("best", {}))
 
-    def series(self, name: str) -> tuple[list[float], list[float]]:
-        """The steps at which a figure was measured, and its values."""
-        rows = [row for row in self.rows if name in row]
-        return [row["steps"] for row in rows], [row[name] for row in rows]
-
     def save(self, path: Path) -> None:
         names = sorted({name for row in self.rows for name in row} - {"steps"})
         with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:

@@ -11,33 +11,41 @@ from gymnasium import spaces
 from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import ConstantSchedule, LinearSchedule
+from stable_baselines3.common.utils import ConstantSchedule, LinearSchedule, get_device
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from railgrind.agents.export import as_onnx
 from railgrind.agents.runs.folder import fixed_differences
 from railgrind.agents.runs.hyperparameters import Dqn, Learning, OffPolicy, Ppo, Sac
-from railgrind.agents.runs.run_config import RunConfig, resolve
+from railgrind.agents.runs.run_config import RunConfig, resolve_as_first
+from railgrind.agents.sb3_adapter import Sb3VecEnv
 from railgrind.agents.training.checkpoint import (
     Checkpoint,
     UnusableCheckpoint,
     read_checkpoint,
     write_checkpoint,
 )
+from railgrind.agents.training.collector import Collector
+from railgrind.agents.training.overlap import OverlappedRounds
+from railgrind.agents.training.soap import Soap
 from railgrind.agents.training.symmetry import Mirror, tie
 from railgrind.common.errors import InputError
+from railgrind.envs.infos import Info
 from railgrind.envs.registry import get_task
 
 _OFF_POLICY_ROUND = 2048  # steps
 _ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU, "silu": torch.nn.SiLU}
-_OUR_OWN = {*Learning.model_fields, "action_bias", "log_std_init", "symmetric", "learn_ent_coef"}
+_OUR_OWN = {*Learning.model_fields, "action_bias", "learn_ent_coef"}
+_OUR_OWN |= {"log_std_init", "optimizer", "symmetric"}
 _REPLAY = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
-
-Info = dict[str, Any]
 
 
 class Learner:
-    def __init__(self, settings: RunConfig, env: VecEnv, given_courses: bool = False) -> None:
+    def __init__(
+        self, settings: RunConfig, env: Sb3VecEnv, given_courses: bool = False, apart: bool = False
+    ) -> None:
+        """With `apart`, PPO's envs move to a process of their own. The result is the same."""
+        device = _usable_device(settings.train.device)
         torch.set_num_threads(settings.train.threads)
         torch.distributions.Distribution.set_default_validate_args(False)
         self._settings = self._restored_settings = settings
@@ -48,7 +56,11 @@ class Learner:
             norm_reward=learning.normalize_rewards,
             gamma=learning.gamma,
         )
-        self.model = _build(learning, self._normaliser, self._seed(0))
+        # First, so that its process starts up while torch does.
+        self._collector = Collector(env.envs, apart and isinstance(learning, Ppo))
+        self.model = _build(learning, self._normaliser, self._seed(0), device)
+        if isinstance(self.model, PPO):
+            self._rounds = OverlappedRounds(self.model, self._normaliser, self._collector)
         # Given courses may all turn one way. Their normalised observations are then no mirror
         # images of each other, and a tied network could not even hold a steady turn.
         if isinstance(learning, Ppo) and learning.symmetric and not given_courses:
@@ -71,21 +83,20 @@ class Learner:
         remaining = 1.0 - self.steps / total
         rate = LinearSchedule(learning.learning_rate, learning.final_learning_rate, 1.0)
         model.lr_schedule = ConstantSchedule(rate(remaining))
-        if isinstance(model, DQN):
-            ends = (model.exploration_initial_eps, model.exploration_final_eps)
-            model.exploration_rate = LinearSchedule(*ends, model.exploration_fraction)(remaining)
-            model.exploration_schedule = ConstantSchedule(model.exploration_rate)
-        usual = learning.n_steps if isinstance(learning, Ppo) else _OFF_POLICY_ROUND // model.n_envs
-        length = min(max(usual, 1), (total - self.steps) // model.n_envs)
-        if isinstance(model, PPO):
-            model.n_steps = model.rollout_buffer.buffer_size = length
-        elif isinstance(learning, OffPolicy):
-            model.gradient_steps = 0 if self._lacks_replay(learning) else learning.gradient_steps
-        ended = _EndedEpisodes()
-        model.learn(length * model.n_envs, ended, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        left = (total - self.steps) // model.n_envs  # steps of each env
+        if isinstance(learning, Ppo):
+            length = min(learning.n_steps, left)
+            following = min(learning.n_steps, left - length)
+            infos = self._rounds.learn(length, following, self._seed(self.steps))
+        else:
+            length = min(max(_OFF_POLICY_ROUND // model.n_envs, 1), left)
+            infos = self._learn_off_policy(learning, length, remaining)
         log = {name: float(value) for name, value in model.logger.name_to_value.items()}
         model.logger.dump()
-        return ended.infos, log
+        return infos, log
+
+    def close(self) -> None:
+        self._collector.close()
 
     def export(self) -> bytes:
         return as_onnx(self.model, self._normaliser, self._settings.as_layer())
@@ -115,7 +126,7 @@ class Learner:
         checkpoint = read_checkpoint(path)
         try:
             saved = checkpoint.state.get("settings")  # the first release kept none
-            settings = resolve(tomllib.loads(saved)) if saved else self._settings
+            settings = resolve_as_first(tomllib.loads(saved)) if saved else self._settings
             change = next(fixed_differences(settings, self._settings), None)
             if change is None:
                 self._take(checkpoint)
@@ -133,6 +144,17 @@ class Learner:
     def _replay(self) -> Any:
         return getattr(self.model, "replay_buffer", None)
 
+    def _learn_off_policy(self, learning: OffPolicy, length: int, remaining: float) -> list[Info]:
+        model: Any = self.model
+        if isinstance(model, DQN):
+            ends = (model.exploration_initial_eps, model.exploration_final_eps)
+            model.exploration_rate = LinearSchedule(*ends, model.exploration_fraction)(remaining)
+            model.exploration_schedule = ConstantSchedule(model.exploration_rate)
+        model.gradient_steps = 0 if self._lacks_replay(learning) else learning.gradient_steps
+        ended = _EndedEpisodes()
+        model.learn(length * model.n_envs, ended, log_interval=None, reset_num_timesteps=False)
+        return ended.infos
+
     def _lacks_replay(self, learning: OffPolicy) -> bool:
         """After a checkpoint without a buffer, learning from the first few steps would overfit."""
         wanted = min(learning.learning_starts, self.steps)
@@ -143,7 +165,7 @@ class Learner:
         # The model says what it needs: no name in the file may choose an attribute.
         self.model.set_parameters({name: tensors[name] for name in self.model.get_parameters()})
         for name in self.model._get_torch_save_params()[1]:
-            getattr(self.model, name).data = tensors["pytorch_variables"][name].data
+            getattr(self.model, name).data.copy_(tensors["pytorch_variables"][name].data)
         for name in self._counters():
             setattr(self.model, name, int(checkpoint.state["counters"][name]))
         for name, statistics in self._statistics():
@@ -189,14 +211,27 @@ class _EndedEpisodes(BaseCallback):
         return True
 
 
-def _build(learning: Ppo | Sac | Dqn, env: VecEnv, seed: int) -> PPO | SAC | DQN:
+def _usable_device(name: str) -> torch.device:
+    """SB3 would fall back on the CPU without a word."""
+    try:
+        device = get_device() if name == "auto" else torch.device(name)
+        torch.ones(1, device=device).cpu()
+    except Exception as error:  # each of torch's back ends refuses in a way of its own
+        cause = str(error).partition("\n")[0].partition(". ")[0]
+        raise InputError(f"train.device: torch cannot use {name!r:.60}: {cause:.200}") from None
+    return device
+
+
+def _build(
+    learning: Ppo | Sac | Dqn, env: VecEnv, seed: int, device: torch.device
+) -> PPO | SAC | DQN:
     network: dict[str, Any] = {
         "net_arch": list(learning.net_arch),
         "activation_fn": _ACTIVATIONS[learning.activation],
         "optimizer_kwargs": {"eps": 1e-5, "fused": True},
     }
     keywords = learning.model_dump(exclude=_OUR_OWN - {"learning_rate", "gamma"})
-    keywords |= {"policy_kwargs": network, "seed": seed, "device": "cpu"}
+    keywords |= {"policy_kwargs": network, "seed": seed, "device": device}
     if isinstance(learning, Dqn):
         return DQN("MlpPolicy", env, train_freq=1, **keywords)
     if isinstance(learning, Sac):
@@ -206,6 +241,8 @@ def _build(learning: Ppo | Sac | Dqn, env: VecEnv, seed: int) -> PPO | SAC | DQN
         _set_bias(sac.actor.mu, learning.action_bias, env)
         return sac
     network["log_std_init"] = learning.log_std_init
+    if learning.optimizer == "soap":
+        network |= {"optimizer_class": Soap, "optimizer_kwargs": {}}
     ppo = PPO("MlpPolicy", env, **keywords)
     _set_bias(ppo.policy.action_net, learning.action_bias, env)
     return ppo
@@ -222,7 +259,8 @@ def _tie_left_to_right(policy: Any, settings: RunConfig) -> None:
         (policy.mlp_extractor.policy_net, policy.action_net, (-1.0, 1.0, 1.0)),
         (policy.mlp_extractor.value_net, policy.value_net, (1.0,)),
     ):
-        tie([*(part for part in body if isinstance(part, torch.nn.Linear)), head], mirror, signs)
+        layers = [*(part for part in body if isinstance(part, torch.nn.Linear)), head]
+        tie(layers, mirror, signs, policy.optimizer)
 
 
 def _set_bias(layer: Any, bias: tuple[float, ...], env: VecEnv) -> None:
@@ -233,4 +271,4 @@ def _set_bias(layer: Any, bias: tuple[float, ...], env: VecEnv) -> None:
         raise InputError(
             f"action_bias: has {len(bias)} numbers for {len(layer.bias)} action {kind}"
         )
-    layer.bias.data = torch.tensor(bias)
+    layer.bias.data.copy_(torch.tensor(bias))

@@ -8,9 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-from stable_baselines3.common.vec_env import VecEnv
+from typing import Any, cast
 
 from railgrind.agents.evaluation.episodes import EpisodeSet
 from railgrind.agents.evaluation.scores import score
@@ -18,6 +16,7 @@ from railgrind.agents.policy import Policy
 from railgrind.agents.runs.folder import Run
 from railgrind.agents.runs.run_config import RunConfig
 from railgrind.agents.sb3 import make_sb3_vec_env
+from railgrind.agents.sb3_adapter import Sb3VecEnv
 from railgrind.agents.training.board import Board
 from railgrind.agents.training.history import (
     History,
@@ -35,6 +34,7 @@ from railgrind.courses.course import Course
 from railgrind.viewer.plots.curves import draw_curves
 
 _VALIDATION_SEED = 2**33  # above every seed that training hands to an env
+_WORTH_A_PROCESS = 50_000  # steps; a shorter run would lose more by starting one
 _SAVE_INTERVAL = 10.0  # s
 _SAVE_SHARE = 0.02  # of the time, at most; a replay buffer is slow to write
 
@@ -50,12 +50,14 @@ def train(
     *,
     resume: bool = True,
     on_progress: OnProgress | None = None,
+    spare_core: bool = False,
 ) -> History:
     """Train into `folder`, on `courses` or else on generated ones.
 
     A run that is there already goes on from its latest checkpoint, or else its best; without
     `resume` it is refused. `on_progress` gets each row of the history as it is measured. Ctrl-C
-    saves a checkpoint, then raises `KeyboardInterrupt`.
+    saves a checkpoint, then raises `KeyboardInterrupt`. With a `spare_core`, PPO plays its envs
+    there while it learns, which changes nothing but the speed.
     """
     run = Run(folder)
     if resume and run.exists():
@@ -67,17 +69,21 @@ def train(
     validation = EpisodeSet(
         env_id, keywords, rules, settings.train.validation_episodes, _VALIDATION_SEED
     )
-    with closing(_make_env(settings, keywords)) as env:
-        learner = Learner(settings, env, bool(courses))  # bad settings fail before any is written
-        with run.writing():
-            if not (resume and run.exists()):
-                run.create(settings, courses)
-            return _Training(run, settings, learner, validation, on_progress).go()
+    apart = spare_core and settings.train.steps >= _WORTH_A_PROCESS
+    with (
+        closing(_make_env(settings, keywords)) as env,
+        # Bad settings fail here, before any is written.
+        closing(Learner(settings, env, bool(courses), apart)) as learner,
+        run.writing(),
+    ):
+        if not (resume and run.exists()):
+            run.create(settings, courses)
+        return _Training(run, settings, learner, validation, on_progress).go()
 
 
-def _make_env(settings: RunConfig, keywords: dict[str, Any]) -> VecEnv:
+def _make_env(settings: RunConfig, keywords: dict[str, Any]) -> Sb3VecEnv:
     train = settings.train
-    return make_sb3_vec_env(
+    env = make_sb3_vec_env(
         train.env,
         settings.learning.n_envs,
         rules=train.rules,
@@ -86,6 +92,7 @@ def _make_env(settings: RunConfig, keywords: dict[str, Any]) -> VecEnv:
         workers=train.workers,
         **keywords,
     )
+    return cast(Sb3VecEnv, env)
 
 
 class _Training:

@@ -19,7 +19,12 @@ class Mirror(NamedTuple):
     signs: torch.Tensor
 
 
-def tie(layers: Sequence[torch.nn.Linear], inputs: Mirror, output_signs: Sequence[float]) -> None:
+def tie(
+    layers: Sequence[torch.nn.Linear],
+    inputs: Mirror,
+    output_signs: Sequence[float],
+    optimiser: torch.optim.Optimizer,
+) -> None:
     """Make a stack of layers give mirrored outputs for mirrored inputs, now and as it learns."""
     hidden = [
         Mirror(torch.arange(layer.out_features).flip(0), torch.ones(layer.out_features))
@@ -34,8 +39,15 @@ def tie(layers: Sequence[torch.nn.Linear], inputs: Mirror, output_signs: Sequenc
             (layer.weight, weights, 2**0.5),
             (layer.bias, after, 1.0),
         ):
-            parameter.data = _evened(mirror, parameter.data) * spread
-            parameter.register_hook(partial(_evened, mirror))  # type: ignore[no-untyped-call]
+            near = Mirror(*(part.to(parameter.device) for part in mirror))
+            parameter.data = _evened(near, parameter.data) * spread
+            parameter.register_hook(partial(_evened, near))  # type: ignore[no-untyped-call]
+            optimiser.register_step_post_hook(partial(_even_again, near, parameter))
+
+
+def _even_again(mirror: Mirror, parameter: torch.Tensor, *_: object) -> None:
+    """An optimiser that mixes a layer's gradients rounds each side differently."""
+    parameter.data.copy_(_evened(mirror, parameter.data))
 
 
 def _evened(mirror: Mirror, values: torch.Tensor) -> torch.Tensor:

@@ -16,6 +16,14 @@ _FOOTPRINT = {
     ("startup_s", "warm"): "Import, make and reset, warm (s)",
     ("startup_s", "cold"): "Import, make and reset, cold (s)",
     ("startup_s", "cold_to_first_step"): "The same and a first step, cold (s)",
+    ("trained_agent", "seconds"): "railgrind train, from launch to exit (s)",
+    ("trained_agent", "success_rate"): "Its agent: share finished",
+    ("trained_agent", "clean_rate"): "Its agent: share clean",
+    ("trained_agent", "mean_time"): "Its agent: lap (s)",
+}
+_PEERS = {
+    "hopper": ("Hopper", "pybullet-envs-gymnasium"),
+    "envpool": ("EnvPool's Hopper", "envpool"),
 }
 _VERDICTS = {True: "met", False: "missed", None: "not measured"}
 
@@ -26,14 +34,15 @@ def bench(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Measure speed, memory and start-up time on this machine."""
+    """Measure speed, memory, start-up and the time to a trained agent on this machine."""
     from railgrind.agents.policy import load_policy
     from railgrind.cli.bench.suite import FULL, QUICK, benchmark
     from railgrind.cli.bench.workloads import ENV_ID
 
     figures = benchmark(load_policy(ENV_ID), QUICK if quick else FULL)
-    if "hopper" not in figures["workloads"]:
-        print("Hopper is left out; it needs: pip install pybullet-envs-gymnasium", file=sys.stderr)
+    for name, (peer, package) in _PEERS.items():
+        if name not in figures["workloads"]:
+            print(f"{peer} is left out; it needs: pip install {package}", file=sys.stderr)
     if as_json:
         print(json.dumps(figures, indent=2))
     else:
@@ -60,7 +69,7 @@ def print_figures(figures: dict[str, Any]) -> None:
         ],
     )
     print_table(
-        ["Memory and start-up", ""],
+        ["Memory, start-up and training", ""],
         [[label, _number(figures[group][name])] for (group, name), label in _FOOTPRINT.items()],
     )
     print_table(

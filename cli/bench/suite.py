@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from railgrind.cli.bench import footprint, workloads
+from railgrind.cli.bench.trained_agent import AGENT_FIGURES, time_to_agent
 from railgrind.cli.bench.workloads import Driver, Sample, VectorEnv, Workload
 from railgrind.common.progress import track
 from railgrind.common.versions import running_versions
@@ -34,6 +35,7 @@ class Effort(NamedTuple):
     cold: bool = True
     memory_envs: int = 256
     memory_resets: int = 1024
+    trains: bool = True
 
 
 FULL = Effort()
@@ -46,6 +48,7 @@ QUICK = Effort(
     cold=False,
     memory_envs=64,
     memory_resets=0,
+    trains=False,
 )
 
 
@@ -61,8 +64,10 @@ def benchmark(driver: Driver, effort: Effort) -> Figures:
     trials: dict[str, Callable[[], Figures]] = {
         "memory_mb": partial(footprint.memory, effort.memory_envs, effort.memory_resets),
         "startup_s": partial(_startup, effort),
+        "trained_agent": time_to_agent if effort.trains else lambda: dict.fromkeys(AGENT_FIGURES),
     }
-    label = "memory and start-up" + " (a cold start compiles everything)" * effort.cold
+    label = "memory, start-up" + " (a cold start compiles everything)" * effort.cold
+    label += " and a whole training" * effort.trains
     sizes = {name: trial() for name, trial in track(trials.items(), len(trials), label)}
     return {
         "format": BENCH_FORMAT,
@@ -80,7 +85,11 @@ def _entries(driver: Driver, effort: Effort) -> dict[str, _Entry]:
     moments = workloads.moments_of_episodes(driver, effort.episodes, plain)
     entries = {"bare": _Entry("Bare Bullet loop, 64 spheres", workloads.BareLoop, steps)}
     if find_spec(workloads.HOPPER_MODULE):
-        entries["hopper"] = _Entry("HopperBulletEnv-v0", workloads.Hopper, steps // 16)
+        hopper = partial(workloads.Peer, workloads.bullet_hopper)
+        entries["hopper"] = _Entry("HopperBulletEnv-v0", hopper, steps // 16)
+    if find_spec(workloads.ENVPOOL_MODULE):
+        hoppers = partial(workloads.Peer, workloads.PooledHoppers)
+        entries["envpool"] = _Entry("EnvPool's Hopper-v4, 64 on one thread", hoppers, steps // 4)
     entries["single"] = _Entry("Single env", partial(workloads.our_single_env, driver), steps // 4)
     for size in effort.sizes:
         build = partial(VectorEnv, size, driver, moments, **plain)
@@ -91,7 +100,7 @@ def _entries(driver: Driver, effort: Effort) -> dict[str, _Entry]:
     for name, (label, keywords) in workloads.variants().items():
         own = workloads.moments_of_episodes(driver, effort.episodes, keywords)
         entries[name] = _Entry(label, partial(VectorEnv, 64, driver, own, **keywords), steps)
-    return entries | {"ppo": _Entry("PPO, end to end", workloads.Training, steps // 2)}
+    return entries | {"ppo": _Entry("PPO, end to end on one core", workloads.Training, steps // 2)}
 
 
 def _speeds(entries: dict[str, _Entry], rounds: int) -> Figures:
@@ -137,6 +146,9 @@ def targets(speeds: Figures, memory: Figures, startup: Figures) -> Figures:
         ),
         "vector_over_hopper": _judge(
             "64 envs over Hopper", over("vector_64", "hopper"), "at least", 12
+        ),
+        "vector_over_envpool": _judge(
+            "64 envs over EnvPool's Hopper", over("vector_64", "envpool"), "at least", 1
         ),
         "single_over_hopper": _judge(
             "Single env over Hopper", over("single", "hopper"), "at least", 3

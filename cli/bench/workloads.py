@@ -23,8 +23,10 @@ from railgrind.envs.validation import ServerValidation, VectorServerValidation
 
 ENV_ID = "railgrind/GrindRace-v0"
 HOPPER_MODULE = "pybullet_envs_gymnasium"
+ENVPOOL_MODULE = "envpool"
 
 _SPHERES, _TICKS = 64, 4
+_POOLED_HOPPERS = 64
 _MOMENT_INTERVAL = 3  # steps
 _PHYSICS = Physics()
 
@@ -106,12 +108,12 @@ def our_single_env(driver: Driver) -> SingleEnv:
     return SingleEnv(ServerValidation(gym.make(ENV_ID)), driver)
 
 
-class Hopper:
-    """Under random actions. It has a process to itself, since it prints on stdout from C."""
+class Peer:
+    """Another project's env. It has a process to itself, since it may print on stdout from C."""
 
-    def __init__(self) -> None:
+    def __init__(self, build: Callable[[], Workload]) -> None:
         self._worker = Worker()
-        self._worker.call(_hopper)
+        self._worker.call(build)
 
     def run(self, steps: int) -> Sample:
         return self._worker.call("run", steps)  # type: ignore[no-any-return]
@@ -120,11 +122,35 @@ class Hopper:
         self._worker.stop()
 
 
-def _hopper() -> SingleEnv:
+def bullet_hopper() -> SingleEnv:
+    """Under random actions."""
     importlib.import_module(HOPPER_MODULE)
     env = gym.make("HopperBulletEnv-v0")
     env.action_space.seed(0)
     return SingleEnv(env, lambda _: env.action_space.sample())
+
+
+class PooledHoppers:
+    """EnvPool's MuJoCo Hopper on one thread, under random actions."""
+
+    def __init__(self) -> None:
+        self._envs = importlib.import_module(ENVPOOL_MODULE).make(
+            "Hopper-v4", env_type="gymnasium", num_envs=_POOLED_HOPPERS, num_threads=1, seed=0
+        )
+        self._envs.reset()
+        self._random = np.random.default_rng(0)
+
+    def run(self, steps: int) -> Sample:
+        shape = (max(steps // _POOLED_HOPPERS, 1), _POOLED_HOPPERS, *self._envs.action_space.shape)
+        batches, resets = self._random.uniform(-1.0, 1.0, shape), 0
+        began = perf_counter()
+        for actions in batches:
+            _, _, terminated, truncated, _ = self._envs.step(actions)
+            resets += int(np.count_nonzero(terminated | truncated))
+        return Sample(len(batches) * _POOLED_HOPPERS, perf_counter() - began, resets)
+
+    def close(self) -> None:
+        self._envs.close()
 
 
 def variants() -> dict[str, tuple[str, dict[str, Any]]]:
@@ -193,13 +219,16 @@ def _copied(state: EpisodeState) -> EpisodeState:
 
 
 class Training:
-    """A new PPO agent with the default settings, collecting and learning."""
+    """A new PPO agent with the default settings, collecting and learning on one core.
+
+    A second process would play its next round while another workload is being timed.
+    """
 
     def __init__(self) -> None:
         from railgrind.agents.training.learner import Learner
 
         settings = resolve({"train": {"env": ENV_ID, "algo": "ppo"}})
-        self._env = make_sb3_vec_env(ENV_ID, settings.ppo.n_envs, **settings.env_keywords)
+        self._env: Any = make_sb3_vec_env(ENV_ID, settings.ppo.n_envs, **settings.env_keywords)
         self._learner = Learner(settings, self._env)
 
     def run(self, steps: int) -> Sample:

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from mishaps import COURSES, ROUND, contents, worsening
+from mishaps import COURSES, ROUND, contents, series, worsening
 
 from railgrind.agents.runs.folder import Run
 from railgrind.agents.runs.run_config import resolve
@@ -127,7 +127,7 @@ def test_a_lost_replay_buffer_is_filled_before_learning_goes_on(tmp_path, caplog
         history = train(
             resolve({"train": choices | {"steps": steps}, algo: small}), tmp_path, COURSES
         )
-        return history.series("train/n_updates")
+        return series(history, "train/n_updates")
 
     assert updates(2048) == ([2048], [3])
     Run(tmp_path).checkpoint("latest").unlink()

@@ -4,12 +4,14 @@ import json
 import subprocess
 import sys
 from contextlib import closing
+from importlib.util import find_spec
 
 import pytest
 
 import railgrind
 from railgrind.cli.bench import footprint, suite, workloads
 from railgrind.cli.bench.command import print_figures
+from railgrind.cli.bench.trained_agent import AGENT_FIGURES, time_to_agent
 from railgrind.common.errors import WorkerError
 
 
@@ -61,13 +63,35 @@ def test_a_missed_target_is_called_missed():
     }
 
 
-def test_hopper_is_left_out_if_it_is_not_installed(monkeypatch):
-    monkeypatch.setattr(workloads, "HOPPER_MODULE", "a_module_that_is_not_installed")
+def test_a_peer_is_left_out_if_it_is_not_installed(monkeypatch):
+    for peer in ("HOPPER_MODULE", "ENVPOOL_MODULE"):
+        monkeypatch.setattr(workloads, peer, "a_module_that_is_not_installed")
     policy = railgrind.load_policy(workloads.ENV_ID)
     entries = suite._entries(policy, suite.QUICK._replace(episodes=1))
-    assert "hopper" not in entries
+    assert entries.keys().isdisjoint({"hopper", "envpool"})
     with closing(entries["bare"].build()) as bare:
         assert bare.run(128).steps == 128
+
+
+def test_envpool_is_a_peer_where_it_is_installed(figures):
+    if not find_spec(workloads.ENVPOOL_MODULE):
+        pytest.skip("EnvPool is not installed")
+    ours, theirs = (figures["workloads"][name] for name in ("vector_64", "envpool"))
+    ratio = ours["steps_per_second"] / theirs["steps_per_second"]
+    assert figures["targets"]["vector_over_envpool"]["value"] == ratio
+    assert 5 < theirs["steps_per_reset"] < 100  # a hopper that acts at random soon falls
+
+
+def test_the_time_to_an_agent_is_that_of_a_real_run(figures):
+    assert figures["trained_agent"] == dict.fromkeys(AGENT_FIGURES)  # --quick leaves it out
+    # With 60 ticks in a step, the episodes that score it are soon over.
+    flags = ["--env=RailGrind", "--steps=8", "--set=ppo.n_envs=4", "--set=train.action_repeat=60"]
+    measured = time_to_agent(*flags, "--set=train.validation_episodes=1", episodes=2)
+    assert tuple(measured) == AGENT_FIGURES
+    assert measured["seconds"] > 0
+    assert 0 <= measured["clean_rate"] <= measured["success_rate"] <= 1
+    with pytest.raises(WorkerError, match=r"status 2.*no task"):
+        time_to_agent("--env=Racing")
 
 
 def test_a_cold_start_has_an_empty_cache_of_its_own(monkeypatch):

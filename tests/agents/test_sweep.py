@@ -120,6 +120,20 @@ def test_a_folder_in_other_use_is_refused(spec_file, tmp_path):
         sweep.check()
 
 
+def test_a_sweep_keeps_the_defaults_that_it_began_with(spec_file, tmp_path):
+    spec = spec_file('ppo.gamma = 0.5\ngrid.train.algo = ["ppo", "sac"]')
+    new, old = tmp_path / "new", tmp_path / "old"
+    old.mkdir()
+    (old / "manifest.toml").write_text("format = 1\n")  # as the first release wrote it
+    for folder in (new, old):
+        with Sweep.planned(folder, spec).writing():
+            pass
+    assert Sweep.planned(new, spec).spec == read_spec(spec)
+    ppo, sac = (variant.settings for variant in Sweep.planned(old, spec).spec.variants)
+    assert (ppo.train.steps, ppo.ppo.optimizer, ppo.ppo.gamma) == (3_000_000, "adam", 0.5)
+    assert sac.as_toml() == read_spec(spec).variants[1].settings.as_toml()
+
+
 def test_a_node_without_the_folder_says_so(spec_file, tmp_path):
     sweep = Sweep(tmp_path / "elsewhere", read_spec(spec_file("")))
     with pytest.raises(InputError, match="every node must share it"):

@@ -15,7 +15,8 @@ import pytest
 from railgrind import Course, load_policy, optimal_lap
 from railgrind.cli.main import main
 
-QUICK = ["--set=ppo.n_envs=8", "--set=ppo.batch_size=128", "--set=train.validation_episodes=1"]
+QUICK = ["--set=ppo.n_envs=8", "--set=ppo.n_steps=64", "--set=ppo.batch_size=128"]
+QUICK += ["--set=train.validation_episodes=1"]
 
 # SciPy's statistics fail to import if `sys.modules["torch"]` is None, so a finder refuses it.
 WITHOUT_TORCH = """
@@ -97,8 +98,9 @@ def test_eval_takes_other_settings_cheats_and_rules(run, tmp_path, capsys):
 def test_more_steps_extend_a_run(run, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     copy = shutil.copytree(run, tmp_path / "runs" / "copy")
-    status, out, _ = railgrind(capsys, "train", "--resume", "--steps", 12800)
+    status, out, _ = railgrind(capsys, "train", "--resume", "--steps", 12800, "--device", "cpu:0")
     assert (status, logged_steps(copy)[-2:]) == (0, [12288, 12800])
+    assert 'device = "cpu:0"' in (copy / "settings.toml").read_text()
     assert "railgrind watch runs/copy" in out
 
 
@@ -131,6 +133,8 @@ def test_a_stopped_run_goes_on(run, tmp_path, capsys, stop, status, resume):
         ("train --rules lax", "train.rules"),
         ("train --scale 2", "need --course"),
         ("train --set ppo.action_bias=[1]", "has 1 numbers for 3"),
+        ("train --device abacus", "train.device: torch cannot use 'abacus'"),
+        ("train --device cuda:99", "train.device: torch cannot use 'cuda:99'"),
         ("train --resume", "no run under runs"),
         ("train --resume nowhere", "not a run folder"),
         ("train --out RUN", "holds a run"),

@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from mishaps import series
 from stable_baselines3 import PPO
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -45,7 +46,7 @@ def learned(tmp_path_factory):
 
 
 def test_ppo_improves(learned):
-    _, returns = learned[1].series("rollout/ep_rew_mean")
+    _, returns = series(learned[1], "rollout/ep_rew_mean")
     assert np.mean(returns[-5:]) > np.mean(returns[:5]) + 10
     assert learned[1].best["validation/success_rate"] >= 0.5
 
@@ -101,7 +102,7 @@ def test_each_activation_is_exported(activation):
     learner = learner_for(resolve(brief().as_layer(), {"ppo": {"activation": activation}}))
     learner.learn_round()
     normaliser = learner.model.get_vec_normalize_env()
-    observations = normaliser.get_original_obs()
+    observations = normaliser.venv.reset()
     expected, _ = learner.model.predict(normaliser.normalize_obs(observations), deterministic=True)
     assert Policy(learner.export())(observations) == pytest.approx(expected, abs=1e-6)
 
@@ -124,7 +125,7 @@ def test_the_export_and_a_checkpoint_both_hold_the_learner(tmp_path, choices):
     learner.learn_round()
     model, normaliser = learner.model, learner.model.get_vec_normalize_env()
     # Some far outside what was seen, so that clipping counts.
-    observations = normaliser.get_original_obs() * np.linspace(1, 30, 8, dtype=np.float32)[:, None]
+    observations = normaliser.venv.reset() * np.linspace(1, 30, 8, dtype=np.float32)[:, None]
     expected, _ = model.predict(normaliser.normalize_obs(observations), deterministic=True)
     assert Policy(learner.export())(observations) == pytest.approx(expected, abs=1e-5)
 
@@ -159,7 +160,8 @@ def test_ctrl_c_saves_and_the_schedule_goes_on(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         train(settings, tmp_path, on_progress=interrupt)
     later = []
-    steps, rates = train(settings, tmp_path, on_progress=later.append).series("train/learning_rate")
+    history = train(settings, tmp_path, on_progress=later.append)
+    steps, rates = series(history, "train/learning_rate")
     assert later[0]["steps"] == 768
     assert steps == [256, 512, 768, 1000]
     first, last = settings.ppo.learning_rate, settings.ppo.final_learning_rate
