@@ -1,0 +1,19 @@
+"""The scripts that make the shipped policies, cut short."""
+
+import railgrind
+from railgrind.recipes import cornering, grind_race
+
+
+def test_following_the_gradient_learns_to_corner(tmp_path):
+    short = cornering.STAGES[0]._replace(updates=120, envs=16)
+    cornering.make(tmp_path / "policy.onnx", [short])
+    policy = railgrind.load_policy(tmp_path / "policy.onnx")
+    assert railgrind.evaluate(policy, "Cornering", episodes=8).success_rate >= 0.75
+
+
+def test_a_policy_that_was_charged_for_detours_is_labelled_as_grind_races(tmp_path):
+    small = {"train": {"steps": 256, "validation_episodes": 1}, "ppo": {"n_envs": 8}}
+    grind_race.make(tmp_path, small)
+    policy = railgrind.load_policy(tmp_path / "GrindRace-v0.onnx")
+    assert policy.env_id == "railgrind/GrindRace-v0"
+    assert policy.env_keywords["config"] == railgrind.Config()
