@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from railgrind.agents.maze_driver import maze_driver
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
 from railgrind.config import Config, ConfigLike
@@ -24,6 +25,7 @@ from railgrind.envs.terms.blocks import (
     SPEED_UNIT,
 )
 from railgrind.envs.terms.body import BODY, GRIND
+from railgrind.envs.terms.maze import BRANCHES, WAY
 from railgrind.envs.terms.rails import GAP, NEXT_RAIL, RAIL_SIGHT, ROUTE
 from railgrind.envs.terms.term import Observation
 from railgrind.envs.terms.track import SLOWEST_JUDGED, STRETCH_ENDS, TRACK
@@ -187,4 +189,5 @@ _DRIVERS = (
     _Driver((_SPEED, *TRACK, *GRIND, *NEXT_RAIL), _race_driver),
     _Driver((_SPEED, *TRACK), _look_ahead_driver),
     _Driver((_SPEED, _SUPPORTED, *GRIND, *ROUTE, *GAP), _rail_jumper),
+    _Driver((*BODY, *GRIND, *WAY, *BRANCHES), maze_driver),
 )

@@ -47,7 +47,7 @@ def agent_and_episodes(
     changed = {**episodes.keywords, **{key: value for key, value in keywords.items() if value}}
     changed["cheat"] = None if changed["cheat"] == "none" else changed["cheat"]
     if courses:
-        changed |= {"course": courses, "levels": None}
+        changed |= {"course": courses, "levels": None, "difficulty": None}
     if config is not None:
         changed["config"] = overlaid(policy.env_id, changed["config"], config)
         changed |= _study(changed.get("randomize", {}), read_layer(config))

@@ -37,7 +37,8 @@ def speed_after(speed: Number, acceleration: float, distance: Any) -> Number:
     return reached
 
 
-def flight_distance(speed: Number, rise: float, drop: Any, gravity: float) -> Number:
+@law
+def flight_distance(speed: Number, rise: Any, drop: Any, gravity: float) -> Number:
     """Metres flown at a level `speed`, rising at `rise` m/s, until `drop` metres below the start.
 
     A height that the flight never reaches counts as its apex.
@@ -45,6 +46,13 @@ def flight_distance(speed: Number, rise: float, drop: Any, gravity: float) -> Nu
     sinking = np.sqrt(np.maximum(rise**2 + 2 * gravity * drop, 0.0))
     distance: Number = speed * (rise + sinking) / gravity
     return distance
+
+
+@law
+def launch(speed: Number, slope: Any, jump: Any) -> tuple[Number, Number]:
+    """The level and the upward speed, in m/s, off an unbanked rail that rises `slope` m a metre."""
+    level = np.sqrt(np.maximum(1.0 - slope**2, 0.0))
+    return speed * level - jump * slope, speed * slope + jump * level
 
 
 def flight_time(rise: float, drop: float, gravity: float) -> float:

@@ -41,9 +41,7 @@ class Episodes:
     def __init__(self, keywords: Keywords, size: int, max_steps: int | None = None) -> None:
         self.keywords, self.size, self._max_steps = keywords, size, max_steps
         task, ticks = keywords.task, keywords.action_repeat
-        self.simulation = Simulation(
-            size, keywords.config, ticks, keywords.cheat, along_rails=task.goal == "rails"
-        )
+        self.simulation = Simulation(size, keywords.config, ticks, keywords.cheat, task.goal)
         self.cards, self.results = np.zeros(size, layout(Scorecard)), np.zeros(size, layout(Result))
         self._outcomes = self.cards["outcome"]
         self._ledger = np.zeros((size, 2, len(task.rewards)))

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from inspect import signature
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -44,6 +44,7 @@ class Keywords(NamedTuple):
     courses: tuple[Course, ...]  # none means generated ones
     split: Split
     levels: Sequence[int]  # that resets draw from. A given course's level is its index
+    difficulty: float | None  # None for the generator's own
     config: Config
     randomize: Ranges
     latency: tuple[int, int]  # the least and the most, in steps
@@ -88,6 +89,7 @@ def read_keywords(
     action_repeat: int = 4,
     cheat: str | None = None,
     avatar: Any = None,
+    difficulty: Any = None,
     **unknown: Any,
 ) -> Keywords:
     if unknown:
@@ -103,6 +105,7 @@ def read_keywords(
         (),
         choose(Split, split, "split"),
         _read_levels(levels),
+        _read_difficulty(difficulty, env_id),
         settings,
         read_ranges(randomize, TASKS[env_id], settings),
         _read_latency(latency),
@@ -140,6 +143,8 @@ def _with_courses(keywords: Keywords, source: Any) -> Keywords:
 
     if keywords.levels is not GENERATED_LEVELS:
         raise InputError("levels picks among generated courses, so it cannot go with course")
+    if keywords.difficulty is not None:
+        raise InputError("difficulty shapes generated courses, so it cannot go with course")
     courses = tuple(map(keywords.adopt, find_courses(source)))
     if keywords.split is Split.TEST:
         warnings.warn(
@@ -159,6 +164,18 @@ def _read_levels(levels: Any) -> Sequence[int]:
     ends = (levels[0], levels[-1]) if isinstance(levels, range) else levels
     checked = [whole_number(level, "levels: a level", 0, GENERATED_LEVELS[-1]) for level in ends]
     return levels if isinstance(levels, range) else tuple(checked)
+
+
+def _read_difficulty(difficulty: Any, env_id: str) -> float | None:
+    if difficulty is None:
+        return None
+    if not TASKS[env_id].has_difficulty:
+        others = ", ".join(short_name(other) for other in TASKS if TASKS[other].has_difficulty)
+        raise InputError(f"difficulty: {short_name(env_id)} has none; it is for {others}")
+    is_number = isinstance(difficulty, Real) and not isinstance(difficulty, bool)
+    if not (is_number and 0 <= difficulty <= 1):
+        raise InputError(f"difficulty must be a number from 0 to 1, not {difficulty!r:.60}")
+    return float(difficulty)
 
 
 def _read_latency(latency: Any) -> tuple[int, int]:

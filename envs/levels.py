@@ -51,8 +51,9 @@ class Levels:
         # The split is part of the course's own seed, so no level gives the same course in both.
         rng = np.random.default_rng(np.array([level, keywords.split], np.uint32))
         culprit = f"level {level} of {keywords.env_id}: its courses function"
+        given = {} if keywords.difficulty is None else {"difficulty": keywords.difficulty}
         try:
-            course = keywords.task.courses(rng)
+            course = keywords.task.courses(rng, **given)
         except Exception as error:
             raise InputError(f"{culprit} raised {type(error).__name__}: {error}") from error
         if not isinstance(course, Course):

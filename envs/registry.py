@@ -9,6 +9,7 @@ from railgrind.common.errors import InputError
 from railgrind.envs.tasks.cornering import CORNERING
 from railgrind.envs.tasks.grind_race import GRIND_RACE
 from railgrind.envs.tasks.rail_grind import RAIL_GRIND
+from railgrind.envs.tasks.rail_maze import RAIL_MAZE
 from railgrind.envs.tasks.sandbox import SANDBOX
 from railgrind.envs.tasks.task import Task
 
@@ -16,6 +17,7 @@ BUILT_IN = {
     "railgrind/Cornering-v0": CORNERING,
     "railgrind/RailGrind-v0": RAIL_GRIND,
     "railgrind/GrindRace-v0": GRIND_RACE,
+    "railgrind/RailMaze-v0": RAIL_MAZE,
     "railgrind/Sandbox-v0": SANDBOX,
 }
 TASKS: dict[str, Task] = {}

@@ -14,6 +14,7 @@ from railgrind.common.compiled.records import layout
 from railgrind.courses.pieces import Piece
 from railgrind.rails.path import Network, Path, Sample
 from railgrind.sim.geometry import Facts, Geometry
+from railgrind.sim.maze import Link, Way
 from railgrind.sim.route import Section
 from railgrind.sim.walls import Wall
 
@@ -21,7 +22,7 @@ Addresses = NDArray[np.intp]
 ADDRESS_SHAPE = (len(Geometry._fields) - 1 + len(Network._fields), 2)
 
 _FACTS, _SECTION, _WALL, _PIECE = layout(Facts), layout(Section), layout(Wall), layout(Piece)
-_PATH, _SAMPLE = layout(Path), layout(Sample)
+_WAY, _LINK, _PATH, _SAMPLE = layout(Way), layout(Link), layout(Path), layout(Sample)
 
 
 def addresses_of(geometry: Geometry) -> list[tuple[int, int]]:
@@ -41,10 +42,12 @@ def geometry_at(addresses: Addresses, body: int) -> Geometry:
         carray(pointer(addresses[body, 5, 0]), addresses[body, 5, 1], _PIECE),
         carray(pointer(addresses[body, 6, 0]), (addresses[body, 6, 1], 6), np.float64),
         carray(pointer(addresses[body, 7, 0]), addresses[body, 7, 1], np.float64),
+        carray(pointer(addresses[body, 8, 0]), addresses[body, 8, 1], _WAY),
+        carray(pointer(addresses[body, 9, 0]), addresses[body, 9, 1], _LINK),
         Network(
-            carray(pointer(addresses[body, 8, 0]), addresses[body, 8, 1], _PATH),
-            carray(pointer(addresses[body, 9, 0]), addresses[body, 9, 1], _SAMPLE),
-            carray(pointer(addresses[body, 10, 0]), addresses[body, 10, 1], np.float64),
-            carray(pointer(addresses[body, 11, 0]), (addresses[body, 11, 1], 6), np.float64),
+            carray(pointer(addresses[body, 10, 0]), addresses[body, 10, 1], _PATH),
+            carray(pointer(addresses[body, 11, 0]), addresses[body, 11, 1], _SAMPLE),
+            carray(pointer(addresses[body, 12, 0]), addresses[body, 12, 1], np.float64),
+            carray(pointer(addresses[body, 13, 0]), (addresses[body, 13, 1], 6), np.float64),
         ),
     )

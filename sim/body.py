@@ -113,7 +113,7 @@ class Body(Record):
     jump_wait: float  # s until the ground allows a jump
     ride: Ride
 
-    cell: int  # of the route
+    cell: int  # of the route; in a maze, the way that it was last on
     station: float  # m along the route
     may_rejoin: bool  # it left the circuit by air or rail, so it may come down anywhere on it
     armed: int  # a bit for each trigger

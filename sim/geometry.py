@@ -1,7 +1,7 @@
 """A course as the tables that the tick reads."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,15 @@ from railgrind.common.compiled.records import Array3, Record, Table, layout
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.courses.circuit import Track
-from railgrind.courses.course import Course, ground_of
+from railgrind.courses.course import Course, Finish, ground_of
 from railgrind.courses.ground import Ground, lowest_top
 from railgrind.rails.path import Network, build_network
+from railgrind.sim.links import build_maze
+from railgrind.sim.maze import Link, Way, distance_from
 from railgrind.sim.route import Section, lap_stations
 from railgrind.sim.walls import Wall, build_walls
+
+Goal = Literal["lap", "rails", "maze"] | None  # what progress runs along
 
 _VOID_DEPTH = 5.0  # m below the lowest rail or ground at which a fall is final
 _RAIL_END_MARGIN = 1.5  # m from the body to the last rail's end within which passing it finishes
@@ -42,6 +46,8 @@ class Geometry(NamedTuple):
     pieces: Table
     piece_tree: Floats
     rail_stations: Floats  # of each rail sample
+    ways: Table  # of a maze; else these two are empty
+    links: Table
     rails: Network
 
 
@@ -50,16 +56,20 @@ def ground_in(geometry: Geometry) -> Ground:
     return Ground(geometry.facts[0].ground, geometry.pieces, geometry.piece_tree)
 
 
-def build_geometry(course: Course, along_rails: bool, config: Config) -> Geometry:
-    """The route runs round the circuit, unless there is none or it is to run `along_rails`."""
+def build_geometry(course: Course, goal: Goal, config: Config) -> Geometry:
+    """The route runs round the circuit, unless there is none or the goal is another."""
     rails, ground = build_network(course.rails), ground_of(course)
-    is_circuit = course.circuit is not None and not along_rails
+    is_circuit = course.circuit is not None and goal in ("lap", None)
+    (ways, links), route_tree = _NO_MAZE, _EMPTY_TREE
     if course.circuit is not None and is_circuit:
         route, route_tree = _lap_route(course.circuit.track)
         stations = [lap_stations(route, route_tree, rail.curve.positions) for rail in course.rails]
+    elif course.finish is not None and goal == "maze":
+        ways, links = build_maze(course, course.finish, rails, config)
+        route = _maze_route(course, course.finish, (ways, links), rails, config)
+        stations = [np.zeros(len(rails.samples))]
     else:
         route, stations = _rail_route(course, config)
-        route_tree = _EMPTY_TREE
     walls, wall_tree = build_walls(course.circuit.wall_feet) if course.circuit else _NO_WALLS
     return Geometry(
         _facts(course, is_circuit, route, rails, config.physics.radius),
@@ -70,11 +80,14 @@ def build_geometry(course: Course, along_rails: bool, config: Config) -> Geometr
         ground.pieces,
         ground.tree,
         np.concatenate([np.empty(0), *stations]),
+        ways,
+        links,
         rails,
     )
 
 
 _EMPTY_TREE = np.tile([np.inf] * 3 + [-np.inf] * 3, (2, 1))
+_NO_MAZE = np.zeros(0, layout(Way)), np.zeros(0, layout(Link))
 _NO_WALLS = np.zeros(0, layout(Wall)), _EMPTY_TREE
 
 
@@ -106,6 +119,19 @@ def _lap_route(track: Track) -> tuple[Table, Floats]:
     route["left"], route["right"] = track.left, track.right
     reach = np.maximum(track.left, track.right)
     return route, build_tree(centre[:-1], centre[1:], np.maximum(reach[:-1], reach[1:]))
+
+
+def _maze_route(
+    course: Course, finish: Finish, maze: tuple[Table, Table], rails: Network, config: Config
+) -> Table:
+    """A maze has no one route. This has its two ends, and the length of the shortest way."""
+    radius = config.physics.radius
+    (x, y, z), _ = course.start_pose(radius, config.grind.hang_depth)
+    length = distance_from(*maze, rails, (x, y, z - radius), radius)[1]
+    route = np.zeros(2, layout(Section))
+    route["position"] = (x, y, z - radius), finish.position
+    route["station"][1] = length if length < math.inf else rails.paths["length"].sum()
+    return route
 
 
 def _rail_route(course: Course, config: Config) -> tuple[Table, list[Floats]]:

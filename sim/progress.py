@@ -1,6 +1,7 @@
 """How far along its route the body has come, and which trigger it has met.
 
-Progress is the sum of the changes of one station, so no round trip can earn any.
+Progress is the sum of the changes of one station, so no round trip can earn any. In a maze the
+station is the length of the shortest way through, less the distance that is still to go.
 """
 
 import math
@@ -20,6 +21,7 @@ from railgrind.controllers.constants import WALL_HEIGHT
 from railgrind.rails.path import Path, sample_at
 from railgrind.sim.body import Body, State, TickLog, Trigger, feet_of
 from railgrind.sim.geometry import Facts, Geometry
+from railgrind.sim.maze import distance_from, distance_in_air, distance_on, platform_under
 from railgrind.sim.route import cell_at, circuit_cell, nearest_cell, station_in, walk
 
 # Inside a corner tighter than the half-width, a short step may skip this many widths of the lap.
@@ -30,6 +32,13 @@ _LONGEST_CUT = 4.0
 def locate(body: Body, geometry: Geometry) -> None:
     """Find the station of a body that was just placed."""
     route, feet = geometry.route, feet_of(body)
+    if len(geometry.ways):
+        radius = body.config.physics.radius
+        body.cell, to_go = distance_from(
+            geometry.ways, geometry.links, geometry.rails, feet, radius
+        )
+        body.station = geometry.facts[0].length - to_go if to_go < math.inf else 0.0
+        return
     is_circuit, cell = geometry.facts[0].is_circuit, 0
     # A ring of rail ends where it starts, and a body placed there has all of it ahead.
     if is_circuit or norm(subtract(feet, load(route[0].position))) > body.config.physics.radius:
@@ -50,7 +59,9 @@ def rail_station(geometry: Geometry, path: Path, s: float) -> float:
 def update_progress(body: Body, geometry: Geometry, log: TickLog) -> None:
     facts: Facts = geometry.facts[0]
     before, on_course = body.station, True
-    if body.state == State.GRIND:
+    if len(geometry.ways):
+        _follow_maze(body, geometry)
+    elif body.state == State.GRIND:
         _follow_rail(body, geometry)
     elif facts.is_circuit:
         on_course = _follow_circuit(body, geometry)
@@ -92,6 +103,23 @@ def _is_at_finish(body: Body, facts: Facts) -> bool:
     if facts.finish_is_given:
         return near
     return distance_left(body, facts) <= 1e-9 and (near or facts.is_circuit)
+
+
+@law
+def _follow_maze(body: Body, geometry: Geometry) -> None:
+    """A flight keeps its nearest approach. Where no way leads to the finish, the station waits."""
+    way, feet, length = -1, feet_of(body), geometry.facts[0].length
+    if body.state == State.GRIND:
+        way = body.ride.rail
+    elif body.supported:
+        way = platform_under(geometry.ways, feet, body.config.physics.radius)
+    if way < 0:
+        to_go = distance_in_air(geometry.ways[body.cell], geometry.links, feet)
+        body.station = max(body.station, length - to_go)
+        return
+    body.cell, to_go = way, distance_on(geometry.ways[way], geometry.links, body.ride.s, feet)
+    if to_go < math.inf:
+        body.station = length - to_go
 
 
 @law

@@ -17,7 +17,7 @@ from railgrind.courses.course import Course
 from railgrind.sim.addresses import ADDRESS_SHAPE, Addresses, addresses_of
 from railgrind.sim.body import Body, State, TickLog
 from railgrind.sim.bullet.world import WORLD_CAPACITY, World
-from railgrind.sim.geometry import Geometry, build_geometry
+from railgrind.sim.geometry import Geometry, Goal, build_geometry
 from railgrind.sim.telemetry import Telemetry, as_telemetry, take_readings
 from railgrind.sim.tick import PLACED, REREAD, STEPPED, command_bodies, read_bodies
 
@@ -63,15 +63,13 @@ def new_scene(course: Course, placement: Placement, config: Table, armed: int) -
 
 
 class Simulation:
-    def __init__(
-        self, size: int, config: Config, ticks: int, cheat: Cheat, along_rails: bool
-    ) -> None:
+    def __init__(self, size: int, config: Config, ticks: int, cheat: Cheat, goal: Goal) -> None:
         """`ticks` is the number in one step. Every body has the tick and radius of `config`."""
         self.bodies = np.zeros(size, layout(Body))
         self.logs = np.full((size, ticks), _QUIET_TICK)
         self.addresses = np.zeros((size, *ADDRESS_SHAPE), np.intp)
         self.courses: dict[int, Course] = {}  # by scene
-        self._config, self._physics, self._along_rails = config, config.physics, along_rails
+        self._config, self._physics, self._goal = config, config.physics, goal
         self._ticks, self._cheat = range(ticks), int(cheat)
         self._geometries: dict[int, Geometry] = {}  # keeps alive what `addresses` points to
         self._known: dict[int, Geometry] = {}  # by the id of each course still in use
@@ -92,7 +90,7 @@ class Simulation:
     def geometry(self, course: Course) -> Geometry:
         """Built once, and kept for as long as the course lives."""
         if id(course) not in self._known:
-            geometry = build_geometry(course, self._along_rails, self._config)
+            geometry = build_geometry(course, self._goal, self._config)
             self._known[id(course)] = geometry
             weakref.finalize(course, _forget, weakref.ref(self), id(course))
         return self._known[id(course)]

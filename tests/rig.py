@@ -18,6 +18,7 @@ ENV_IDS = tuple(BUILT_IN)
 TASKS = tuple(env_id for env_id, task in BUILT_IN.items() if task.rewards)
 CORNERING, RAIL_GRIND = "railgrind/Cornering-v0", "railgrind/RailGrind-v0"
 GRIND_RACE, SANDBOX = "railgrind/GrindRace-v0", "railgrind/Sandbox-v0"
+RAIL_MAZE = "railgrind/RailMaze-v0"
 FULL_THROTTLE = (0.0, 1.0, -1.0)
 
 
@@ -143,14 +144,15 @@ def reckless_driver(env_id, seed=0):
     """A policy for a batch that gets round, but hits walls, jumps and falls off on the way."""
     rng = np.random.default_rng(seed)
     driver = scripted_policy(env_id) if env_id in TASKS else None
+    wildness = 0.2 if env_id == RAIL_MAZE else 1.0  # a maze forgives little
 
     def drive(observations):
         shape = (*np.shape(observations)[:-1], 3)
         if driver is None:
             return rng.uniform(-1, 1, shape).astype(np.float32)
         actions = driver(observations)
-        actions[..., :2] += rng.normal((0.0, 0.6), 0.5, (*shape[:-1], 2))
-        actions[..., 2] = np.where(rng.random(shape[:-1]) < 0.01, 1, actions[..., 2])
+        actions[..., :2] += wildness * rng.normal((0.0, 0.6), 0.5, (*shape[:-1], 2))
+        actions[..., 2] = np.where(rng.random(shape[:-1]) < 0.01 * wildness, 1, actions[..., 2])
         return actions.clip(-1, 1)
 
     return drive

@@ -43,7 +43,7 @@ def test_make_vec_gives_the_native_env_which_resets_on_the_next_step():
 def test_equals_sync_across_episode_ends(env_id, mode):
     # Long steps and a high top speed, which shortens the time limit, bring the ends soon.
     keywords = {"action_repeat": 30, "config": {"gait": {"sprint_speed": 29}}}
-    if env_id not in (RAIL_GRIND, SANDBOX):
+    if railgrind.get_task(env_id).goal == "lap":
         keywords["course"] = [railgrind.Course(circuit=stadium(9, radius)) for radius in (5, 8)]
     pair = native_and_sync(env_id, 2, mode, **keywords)
     observations, _ = both(pair, "reset", seed=7)

@@ -96,6 +96,14 @@ BY_CONTROLS: dict[str, Layer] = {
     "stick": {algo: {"action_bias": (0.0, 0.0, 0.0, -1.0)} for algo in ("ppo", "sac")},
 }
 
+BY_TASK: dict[tuple[str, str], Layer] = {
+    ("railgrind/RailMaze-v0", "ppo"): {
+        "train": {"steps": 10_000_000},
+        "ppo": {"gamma": 0.99, "n_steps": 64, "gae_lambda": 0.92, "ent_coef": 0.01},
+        "reward": {"fail": -1.0, "jump": 0.0},
+    },
+}
+
 # The first release's defaults for PPO, where they differ. What was begun with them keeps them.
 FIRST_PPO: Layer = {
     "train": {"steps": 3_000_000},

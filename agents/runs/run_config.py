@@ -11,6 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from railgrind.agents.runs.hyperparameters import (
     BY_ALGORITHM,
     BY_CONTROLS,
+    BY_TASK,
     FIRST_PPO,
     Count,
     Dqn,
@@ -41,7 +42,8 @@ class Train(Model):
     controls: str = "steer"
     action_repeat: Count = 4
     cheat: str = "none"
-    levels: Any = None  # these three are checked as the env's keywords
+    levels: Any = None  # these four are checked as the env's keywords
+    difficulty: Any = None
     randomize: dict[str, Any] = Field(default_factory=dict)
     latency: Any = 0
     rules: Rules = "strict"
@@ -63,13 +65,14 @@ class Train(Model):
         return dict(sorted(dict(flattened(ranges)).items()))
 
     def env_keywords(self, config: Config) -> dict[str, Any]:
+        courses = {"levels": self.levels, "difficulty": self.difficulty}
         studies = {name: getattr(self, name) for name in ("randomize", "latency")}
         return {
             "config": config,
             "controls": self.controls,
             "action_repeat": self.action_repeat,
             "cheat": None if self.cheat == "none" else self.cheat,
-            **({} if self.levels is None else {"levels": self.levels}),
+            **{name: value for name, value in courses.items() if value is not None},
             **{name: value for name, value in studies.items() if value},
         }
 
@@ -140,8 +143,9 @@ def resolve(*layers: Mapping[str, Any]) -> RunConfig:
     algo = read_train(given).algo
     train = read_train(BY_ALGORITHM[algo], given)
     task, by_controls = get_task(train.env), BY_CONTROLS.get(train.controls, {})
+    by_task = BY_TASK.get((train.env, algo), {})
     lopsided = {} if _is_even_handed(task, train) else {"ppo": {"symmetric": False}}
-    fields = merged(BY_ALGORITHM[algo], by_controls, lopsided, given)
+    fields = merged(BY_ALGORITHM[algo], by_controls, by_task, lopsided, given)
     training = {table: fields[table] for table in _TRAINING_TABLES if table in fields}
     resolved = RunConfig(**training, config=task.configured(env_tables(fields)))
     read_keywords(train.env, **resolved.env_keywords)

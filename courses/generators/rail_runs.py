@@ -3,16 +3,14 @@
 The gaps are sized for the default settings, so that a seed gives the same course under any.
 """
 
-import math
-
 import numpy as np
 
 from railgrind.common.schema import Floats
 from railgrind.controllers.kinematics import fall_time, flight_distance
 from railgrind.courses.course import Course
+from railgrind.courses.generators.pen import Pen
 from railgrind.rails.rail import Rail
 
-_STEP = 2.0  # m between points
 _TAKE_OFF = 16.0  # m of level, straight rail before a gap
 _SPRINT, _MAX_SPEED, _JUMP, _CATCH = 16.0, 18.0, 5.0, 1.0  # the defaults, in m/s and m
 _GRAVITY, _RADIUS = 9.8, 0.5  # likewise, in m/s² and m
@@ -21,38 +19,9 @@ _MOST_YAW = 1.3  # rad off the run's direction, so that it never comes back on i
 _PLATFORM = {"position": (4.0, 0.0, -0.5), "size": (16.0, 8.0, 1.0)}
 
 
-class _Pen:
-    """Draws a rail piece by piece. Each piece ends level."""
-
-    def __init__(self, x: float, y: float, z: float, yaw: float) -> None:
-        self.points = [(x, y, z)]
-        self.yaw = yaw
-
-    def move(self, forward: float, left: float, up: float) -> None:
-        x, y, z = self.points[-1]
-        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
-        self.points.append((x + forward * cos - left * sin, y + forward * sin + left * cos, z + up))
-
-    def run(self, length: float, turn: float = 0.0, rise: float = 0.0) -> None:
-        steps = math.ceil(length / _STEP)
-        for k in range(steps):
-            eased = (math.cos(math.pi * k / steps) - math.cos(math.pi * (k + 1) / steps)) / 2
-            self.yaw += turn / steps / 2
-            self.move(length / steps, 0.0, rise * eased)
-            self.yaw += turn / steps / 2
-
-    def loop(self, radius: float, drift: float) -> None:
-        steps = math.ceil(math.tau * radius / _STEP)
-        chord = 2 * radius * math.sin(math.pi / steps)
-        for k in range(steps):
-            pitch = math.tau * (k + 0.5) / steps
-            aside = drift * (1 - math.cos(pitch)) / steps
-            self.move(chord * math.cos(pitch), aside, chord * math.sin(pitch))
-
-
 def random_rail_run(rng: np.random.Generator) -> Course:
     """Four to six rails, about 250 to 450 m with the gaps, from a platform."""
-    pen = _Pen(11.0, rng.uniform(-1.5, 1.5), 0.2, rng.uniform(-0.2, 0.2))
+    pen = Pen(11.0, rng.uniform(-1.5, 1.5), 0.2, rng.uniform(-0.2, 0.2))
     rails = []
     for _ in range(rng.integers(4, 7)):
         rails.append(Rail(points=_draw_rail(rng, pen)))
@@ -63,7 +32,7 @@ def random_rail_run(rng: np.random.Generator) -> Course:
     )
 
 
-def _draw_rail(rng: np.random.Generator, pen: _Pen) -> Floats:
+def _draw_rail(rng: np.random.Generator, pen: Pen) -> Floats:
     pen.run(rng.uniform(6.0, 12.0))
     for _ in range(rng.integers(1, 3)):
         kind, length = rng.random(), rng.uniform(14.0, 28.0)
@@ -78,11 +47,11 @@ def _draw_rail(rng: np.random.Generator, pen: _Pen) -> Floats:
     return np.array(pen.points)
 
 
-def _across_gap(rng: np.random.Generator, pen: _Pen) -> _Pen:
+def _across_gap(rng: np.random.Generator, pen: Pen) -> Pen:
     rise = rng.uniform(-2.5, 0.6)
     # How far the feet get before they sink out of the next rail's reach.
     depth = _CATCH - rise
     rolling_off = _MAX_SPEED * fall_time(depth, _GRAVITY) + _CATCH
     jumping = flight_distance(_SPRINT, _JUMP, depth, _GRAVITY)
     pen.move(rng.uniform(rolling_off + 0.5, jumping - _TIMING_WINDOW), rng.uniform(-1.0, 1.0), rise)
-    return _Pen(*pen.points[-1], pen.yaw + rng.uniform(-0.1, 0.1))
+    return Pen(*pen.points[-1], pen.yaw + rng.uniform(-0.1, 0.1))

@@ -5,20 +5,22 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Self
+from inspect import signature
+from typing import Any, Self
 
 import cloudpickle
-import numpy as np
 
 from railgrind.common.errors import InputError
 from railgrind.config import Config, ConfigLike, RewardWeights, Tables, as_config
 from railgrind.courses.course import Course
-from railgrind.envs.terms.blocks import NEED_A_CIRCUIT
+from railgrind.envs.terms.blocks import NEED_A_CIRCUIT, NEED_A_MAZE
 from railgrind.envs.terms.mirroring import mirror_map
 from railgrind.envs.terms.observing import blocks_of
 from railgrind.envs.terms.scoring import ENDINGS, NO_DEADLINE, REWARDS, Outcome
 from railgrind.envs.terms.term import Compiled, Ending, Observation, Reward, Term, users_terms
 from railgrind.sim.body import Trigger
+from railgrind.sim.geometry import Goal
+from railgrind.sim.links import MOST_WAYS
 
 _GRACE = 15.0  # s on top of the time that the course takes at the slowest pace
 _SLOWEST_PACE = 0.25  # of the top speed
@@ -29,8 +31,8 @@ class Task:
     """Take one from `get_task`, change it with `dataclasses.replace`, and `register` it."""
 
     observations: tuple[Observation, ...]
-    courses: Callable[[np.random.Generator], Course]
-    goal: Literal["lap", "rails"] | None  # what a course must have, and progress runs along
+    courses: Callable[..., Course]  # from a NumPy generator, and perhaps a `difficulty`
+    goal: Goal  # what a course must have, and progress runs along
     rewards: tuple[Reward, ...] = REWARDS
     endings: tuple[Ending, ...] = ENDINGS
     keeps_rails: bool = True  # else they are left out of every course
@@ -43,10 +45,14 @@ class Task:
             raise InputError("observations: a task needs at least one")
         if not callable(self.courses):
             raise InputError("courses must be a function from a NumPy generator to a Course")
-        if self.goal not in ("lap", "rails", None):
-            raise InputError(f'goal must be "lap", "rails" or None, not {self.goal!r:.60}')
-        if self.goal == "rails" and self._needs_circuit:
-            raise InputError('observations: those of a track need a lap, and the goal is "rails"')
+        if self.goal not in ("lap", "rails", "maze", None):
+            raise InputError(f'goal must be "lap", "rails", "maze" or None, not {self.goal!r:.60}')
+        if self._is_on_rails and self._needs_circuit:
+            raise InputError(
+                f'observations: those of a track need a lap, and the goal is "{self.goal}"'
+            )
+        if self.goal != "maze" and not blocks_of(self.observations).isdisjoint(NEED_A_MAZE):
+            raise InputError('observations: those of a maze need the goal "maze"')
         self.configured(None)
 
     @cached_property
@@ -68,10 +74,14 @@ class Task:
 
     def adopt(self, course: Course) -> Course:
         """`course` as this task runs it. The message of a refusal goes on from its name."""
-        if self.goal == "rails" and not course.rails:
+        if self._is_on_rails and not course.rails:
             raise InputError(
                 "has no rails" + "; a circuit alone suits Cornering" * bool(course.circuit)
             )
+        if self.goal == "maze" and course.finish is None:
+            raise InputError("has no finish; rails that are ridden in order suit RailGrind")
+        if self.goal == "maze" and len(course.rails) + len(course.platforms) > MOST_WAYS:
+            raise InputError(f"has more rails and platforms than a maze's limit of {MOST_WAYS}")
         if self._needs_circuit and course.circuit is None:
             raise InputError("has no circuit" + "; rails alone suit RailGrind" * bool(course.rails))
         if course.rails and not self.keeps_rails:
@@ -82,6 +92,15 @@ class Task:
     def users(self) -> list[Term]:
         """The terms that are not built in: the observations, then the endings, then the rewards."""
         return users_terms((*self.observations, *self.endings, *self.rewards))
+
+    @property
+    def has_difficulty(self) -> bool:
+        """Whether `courses` takes one."""
+        return "difficulty" in signature(self.courses).parameters
+
+    @property
+    def _is_on_rails(self) -> bool:
+        return self.goal in ("rails", "maze")
 
     @cached_property
     def _needs_circuit(self) -> bool:
@@ -109,7 +128,7 @@ class Task:
         if Outcome.TIME_LIMIT not in self._outcomes:
             return NO_DEADLINE
         grind, top_speed = config.grind, config.gait.top_speed
-        if self.goal == "rails":
+        if self._is_on_rails:
             top_speed = min(top_speed, max(*grind.speeds, grind.min_speed, 0.1), grind.max_speed)
         seconds = _GRACE + route_length / (_SLOWEST_PACE * top_speed)
         return math.ceil(min(seconds / config.physics.dt, NO_DEADLINE))

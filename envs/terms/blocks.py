@@ -27,6 +27,10 @@ class Block(IntEnum):
     NEXT_RAIL = auto()
     ROUTE = auto()
     GAP = auto()
+    COMPASS = auto()
+    WAY = auto()
+    BRANCHES = auto()
 
 
 NEED_A_CIRCUIT = (Block.TRACK, Block.NEXT_RAIL)
+NEED_A_MAZE = (Block.COMPASS, Block.WAY, Block.BRANCHES)

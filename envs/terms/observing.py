@@ -18,6 +18,7 @@ from railgrind.envs.terms.body import (
     write_grind,
     write_state,
 )
+from railgrind.envs.terms.maze import write_branches, write_compass, write_way
 from railgrind.envs.terms.rails import write_gap, write_next_rail, write_route
 from railgrind.envs.terms.term import Compiled, Observation
 from railgrind.envs.terms.track import write_track
@@ -25,7 +26,7 @@ from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body
 from railgrind.sim.geometry import Geometry
 
-_STRIDE = 32  # elements of scratch for each block; none is longer
+_STRIDE = 64  # elements of scratch for each block; none is longer
 _SCRATCH = (max(Block) + 1) * _STRIDE
 
 
@@ -102,3 +103,9 @@ def _write_blocks(out: Observations, blocks: int, body: Body, geometry: Geometry
         write_route(out, Block.ROUTE.value * _STRIDE, body, geometry)
     if blocks >> Block.GAP.value & 1:
         write_gap(out, Block.GAP.value * _STRIDE, body, geometry)
+    if blocks >> Block.COMPASS.value & 1:
+        write_compass(out, Block.COMPASS.value * _STRIDE, body, geometry)
+    if blocks >> Block.WAY.value & 1:
+        write_way(out, Block.WAY.value * _STRIDE, body, geometry)
+    if blocks >> Block.BRANCHES.value & 1:
+        write_branches(out, Block.BRANCHES.value * _STRIDE, body, geometry)

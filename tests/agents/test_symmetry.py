@@ -20,6 +20,10 @@ def reflected(course):
             point[1] *= -1
     if circuit := fields["circuit"]:
         circuit |= {"left_widths": circuit["right_widths"], "right_widths": circuit["left_widths"]}
+    for part in filter(None, (fields["finish"], *fields["platforms"])):
+        part["position"] = np.multiply(part["position"], (1, -1, 1)).tolist()
+    for box in fields["platforms"]:
+        box["rotation_deg"] = np.multiply(box["rotation_deg"], (-1, 1, -1)).tolist()
     if fields["start"]["yaw_deg"]:
         fields["start"]["yaw_deg"] *= -1
     return railgrind.Course(**fields)

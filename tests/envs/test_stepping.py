@@ -87,7 +87,7 @@ def noisy_rollout(env_id):
         hits += infos["wall_hits"].sum()
     ends = [envs.unwrapped.telemetry(index) for index in range(6)]
     envs.close()
-    assert hits > 0 or "RailGrind" in env_id
+    assert hits > 0 or railgrind.get_task(env_id).goal != "lap"
     return np.array(seen).tobytes(), ends
 
 

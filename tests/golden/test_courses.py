@@ -6,19 +6,21 @@ If a change fails these, it needs a new id. The tolerance allows for other CPUs'
 import gymnasium as gym
 import numpy as np
 import pytest
-from rig import CORNERING, ENV_IDS, GRIND_RACE, RAIL_GRIND, SANDBOX, TASKS
+from rig import CORNERING, ENV_IDS, GRIND_RACE, RAIL_GRIND, RAIL_MAZE, SANDBOX, TASKS
 
 # A checksum of the courses of seeds 0 to 4, in the train split and in the test split.
 COURSES = {
     CORNERING: (-12.6642, -205.1272),
     RAIL_GRIND: (-357.5112, 32.5511),
     GRIND_RACE: (103.1657, -86.417),
+    RAIL_MAZE: (-1218.5421, 245.2563),
 }
 # Where a fixed script of actions ends (x, y, z), its return, and a checksum of its observations.
 ROLLOUTS = {
     CORNERING: (0.2446, 54.0755, 0.5183, -13.4767, 1.5662),
     RAIL_GRIND: (70.2455, 9.8462, -7.0471, -5.3173, -2.7381),
     GRIND_RACE: (-38.5063, 14.1826, 0.5, -10.0085, 42.222),
+    RAIL_MAZE: (62.1983, -20.1665, -28.645, -8.8824, -3.4181),
     SANDBOX: (32.265, 34.7904, 0.5183, 0.0, -5.1423),
 }
 
@@ -45,14 +47,14 @@ def scripted_rollout(env_id):
     """Weaves and jumps from the start, then again from the first rail if there is one."""
     env = gym.make(env_id).unwrapped
     observations, total, states, hits = [env.reset(seed=0)[0]], 0.0, set(), 0
-    starts = [{}]
+    starts, jump_at = [{}], 14 if env_id == RAIL_MAZE else 30  # whose first rail is short
     for rail in env.course.rails[:1]:
         (x, y, z), (dx, dy, _) = rail.curve.positions[0], rail.curve.tangents[0]
         starts.append({"position": (x, y, z + 0.5), "yaw": np.arctan2(dy, dx)})
     for options in starts:
         env.reset(seed=0, options=options)
         for step in range(90):
-            action = (0.7 * np.cos(step / 9), np.cos(step / 40), step % 45 == 30)
+            action = (0.7 * np.cos(step / 9), np.cos(step / 40), step % 45 == jump_at)
             observation, reward, terminated, _, info = env.step(action)
             observations.append(observation)
             total += reward

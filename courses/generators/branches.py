@@ -1,0 +1,186 @@
+"""The obstacles of a maze. Each branch runs from a fork's entry, out to its lane, and over one.
+
+A branch gives back the pen of its last rail, for the join to finish. `side` is 1 for the left lane,
+-1 for the right and 0 for the middle; whatever strays from a lane strays outward.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from railgrind.courses.generators.leaps import (
+    CATCH,
+    DEFAULTS,
+    SPRINT,
+    across,
+    air_turn,
+    exit_speed,
+    longest_jump,
+    shortest_roll,
+)
+from railgrind.courses.generators.pen import Pen, Place
+from railgrind.rails.rail import Rail
+
+LANDING = 8.0  # m of straight rail after an entry: more than any window
+TAKE_OFF = 8.0  # m of level, straight rail before a gap, likewise
+
+_LEAST_WINDOW = 1.4  # m; a step at the top speed is 1.2 m
+_HOP = longest_jump(SPRINT, -2 * CATCH)  # m in the air, from a rail back onto it
+
+
+class RailPen(Pen):
+    """A pen that has drawn the landing, and may mark exit events."""
+
+    def __init__(self, entry: Place, landing: float = LANDING) -> None:
+        super().__init__(*entry)
+        self.exits: list[float] = []  # m along it
+        self.run(landing)
+
+
+@dataclass
+class Draft:
+    """A maze as far as it is drawn."""
+
+    rng: np.random.Generator
+    difficulty: float
+    rails: list[Rail] = field(default_factory=list)
+    platforms: list[dict[str, Any]] = field(default_factory=list)
+
+    def draw(self, low: float, high: float) -> float:
+        return low + (high - low) * self.rng.random()
+
+    def side(self) -> int:
+        return 1 if self.rng.random() < 0.5 else -1
+
+    def graded(self, easiest: float, hardest: float) -> float:
+        return easiest + (hardest - easiest) * self.difficulty * self.draw(0.7, 1.0)
+
+    def dares(self, chance: float = 1.0) -> bool:
+        """Whether to add something that RailGrind lacks. From difficulty 0.4 on, at `chance`."""
+        return self.rng.random() < chance * min(self.difficulty / 0.4, 1.0)
+
+    def window(self) -> float:
+        """Metres of rail from which a jump clears a gap."""
+        return self.graded(4.5, _LEAST_WINDOW)
+
+    def lay(self, pen: RailPen, hang: bool = False) -> None:
+        events = [{"name": "hurdle", "at": at / pen.length, "exit": True} for at in pen.exits]
+        fields = {"points": np.array(pen.points), "hang": hang, "events": events}
+        self.rails.append(Rail.model_validate(fields))
+
+    def leap(self, pen: RailPen, drop: float, window: float | None = None) -> Place:
+        """Lay the rail, and give the entry that lies a jump beyond it."""
+        self.lay(pen)
+        window = self.window() if window is None else window
+        steer = self.draw(-1.0, 1.0) * self.graded(0.2, 0.8)
+        return across(pen.place, exit_speed(pen), drop, window, steer)
+
+
+def gap(draft: Draft, pen: RailPen, side: int) -> RailPen:
+    pen.run(TAKE_OFF)
+    return RailPen(draft.leap(pen, draft.draw(-0.5, 5.0)))
+
+
+def boost_gap(draft: Draft, pen: RailPen, side: int) -> RailPen:
+    """A descent, and a gap that Sprint alone would not clear."""
+    _descend(draft, pen)
+    drop = draft.draw(4.0, 6.0)
+    gained = longest_jump(exit_speed(pen), drop) - longest_jump(SPRINT, drop)
+    return RailPen(draft.leap(pen, drop, min(draft.window(), gained - CATCH / 2)))
+
+
+def _descend(draft: Draft, pen: RailPen) -> None:
+    pen.run(draft.draw(18.0, 22.0), 0.0, -draft.draw(7.0, 9.0))
+    pen.run(3.0)
+
+
+def high_rail(draft: Draft, pen: RailPen, side: int) -> RailPen:
+    """A rail too high for a jump from the level, and a ramp to jump from."""
+    pitch, rise, window = _ramp(draft, pen), draft.draw(1.0, 2.5), draft.window()
+    # The earliest take-off is the lowest too.
+    back, down = window * math.cos(pitch), window * math.sin(pitch)
+    ahead = longest_jump(exit_speed(pen), -rise - down, pitch) - back
+    return RailPen(pen.place.moved(ahead, 0.0, rise))
+
+
+def ski_jump(draft: Draft, pen: RailPen, side: int) -> RailPen:
+    """A ramp that throws a sprinter onto a short landing, which a jump from it overshoots."""
+    pitch, drop = _ramp(draft, pen), draft.draw(0.0, 4.0)
+    ahead = longest_jump(exit_speed(pen), drop - CATCH, pitch, jump=0.0)
+    return _short_landing(draft, pen.place.moved(ahead - 1.0, 0.0, -drop), side)
+
+
+def _ramp(draft: Draft, pen: RailPen) -> float:
+    """Lays the rail, and gives the pitch at its end."""
+    pitch = draft.draw(0.28, 0.4)
+    pen.run(3.0)
+    pen.ramp(pitch, 5.0)
+    draft.lay(pen)
+    return pitch
+
+
+def _short_landing(draft: Draft, entry: Place, side: int) -> RailPen:
+    pen = RailPen(entry, draft.graded(5.0, 1.0))
+    pen.run(5.0, 0.9 * (side or draft.side()))
+    return pen
+
+
+def wide_gap(draft: Draft, pen: RailPen, side: int) -> RailPen:
+    """A dead end that looks like another obstacle, but for a gap that no jump clears."""
+    kind, short_by = draft.rng.random(), CATCH + draft.graded(5.0, 0.5)
+    if kind < 0.25:
+        pitch, drop = _ramp(draft, pen), draft.draw(-2.5, 2.0)
+        ahead = longest_jump(exit_speed(pen), drop, pitch) + short_by
+        return RailPen(pen.place.moved(ahead, 0.0, -drop))
+    if kind < 0.5:
+        _descend(draft, pen)
+    else:
+        pen.run(TAKE_OFF)
+    return RailPen(draft.leap(pen, draft.draw(-1.0, 6.0), -short_by))
+
+
+def hurdle(draft: Draft, pen: RailPen, side: int) -> RailPen:
+    """An exit event on a gentle arc between two bends, which is little longer than a hop."""
+    curvature = air_turn(SPRINT, 1.0) * draft.side() * draft.graded(0.3, 0.95)
+    spare = 1.0 + draft.window()
+    before = draft.draw(spare + 1.0, _HOP - 1.0)
+    pen.run(6.0, 0.8 * side)
+    pen.run(before, curvature * before)
+    pen.exits.append(pen.length)
+    pen.run(_HOP + spare - before, curvature * (_HOP + spare - before))
+    pen.run(7.0, -1.1 * side)
+    return pen
+
+
+def zipline(draft: Draft, pen: RailPen, side: int) -> RailPen:
+    """A line that goes on past the rail below it, so that the rider must let go in time."""
+    pen.run(TAKE_OFF)
+    sag = DEFAULTS.grind.hang_depth + DEFAULTS.physics.radius
+    entry = draft.leap(pen, draft.draw(-0.3, 1.0))
+    line, slope = RailPen(entry.moved(0.0, 0.0, sag), 0.0), draft.draw(0.05, 0.15)
+    to_rail, beyond = draft.draw(28.0, 34.0), 9.0
+    line.move(to_rail + beyond, 0.0, -slope * (to_rail + beyond))
+    draft.lay(line, hang=True)
+    below = entry.moved(to_rail, 0.0, -slope * to_rail - draft.draw(3.0, 4.5))
+    return _short_landing(draft, below, side)
+
+
+def short_rail(draft: Draft, pen: RailPen, side: int) -> RailPen:
+    """A drop onto a rail that Sprint overshoots. One of the slower levels lands on it."""
+    pen.run(8.0)  # out of reach of the fork
+    pen.run(7.0, 0.8 * side)
+    pen.run(5.0)
+    draft.lay(pen)
+    drop, straight = draft.draw(5.0, 7.0), draft.graded(4.0, 1.5)
+    speed = DEFAULTS.grind.stand_speed if draft.rng.random() < 0.5 else DEFAULTS.grind.fast_speed
+    short = RailPen(
+        pen.place.moved(shortest_roll(speed, drop) + 0.5 - straight, 0.0, -drop), straight
+    )
+    for _ in range(3):
+        short.run(1.3, -side * math.pi / 6)
+    short.run(3.0)
+    draft.lay(short)
+    # A rider may leave it at any speed, so the next rail lies close below.
+    return RailPen(short.place.moved(1.0, 0.0, -1.8), 10.0)

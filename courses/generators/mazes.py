@@ -1,0 +1,189 @@
+"""Networks of rails over a void. In each stage a trunk forks into branches, which join again.
+
+Every stage has a branch that can be ridden, and each of its leaps is sized by `leaps.py`, so every
+maze can be finished under the default settings. Stages follow each other and branches keep to
+lanes, so no rail lies in the way of another's flight.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from railgrind.courses.course import Course
+from railgrind.courses.generators import branches
+from railgrind.courses.generators.branches import TAKE_OFF, Draft, RailPen
+from railgrind.courses.generators.leaps import (
+    CATCH,
+    DEFAULTS,
+    SPRINT,
+    across,
+    exit_speed,
+    longest_jump,
+)
+from railgrind.courses.generators.pen import Place
+from railgrind.rails.rail import Rail
+
+Entries = dict[int, Place]  # of a fork's branches, by side: 1 is left, -1 right and 0 the middle
+Obstacle = Callable[[Draft, RailPen, int], RailPen]
+
+_START = {"position": (4.0, 0.0, -0.5), "size": (16.0, 8.0, 1.0)}
+_MOST_YAW = 0.5  # rad between a stage and the maze, so that it never comes back on itself
+_JOIN_ANGLE = 0.25  # rad between branches that join
+_JOIN_APPROACH = 28.0  # m from the trunk at which they have lined up
+_PLATFORM_EXITS = ((1, -1), (1, 0), (0, -1), *[(1, 0, -1)] * 3)
+_STRAIGHT_ON: tuple[Obstacle, ...] = (
+    branches.boost_gap,
+    branches.high_rail,
+    branches.ski_jump,
+    branches.zipline,
+)
+_STRAYING: tuple[Obstacle, ...] = (branches.hurdle, branches.short_rail)
+_ON_TRUNKS = _STRAIGHT_ON[1:] + 2 * _STRAYING
+
+
+def random_maze(rng: np.random.Generator, difficulty: float = 0.5) -> Course:
+    """Two to four stages. At difficulty 0 nothing forks, and the only obstacles are gaps."""
+    draft = Draft(rng, difficulty, platforms=[_START])
+    # The first rail is straight, so that a new agent can find out what a jump is for.
+    first = RailPen(Place(7.0, draft.draw(-1.0, 1.0), 0.2, draft.draw(-0.15, 0.15)), 24.0)
+    draft.lay(first)
+    pen = RailPen(across(first.place, SPRINT, draft.draw(0.0, 2.5), 6.0))
+    for _ in range(2 + round(2 * difficulty)):
+        pen = _trunk(draft, pen)
+        fork = (_air_fork, _ring, _platform)[rng.integers(3)] if draft.dares() else _no_fork
+        axis, entries = fork(draft, pen)
+        pen = _join(draft, axis, _branches(draft, axis, entries))
+    pen = _trunk(draft, pen)
+    draft.lay(pen)
+    radius = DEFAULTS.physics.radius
+    return Course.model_validate(
+        {
+            "ground": False,
+            "start": {"position": (0.0, 0.0, radius), "yaw_deg": draft.draw(-15.0, 15.0)},
+            "finish": {"position": pen.place.moved(0.0, 0.0, radius)[:3]},
+            "platforms": draft.platforms,
+            "rails": draft.rails,
+        }
+    )
+
+
+def _trunk(draft: Draft, pen: RailPen) -> RailPen:
+    """The stretch that no way avoids. It ends lined up for a fork."""
+    if draft.dares(0.9):
+        pen.run(8.0, -pen.yaw)
+        pen = _ON_TRUNKS[draft.rng.integers(len(_ON_TRUNKS))](draft, pen, draft.side())
+    pen.run(draft.draw(8.0, 14.0), draft.draw(-_MOST_YAW, _MOST_YAW) - pen.yaw)
+    pen.run(TAKE_OFF)
+    return pen
+
+
+def _no_fork(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
+    return pen.place, {draft.side(): draft.leap(pen, draft.draw(-0.5, 2.5))}
+
+
+def _air_fork(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
+    """Two or three rails begin side by side, and steering in the air picks one."""
+    draft.lay(pen)
+    sides = (1, 0, -1) if draft.rng.random() < 0.65 else (1, -1)
+    speed, drop, window = exit_speed(pen), draft.draw(1.5, 3.0), draft.window()
+    steer = 0.8 if 0 in sides else draft.graded(0.5, 0.9)
+    return pen.place, {s: across(pen.place, speed, drop, window, s * steer) for s in sides}
+
+
+def _ring(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
+    """A level circle, with a rail along its tangent at each of two places."""
+    side, radius = draft.side(), draft.graded(9.0, 4.5)
+    entry = draft.leap(pen, draft.draw(0.0, 2.0))
+
+    def round_by(angle: float) -> Place:
+        return entry.along_arc(radius * angle, side * angle)
+
+    points = [round_by(math.tau * k / 16)[:3] for k in range(16)]
+    draft.rails.append(Rail(points=np.array(points), closed=True))
+    turns = {side: draft.draw(1.3, 1.7), -side: draft.draw(4.9, 5.2)}
+    return entry, {
+        s: across(round_by(turn), SPRINT, draft.draw(0.0, 2.0), 3.0) for s, turn in turns.items()
+    }
+
+
+def _platform(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
+    """Long enough to stop on. Rails leave two or three of its sides, some from beyond a gap."""
+    draft.lay(pen)
+    speed, drop, window = exit_speed(pen), draft.draw(0.0, 2.0), draft.window()
+    # A platform catches nothing that comes in below its top.
+    near = across(pen.place, speed, drop - CATCH, window).moved(0.0, 0.0, -CATCH)
+    length = window + speed**2 / (2 * DEFAULTS.gait.deceleration) + 3.5
+    width, centre = draft.graded(24.0, 14.0), near.moved(length / 2)
+    draft.platforms.append(
+        {
+            "position": centre.moved(0.0, 0.0, -0.5)[:3],
+            "size": (length, width, 1.0),
+            "rotation_deg": (0.0, 0.0, math.degrees(centre.yaw)),
+        }
+    )
+    entries = {}
+    for side in _PLATFORM_EXITS[draft.rng.integers(len(_PLATFORM_EXITS))]:
+        if side:
+            edge = centre.moved(length * draft.draw(0.1, 0.3), side * width / 2)
+        else:
+            edge = centre.moved(length / 2, width * draft.draw(-0.3, 0.3))
+        gap = draft.graded(3.0, 8.0) if draft.rng.random() < 0.6 else -1.0
+        entries[side] = edge.turned(side * math.pi / 2).moved(gap, 0.0, 0.2)
+    return near, entries
+
+
+def _branches(draft: Draft, axis: Place, entries: Entries) -> dict[int, RailPen]:
+    """Draw each branch over its obstacle. At least one is no dead end."""
+    sure, pens = list(entries)[draft.rng.integers(len(entries))], {}
+    for side, entry in entries.items():
+        obstacle: Obstacle = branches.gap
+        if side != sure and draft.dares(0.33):
+            obstacle = branches.wide_gap
+        elif draft.dares(0.85):
+            choices = _STRAIGHT_ON + _STRAYING * abs(side)
+            obstacle = choices[draft.rng.integers(len(choices))]
+        pen = RailPen(entry)
+        forward, left = axis.sees(pen.place)
+        lane = side * max(side * left + 6.0, draft.draw(18.0, 26.0)) if side else left
+        forward += max(abs(lane - left) * 1.2, 14.0)
+        # What is left of a slope's boost would blur the speed levels at a short rail.
+        rise = 0.0 if obstacle is branches.short_rail else draft.draw(-1.0, 3.0)
+        pen.curve_to(axis.moved(forward, lane, entry.z - axis.z + rise))
+        pens[side] = obstacle(draft, pen, side)
+        if draft.dares(0.5):
+            _detour(draft, pens[side], side)
+    return pens
+
+
+def _detour(draft: Draft, pen: RailPen, side: int) -> None:
+    """A spiral or some loops, which only cost time. The middle lane has no room for a spiral."""
+    turns = int(draft.rng.integers(1, 4))
+    pen.run(7.0)  # clear of the flight before it
+    if side and draft.rng.random() < 0.85:
+        pen.run(turns * math.tau * draft.draw(7.0, 10.0), turns * math.tau * side, turns * 2.5)
+    else:
+        drift = 3.0 * (side or draft.side())
+        for k in range(turns):
+            pen.loop(draft.draw(5.0, 7.0), drift * (-1) ** k)
+            pen.run(5.0)
+    pen.run(4.0)
+
+
+def _join(draft: Draft, axis: Place, pens: dict[int, RailPen]) -> RailPen:
+    """Bring the branches together. Gives the trunk that they all jump to."""
+    seen = [axis.sees(pen.place) for pen in pens.values()]
+    middle = sum(left for _, left in seen) / len(seen)
+    forward = max(ahead + max(0.8 * abs(left - middle), 20.0) for ahead, left in seen)
+    height = sum(pen.place.z for pen in pens.values()) / len(pens)
+    trunk = axis.moved(forward + _JOIN_APPROACH, middle, height - axis.z)
+    for side, pen in pens.items():
+        drop = draft.draw(-0.3, 2.0)
+        lined_up = trunk.turned(-side * _JOIN_ANGLE).moved(-_JOIN_APPROACH, 0.0, drop)
+        pen.curve_to(lined_up)
+        pen.run(TAKE_OFF)
+        # On the level the speed only comes nearer to Sprint's.
+        gap = longest_jump(min(exit_speed(pen), SPRINT), drop) - draft.window()
+        pen.run(max(_JOIN_APPROACH - TAKE_OFF - gap, 0.0))
+        draft.lay(pen)
+    return RailPen(trunk)
