@@ -151,9 +151,8 @@ def _run(
     is_near = np.abs(branch.left) < 1.99 * OFFSET_UNIT
     distance = np.where(is_near, np.hypot(branch.forward, branch.left), branch.along + branch.gap)
     off_line = branch.bearing - branch.angle
-    aside = distance * np.abs(np.sin(off_line))
-    back = np.minimum(aside, 1.0) * (branch.gap + 2.0) + 0.3 * aside
-    back = np.where((np.abs(off_line) < 0.6) | (branch.gap < 1.0), 0.0, back)
+    # Before a gap it first makes for a place from which it has a run-up.
+    back = np.where((np.cos(off_line) > 0.9) | (branch.gap < 1.0), 0.0, 2 * branch.gap + 2.0)
     bearing = np.angle(distance * np.exp(1j * branch.bearing) - back * np.exp(1j * branch.angle))
     edge = seen["edge_ahead"] * DISTANCE_UNIT
     brakes = min(config.gait.deceleration, 1e3)
