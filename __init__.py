@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     from railgrind.agents.export import export_policy
     from railgrind.agents.optimal.lap import optimal_lap
     from railgrind.agents.policy import load_policy
+    from railgrind.audit.auditor import Auditor
 
 __version__ = VERSION
 __all__ = [
+    "Auditor",
     "Config",
     "Course",
     "Ending",
@@ -41,6 +43,7 @@ __all__ = [
 
 # Loaded on first use, so that making an env does not wait for them.
 _HOMES = {
+    "Auditor": "railgrind.audit.auditor",
     "evaluate": "railgrind.agents.evaluation.comparison",
     "export_policy": "railgrind.agents.export",
     "load_policy": "railgrind.agents.policy",

@@ -1,17 +1,19 @@
 """The limits off the ground: gravity, the height of a jump and the speed on a rail."""
 
+import math
+
 import numpy as np
 
-from railgrind.audit.breaches import Breach, Measured, find_breaches, merged
-from railgrind.audit.footing import Footing, height_error, rail_levels
+from railgrind.audit.breaches import MARGIN, Breach, Measured, Spans, find_breaches, merged
+from railgrind.audit.footing import SHAPE_ERROR, Footing, height_error
+from railgrind.audit.limits import rail_levels
 from railgrind.audit.log import Log
-from railgrind.audit.running import MARGIN
-from railgrind.audit.timeline import Mask, Rows, latest, running_total
+from railgrind.audit.timeline import Mask, Rows, latest, least_since, running_total
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.kinematics import jump_height
 
-_CLIMBS = (1.0, 2.0, 4.0)  # s after a take-off at which to look
+_CLIMBS = (0.5, 1.0, 2.0, 4.0)  # s after a take-off at which to look
 _RUN_UP = 0.25  # s before it
 _HEADROOM = 0.2  # m
 _SLIGHT_SLOPE = 0.005
@@ -20,13 +22,15 @@ _SLIGHT_SLOPE = 0.005
 def gravity_breaches(log: Log, footing: Footing, config: Config) -> list[Breach]:
     """In flight, the vertical speed falls by gravity alone."""
     gravity, dt = config.physics.gravity, config.physics.dt
-    clock, heights, errors = log.timeline.clock, log.position[:, 2], log.errors
+    timeline, clock, heights = log.timeline, log.timeline.clock, log.position[:, 2]
 
     def climb(starts: Rows, ends: Rows) -> tuple[Floats, Floats]:
         seconds = np.maximum(clock[ends] - clock[starts], 1e-9)
         rate = (heights[ends] - heights[starts]) / seconds
-        error = height_error(log) + errors.time * (np.abs(rate) + gravity * seconds)
-        return rate, error / seconds
+        over, under = timeline.over(starts, ends), timeline.under(starts, ends)
+        mistimed = timeline.error + np.maximum(over, under)
+        error = height_error(log) + mistimed * (np.abs(rate) + gravity * (seconds + over.clip(0)))
+        return rate, error / np.maximum(seconds - under, 1e-9)
 
     def measure(starts: Rows, ends: Rows) -> Measured:
         middles = (starts + ends) // 2
@@ -34,7 +38,7 @@ def gravity_breaches(log: Log, footing: Footing, config: Config) -> list[Breach]
         due = was - gravity * (clock[ends] - clock[starts]) / 2
         return Measured(now, due, np.abs(now - due) > first_error + second_error + gravity * dt)
 
-    return find_breaches("vertical", "m/s", log.timeline, footing.airborne, measure, (0.3, 0.6, 1))
+    return find_breaches("vertical", "m/s", log, footing.airborne, measure, (0.3, 0.6, 1))
 
 
 def high_jumps(log: Log, footing: Footing, config: Config) -> list[Breach]:
@@ -45,49 +49,73 @@ def high_jumps(log: Log, footing: Footing, config: Config) -> list[Breach]:
     slopes, gravity = footing.slopes, config.physics.gravity
     touched = footing.standing | np.append(slopes.touching, False)
     take_offs = latest(touched)[:-1]
-    obstacles, climbs = running_total(~footing.free), slopes.climb[take_offs]
+    # It may have left the ground in any of the steps that were near it since it last ran.
+    since = latest(footing.grounded | ~slopes.touching)
+    obstacles, climbs = running_total(~footing.free), -least_since(-slopes.climb, since)[take_offs]
     rise = log.position[1:, 2] - log.position[take_offs, 2]
     unaided = touched[take_offs] & (obstacles[1:] == obstacles[take_offs])
     highest = (config.jump.speed + climbs) ** 2 / (2 * gravity)
-    highest += climbs * (log.timeline.durations[take_offs] + log.errors.time)
+    highest += climbs * log.timeline.longest[take_offs]
     steps = np.flatnonzero(unaided & (rise > highest + _HEADROOM))
-    return merged("height", "m", log.timeline, steps, steps + 1, rise[steps], highest[steps])
+    return merged("height", "m", log, Spans(steps, steps + 1, rise[steps], highest[steps]))
 
 
-def steady_climbs(log: Log, footing: Footing, config: Config, reach: float) -> list[Breach]:
-    """Flying, where rails are unknown: a climb past any jump with the speed of the run-up kept.
-
-    A rail sets the speed anew as it takes hold, and a slope goes on to change it.
-    """
+def steady_climbs(log: Log, footing: Footing, config: Config) -> list[Breach]:
+    """Flying, where the course is unknown: a straight climb past any jump, at the run-up's pace."""
     if config.grind.keep_entry_speed:
         return []
     timeline, heights = log.timeline, log.position[:, 2]
     path, landings = running_total(log.strides), running_total(footing.standing[1:])
     take_offs = np.flatnonzero(footing.standing[:-1] & ~footing.standing[1:] & timeline.joined)
     run_ups, highest = timeline.earlier(_RUN_UP), jump_height(config.jump, config.physics.gravity)
-    dt = config.physics.dt
-    found: dict[int, Breach] = {}
+    take_offs = take_offs[run_ups[take_offs] < take_offs]
+    found: dict[int, tuple[int, int, float, float]] = {}
     for seconds in _CLIMBS:
         ends = timeline.later(seconds)[take_offs]
-        whole = timeline.clock[ends] - timeline.clock[take_offs] > seconds - dt
-        whole &= landings[ends] == landings[take_offs]
+        whole = timeline.clock[ends] - timeline.clock[take_offs] > seconds - config.physics.dt
+        whole &= (landings[ends] == landings[take_offs]) & (ends > take_offs + 3)
         whole &= heights[ends] - heights[take_offs] > highest + _HEADROOM
         for start, end in zip(take_offs[whole].tolist(), ends[whole].tolist(), strict=True):
-            rise = float(heights[end] - heights[start])
-            # Short of that, it could have jumped onto a level rail at the rail's own speed.
-            out_of_reach = seconds > _CLIMBS[0] and rise > highest + reach + _HEADROOM
-            if _is_steady(log, path, run_ups[start], end, dt) and (
-                out_of_reach or _is_steady(log, heights, start + 1, end, dt)
-            ):
-                found[start] = Breach(start, end, "height", rise, highest, "m")
-    return list(found.values())
+            if _is_flown(log, path, (run_ups[start], start, end), config):
+                found[start] = start, end, heights[end] - heights[start], highest
+    if not found:
+        return []
+    return merged("height", "m", log, Spans(*map(np.array, zip(*found.values(), strict=True))))
 
 
-def _is_steady(log: Log, values: Floats, first: int, last: int, dt: float) -> bool:
-    clock, values = log.timeline.clock[first : last + 1], values[first : last + 1]
-    rate = (values[-1] - values[0]) / max(clock[-1] - clock[0], dt)
-    astray = values - rate * (clock - clock[0])
-    return bool(np.ptp(astray) <= 1.5 * abs(rate) * log.errors.time + 3 * height_error(log))
+def _is_flown(log: Log, path: Floats, rows: tuple[int, int, int], config: Config) -> bool:
+    """A rail sets the speed anew, a flight curves, and a slope takes its climb out of the pace."""
+    (run_up, start, end), timeline, heights = rows, log.timeline, log.position[:, 2]
+    clock, climb, blur = timeline.clock, slice(start + 1, end + 1), 3 * height_error(log)
+    seconds = max(clock[end] - clock[start + 1], 1e-3)
+    pace, rate = (np.ptp(values[climb]) / seconds for values in (path, heights))
+    speed = math.hypot(pace, rate)
+    along = path if pace > rate / 2 else clock
+    if _wavering(heights[climb], along[climb]) > blur + rate * SHAPE_ERROR * (along is clock):
+        return False
+    if _wavering(path[run_up : end + 1], clock[run_up : end + 1]) > 1.5 * pace * SHAPE_ERROR + blur:
+        return False
+    before = (path[start] - path[run_up]) / max(clock[start] - clock[run_up], 1e-3)
+    last_stride = path[start] - path[max(start - 1, run_up)] - log.errors.position
+    before = max(before, last_stride / max(timeline.durations[max(start - 1, 0)], 1e-3))
+    if pace < before * (1 + pace / speed) / 2:
+        return False
+    span = np.array([start + 1]), np.array([end])
+    over, under = timeline.over(*span)[0], timeline.under(*span)[0]
+    longest = seconds + SHAPE_ERROR + over
+    if speed * seconds > config.gait.top_speed * longest * (1 + MARGIN):
+        return True
+    # A runner that speeds up on a slope keeps its pace too, but settles only at a gait's speed.
+    gaits = config.gait.run_speed, config.gait.sprint_speed
+    is_gait = np.isclose(speed, gaits, MARGIN + max(over, under) / seconds).any()
+    is_steep = rate > pace * math.tan(math.radians(config.ground.max_slope_deg))
+    return bool(is_steep or (not is_gait and _wavering(path[climb], clock[climb]) <= blur))
+
+
+def _wavering(values: Floats, along: Floats) -> float:
+    """How far the values stray from a straight line."""
+    rate = (values[-1] - values[0]) / max(along[-1] - along[0], 1e-3)
+    return float(np.ptp(values - rate * along))
 
 
 def rail_speed_breaches(log: Log, riding: Mask, feet: Floats, config: Config) -> list[Breach]:
@@ -101,7 +129,8 @@ def rail_speed_breaches(log: Log, riding: Mask, feet: Floats, config: Config) ->
         & timeline.around(riding, config.physics.dt, 0.0)
         & (log.moves[:, 2] < -log.errors.position)
     )
-    since = timeline.clock[:-1] - timeline.clock[latest(boosted) + 1]
+    calm, rows = latest(boosted) + 1, timeline.steps[0]
+    since = timeline.clock[rows] - timeline.clock[calm] - timeline.under(calm, rows)
     boost = (grind.max_speed - levels.min()) * np.exp(-grind.slope_friction * since.clip(0))
     slight = _SLIGHT_SLOPE + log.errors.position / np.maximum(log.strides, 1e-3)
     boost += slight * grind.downhill_acceleration / max(grind.slope_friction, 1e-9)
@@ -111,10 +140,12 @@ def rail_speed_breaches(log: Log, riding: Mask, feet: Floats, config: Config) ->
     allowed = running_total(limits * timeline.durations)
 
     def measure(starts: Rows, ends: Rows) -> Measured:
-        seconds = np.maximum(timeline.clock[ends] - timeline.clock[starts], 1e-3)
+        seconds, over = timeline.seconds(starts, ends), timeline.over(starts, ends).clip(0)
         moved = np.linalg.norm(feet[ends] - feet[starts], axis=1)
         most = allowed[ends] - allowed[starts]
-        slack = grind.max_speed * log.errors.time + 2 * log.errors.position + _HEADROOM
+        slack = limits.max() * over + grind.max_speed * timeline.error
+        slack += 2 * log.errors.position + _HEADROOM
         return Measured(moved / seconds, most / seconds, moved > most * (1 + MARGIN) + slack)
 
-    return find_breaches("rail_speed", "m/s", timeline, riding, measure, (0.25, 0.5, 1, 2))
+    needed = np.linalg.norm(np.diff(feet, axis=0), axis=1) / limits * riding
+    return find_breaches("rail_speed", "m/s", log, riding, measure, (0.25, 0.5, 1, 2), needed)

@@ -5,12 +5,13 @@ A doubt withdraws no violation, since a cheater can look just the same.
 
 import numpy as np
 
-from railgrind.audit.breaches import Breach
+from railgrind.audit.breaches import blamed_steps
 from railgrind.audit.facing import ASTRAY
-from railgrind.audit.footing import Footing, height_error
-from railgrind.audit.log import Log, some_of
+from railgrind.audit.footing import height_error
 from railgrind.audit.mix_ups import doubling_back
-from railgrind.audit.timeline import Mask, Rows, both_ends, covered
+from railgrind.audit.reading import Reading, some_of
+from railgrind.audit.timeline import Mask, Rows, both_ends
+from railgrind.audit.verdict import Verdict
 from railgrind.common.errors import InputError
 from railgrind.common.files.units import METRES_IN
 from railgrind.config import Config
@@ -21,8 +22,17 @@ _SMALLER_UNITS = ("studs", "feet", "inches", "centimetres", "millimetres")
 
 
 class Doubts:
-    def __init__(self, log: Log, footing: Footing, breaches: list[Breach], config: Config) -> None:
-        self._log, self._footing, self._breaches, self._config = log, footing, breaches, config
+    def __init__(
+        self, verdict: Verdict, names: list[str], reading: Reading, config: Config
+    ) -> None:
+        self._log = log = verdict.log
+        self._footing, self._breaches = verdict.footing, verdict.breaches
+        self._names, self._reading, self._given, self._config = (
+            names,
+            reading,
+            reading.given,
+            config,
+        )
         self._player = log.player[1:]
         self._moving = np.linalg.norm(log.moves, axis=1) > _MOVING
 
@@ -37,19 +47,21 @@ class Doubts:
     def _up_axis(self) -> str | None:
         log = self._log
         x, y, z = np.abs(log.moves).sum(axis=0)
-        if log.given.up == "z" or not (y < 0.2 * z and z > 0.2 * x):
+        if self._given.up == "z" or not (y < 0.2 * z and z > 0.2 * x):
             return None
         # Jumps and rails leave much of the play on the ground or in a jump's arc.
         jumping = self._footing.airborne & ~self._blamed("vertical")
         footed = (both_ends(self._footing.standing) | jumping)[self._moving]
         if len(footed) < _ENOUGH or footed.mean() > 0.5:
             return None
-        up, other = ("y", "z") if log.given.up == "y" else ("z", "y")
+        up, other = ("y", "z") if self._given.up == "y" else ("z", "y")
         cause = f"{up} changes far more than {other} does, and players are seldom on the ground"
         if self._breaches:
             return f"{cause}. If {other} is up, pass --up {other}."
-        if log.given.up is None and footed.mean() < 0.1:
-            raise InputError(f"{log.path}: {cause}; say which is up with --up y or --up z")
+        if self._given.up is None and footed.mean() < 0.1:
+            raise InputError(
+                f"{self._reading.path}: {cause}; say which is up with --up y or --up z"
+            )
         return None
 
     def _namesakes(self) -> str | None:
@@ -70,12 +82,12 @@ class Doubts:
             return None
         usual = float(np.median(speeds[self._moving & np.isin(self._player, players)]))
         ways_out = []
-        if not log.states_units:
+        if self._given.units is None:
             units = [unit for unit in _SMALLER_UNITS if usual * METRES_IN[unit] <= top * 1.02]
             options = " or ".join(f"--units {unit}" for unit in units[:2]) or "--units"
             ways_out.append(f"If positions are not in metres, pass {options}.")
-        if log.read_as["time"] != "s" and not log.states_time_unit:
-            ways_out.append(f"If times are not in {log.read_as['time']}, give them in seconds.")
+        if (unit := self._reading.time_unit) != "s" and not self._reading.states_time_unit:
+            ways_out.append(f"If times are not in {unit}, give them in seconds.")
         cause = f"Most rows of {self._named(players)} are too fast, at about {usual:,.0f} m/s."
         return " ".join([cause, *ways_out]) if ways_out else None
 
@@ -105,16 +117,15 @@ class Doubts:
         if log.ground is not None or not len(players):
             return None
         heights = log.position[1:, 2][hovering & np.isin(self._player, players)]
-        logged = float(np.median(heights)) / METRES_IN[log.read_as["units"]]
+        logged = float(np.median(heights)) / self._given.metres
         return (
             f"Most rows of {self._named(players)} stay level off the course's ground. If that is "
             f"how a standing player is logged, pass --ground={round(logged, 3):g}."
         )
 
     def _blamed(self, *reasons: str) -> Mask:
-        spans = [breach[:2] for breach in self._breaches if breach.reason in reasons]
-        starts, ends = np.array(spans, np.intp).reshape(-1, 2).T
-        return covered(starts, ends, len(self._player))
+        breaches = [breach for breach in self._breaches if breach.reason in reasons]
+        return blamed_steps(breaches, len(self._player))
 
     def _mostly(self, steps: Mask) -> Rows:
         """The players for whom `steps` are most of those in which they move."""
@@ -122,7 +133,7 @@ class Doubts:
         return np.flatnonzero(np.bincount(self._player, steps & self._moving) > moving.clip(4) / 2)
 
     def _named(self, players: Rows) -> str:
-        names = self._log.names
+        names = self._names
         if names == [""]:
             return "the log"
         listed = some_of([repr(names[player]) for player in players])

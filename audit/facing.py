@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -49,6 +50,7 @@ def upright(positions: Floats, up: str) -> Floats:
     return positions if up == "z" else positions[..., [0, 2, 1]] * (1.0, -1.0, 1.0)
 
 
+@cache
 def zero_and_sense(axes: str, up: str) -> tuple[float, int]:
     """The radians from the upright +x to a yaw of 0, and 1 if yaws grow counter-clockwise or -1."""
     level = "xyz".replace(up, "")
@@ -93,6 +95,12 @@ def settle_facing(travel: Travel, up: str, turn: float | None, axes: str | None)
     if axes:  # then only a yaw that does not even turn with the travel is in doubt
         return Facing(whole, chosen, better, _at_best(travel, whole, chosen_sense)[0] < _FEW)
     return Facing(whole, chosen, better, improves or fit(chosen) < _FEW)
+
+
+def agreement(travel: Travel, facing: Facing, up: str) -> float:
+    """The share of the steps in which players face the way that they move."""
+    agreeing = _agreement(travel, facing.turn, *zero_and_sense(facing.axes, up))
+    return agreeing / float(travel.weights.sum())
 
 
 def _fitted_turn(travel: Travel, usual: list[tuple[float, int]]) -> float:

@@ -8,12 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from railgrind.audit.calibration import Levels
+from railgrind.audit.conventions import DEFAULT_JITTER
+from railgrind.audit.limits import rail_levels
 from railgrind.audit.log import Log
 from railgrind.audit.timeline import Mask, Rows, both_ends, covered, run_ends, running_total
 from railgrind.common.schema import Floats
 from railgrind.config import Config
-from railgrind.controllers.kinematics import flight_time, jump_height, launch_speed
+from railgrind.controllers.kinematics import flight_time, jump_height
 
+# Shapes are recognised within a fixed error, in seconds. Were it to follow `--jitter`, a wider one
+# would take a rail for a jump, and accuse its rider.
+SHAPE_ERROR = 2 * DEFAULT_JITTER
+
+_MOST_GROUNDS = 1000
 _LEVEL = 0.01  # m by which the height of a standing body may waver
 _SETTLED = 0.3  # s at one height that make it a level
 _BOOST_FADES = 3.0  # s after which a level rail is ridden at one of its own speeds
@@ -45,6 +53,11 @@ class Footing(NamedTuple):
     sped: Mask  # a rail, or a fall against an edge, may have given it more than the top speed
     slopes: Slopes
 
+    @property
+    def jolted(self) -> Mask:
+        """A landing on a slope may have pushed it back out of the ground, and so aside."""
+        return self.slopes.touching & ~self.grounded
+
 
 def height_error(log: Log) -> float:
     return _LEVEL + log.errors.position / 2
@@ -55,25 +68,10 @@ def usual_lifts(config: Config) -> tuple[float, float]:
     return config.physics.radius, 0.0
 
 
-def fastest_speed(config: Config) -> float:
-    """The most, in m/s, that the body can have on the ground or carry off a rail."""
-    return max(launch_speed(config.grind.max_speed, config.jump), config.gait.top_speed)
-
-
-def impossible_speed(config: Config) -> float:
-    """A speed, in m/s, well past any honest one, and at least a radius in each tick."""
-    return max(config.physics.radius * config.physics.tick_rate, 1.15 * fastest_speed(config))
-
-
-def rail_levels(config: Config) -> Floats:
-    grind = config.grind
-    return np.array([grind.stand_speed, grind.fast_speed, grind.sprint_speed])
-
-
 def too_short_for_a_jump(log: Log, config: Config) -> Mask:
     """The steps that cannot hide a whole jump between their two rows."""
     flight = flight_time(config.jump.speed, 0.0, config.physics.gravity) or np.inf
-    return log.timeline.durations + log.errors.time < flight - 2 * config.physics.dt
+    return log.timeline.longest < flight - 2 * config.physics.dt
 
 
 def level_spans(log: Log) -> tuple[Rows, Rows, Floats]:
@@ -85,9 +83,10 @@ def level_spans(log: Log) -> tuple[Rows, Rows, Floats]:
     return starts[level], ends[level], seconds[level]
 
 
-def footing_from_heights(log: Log, config: Config) -> Footing:
+def footing_from_heights(log: Log, config: Config, known: Levels) -> Footing:
+    """`known` has what earlier windows showed, and gains what this one does."""
     timeline, heights = log.timeline, log.position[:, 2]
-    standing, grounds = _standing_rows(log, config)
+    standing, grounds = _standing_rows(log, config, known)
     hopping = _hopping_rows(log, config, standing)
     free = both_ends(standing | hopping) & timeline.joined
     # A change of level is a step up or down, which only a rail or a teleport could make.
@@ -99,27 +98,31 @@ def footing_from_heights(log: Log, config: Config) -> Footing:
     return Footing(free, grounded, airborne, np.zeros_like(free), standing, grounds, ~free, level)
 
 
-def _standing_rows(log: Log, config: Config) -> tuple[Mask, list[float]]:
+def _standing_rows(log: Log, config: Config, known: Levels) -> tuple[Mask, list[float]]:
     """The rows on the ground, and the heights that were taken for ground."""
     timeline, heights, error = log.timeline, log.position[:, 2], height_error(log)
     if log.ground is not None:
         return np.abs(heights - log.ground) <= error, [log.ground]
     starts, ends, seconds = level_spans(log)
     path = running_total(log.strides)
+    shortest = np.maximum(seconds - timeline.under(starts, ends), 1e-9)
     speeds = (path[ends] - path[starts]) / seconds
     # A level rail is only that slow at the top of a climb.
     climbed = heights[timeline.earlier(1.0)[starts]] < heights[starts] - error
-    slow = (speeds < _too_slow_for_a_rail(config)) & ~climbed
-    if not slow.any():
+    slow = (speeds * seconds / shortest < _too_slow_for_a_rail(config)) & ~climbed
+    known.lowest = min(known.lowest, float(heights.min()))
+    if slow.any():
+        seen = np.append(heights[starts[slow]], known.grounds[:_MOST_GROUNDS])
+        known.grounds = _distinct(seen, error)
+    if not (grounds := known.grounds):
         grounds = _likely_ground(log, starts, speeds, config)
         return np.abs(heights - (grounds or [np.inf])[0]) <= error, grounds
 
-    grounds = _distinct(heights[starts[slow]], error)
     between = (np.array(grounds[1:]) + grounds[:-1]) / 2
     nearest = np.array(grounds)[np.searchsorted(between, heights)]
     standing = np.abs(heights - nearest) <= error
     # Nothing gets under a floor. Any other level is a platform, and a rail elsewhere may match it.
-    on_floor = nearest < heights.min() + config.physics.radius
+    on_floor = nearest < known.lowest + config.physics.radius
     first, last = run_ends(both_ends(standing | _hopping_rows(log, config, standing)))
     slow_steps = running_total(covered(starts[slow], ends[slow], len(log.strides)))
     return standing & (on_floor | (slow_steps[last] > slow_steps[first])), grounds
@@ -134,8 +137,8 @@ def _too_slow_for_a_rail(config: Config) -> float:
 def _distinct(heights: Floats, error: float) -> list[float]:
     """The middle one of each cluster of heights, from the lowest up."""
     ordered = np.sort(heights)
-    clusters = np.split(ordered, np.flatnonzero(np.diff(ordered) > error) + 1)
-    return [float(cluster[len(cluster) // 2]) for cluster in clusters]
+    bounds = np.flatnonzero(np.diff(ordered, prepend=-np.inf, append=np.inf) > error)
+    return list(ordered[(bounds[:-1] + bounds[1:]) // 2].tolist())
 
 
 def _likely_ground(log: Log, level_rows: Rows, speeds: Floats, config: Config) -> list[float]:
@@ -163,19 +166,29 @@ def _hopping_rows(log: Log, config: Config, standing: Mask) -> Mask:
     rows = rows[np.abs(heights[last[rows]] - heights[first[rows]]) <= 2 * height_error(log)]
     _, flight = np.unique(first[rows], return_inverse=True)
     rise = heights[rows] - heights[first[rows]]
+    error = height_error(log)
+    tick = config.jump.speed * config.physics.dt  # m by which engines differ in a jump's height
     aloft = rise > 0  # a landing sinks into the ground for a tick
 
     def mean(values: Floats) -> Floats:
         totals = np.bincount(flight, values * aloft) / np.bincount(flight, aloft).clip(1)
         return np.asarray(totals[flight])
 
-    # With gravity's part taken out, the heights lie on a line, whose slope places the apex.
-    time = timeline.clock[rows] - timeline.clock[first[rows]]
-    time -= mean(time)
-    apex = mean((rise + gravity * time**2 / 2) * time) / np.maximum(mean(time**2), 1e-9) / gravity
-    arc = jump_height(config.jump, gravity) - gravity * (time - apex) ** 2 / 2
-    tolerance = config.jump.speed * (log.errors.time + config.physics.dt) + height_error(log)
-    astray = (np.abs(np.maximum(arc, 0.0) - rise) > tolerance) | (mean(time**2) == 0)
+    def strays(clock: Floats) -> Mask:
+        """With gravity's part taken out, the heights lie on a line, which places the apex."""
+        time = clock[rows] - clock[first[rows]]
+        time -= mean(time)
+        line = rise + gravity * time**2 / 2
+        rate = mean(line * time) / np.maximum(mean(time**2), 1e-9)
+        top = mean(line) + rate**2 / (2 * gravity)
+        arc = top - gravity * (time - rate / gravity) ** 2 / 2
+        tolerance = 0.6 * SHAPE_ERROR * np.abs(rate - gravity * time) + 1.5 * error
+        astray = aloft & (np.abs(arc - rise) > tolerance) | (mean(time**2) == 0)
+        astray |= np.abs(top - jump_height(config.jump, gravity)) > tick + 2 * error
+        return np.asarray(np.bincount(flight, astray | (-rise > 2 * tick + error))[flight] > 0)
+
     hopping = np.zeros_like(standing)
-    hopping[rows] = np.bincount(flight, astray)[flight] == 0
+    hopping[rows] = ~strays(timeline.clock)
+    if timeline.lag is not None:  # a flight in which a row was lost may fit the arrivals
+        hopping[rows] |= ~strays(running_total(timeline.waits))
     return hopping

@@ -1,5 +1,6 @@
 """The shape of the ground under a log: how far below it is, its slope, and where it breaks off."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from railgrind.courses.mesh import area_vectors
 
 _UP = np.array([0.0, 0.0, 1.0])
 _LEVEL = 1e-9  # sine of a slope that is only rounding
+_ON_FACE = math.cos(math.radians(1))
 _SKIRT = 0.01  # m
 
 
@@ -68,6 +70,12 @@ class Relief:
         normals[bears] = facing[bears]
         # A game may log feet that are on the surface itself, and so a little lower.
         return Underfoot(heights, np.where(gaps < 0.0, np.minimum(heights, 0.0), gaps), normals)
+
+    def on_crests(self, centres: Floats, underfoot: Underfoot) -> Mask:
+        """Where the sphere rests on an edge between faces. It may slide along one, as in a fall."""
+        _, faces = cast_rays(self._ground, centres, -underfoot.normal, 2 * self._radius)
+        askew = np.einsum("ij,ij->i", faces, underfoot.normal) < _ON_FACE
+        return np.asarray(askew & (underfoot.clearance < self._radius / 10))
 
     def near_edges(self, centres: Floats, reach: Floats) -> tuple[Mask, Mask]:
         """Which places are within `reach` of an edge or a wall: a level platform's, and another."""

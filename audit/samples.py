@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from railgrind.audit.timeline import Mask, covered, running_total
-from railgrind.audit.verdict import Audit
+from railgrind.audit.breaches import blamed_steps
+from railgrind.audit.timeline import Mask, running_total
+from railgrind.audit.verdict import Verdict
 from railgrind.common.schema import Floats
 
 _SPAN = 0.25  # s that each sample stands for
 
 
-def turning_samples(audit: Audit) -> tuple[Floats, Floats, Mask]:
+def turning_samples(verdict: Verdict) -> tuple[Floats, Floats, Mask]:
     """Speeds in m/s, turn rates in rad/s, and which samples lie in a violation."""
-    log = audit.log
-    starts, ends = log.timeline.spans(audit.footing.free, _SPAN)
+    log = verdict.log
+    starts, ends = log.timeline.spans(log.faced & verdict.footing.free, _SPAN)
     seconds = log.timeline.clock[ends] - log.timeline.clock[starts]
     whole = seconds > _SPAN / 2
     starts, ends, seconds = starts[whole], ends[whole], seconds[whole]
-    stretch = audit.footing.slopes.least_stretch
+    stretch = verdict.footing.slopes.least_stretch
     along, turned = running_total(log.strides * stretch), running_total(log.turns)
     speeds = (along[ends] - along[starts]) / seconds
     rates = np.abs(turned[ends] - turned[starts]) / seconds
-    blamed = np.array([breach[:2] for breach in audit.breaches], np.intp).reshape(-1, 2)
-    flagged = covered(blamed[:, 0], blamed[:, 1], len(log.strides))[(starts + ends) // 2]
+    flagged = blamed_steps(verdict.breaches, len(log.strides))[(starts + ends) // 2]
     return speeds, rates, flagged

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from railgrind.audit.footing import Slopes, fastest_speed, height_error
+from railgrind.audit.footing import Slopes, height_error
+from railgrind.audit.limits import caps, fastest_speed
 from railgrind.audit.log import Log
 from railgrind.audit.relief import Relief, Underfoot, is_sloped
-from railgrind.audit.running import caps
 from railgrind.audit.timeline import Mask
 from railgrind.common.schema import Floats
 from railgrind.config import Config
@@ -36,7 +36,7 @@ def survey_slopes(
     ways = log.moves[:, :2] / np.maximum(log.strides, 1e-9)[:, None]
     gradients = (-normals[..., :2] / normals[..., 2:]).clip(-steepest, steepest)
     along = np.einsum("psk,sk->ps", gradients, ways)
-    seconds = log.timeline.durations + log.errors.time
+    seconds = log.timeline.longest
     swing = 2 * log.errors.position / np.maximum(log.strides, 1e-9)
     speeds = log.strides / np.maximum(seconds, 1e-9)
     swing += caps(speeds, config) * seconds / 2
@@ -48,7 +48,7 @@ def survey_slopes(
     steady = (bends >= config.ground.snap_cosine) & (np.abs(gaps).max(axis=0) < radius / 4)
     gentlest = np.maximum(np.maximum(low, -high), 0.0) * (stands & steady)
     fastest = (log.strides + 2 * log.errors.position) / np.maximum(
-        log.timeline.durations - log.errors.time, config.physics.dt
+        log.timeline.shortest, config.physics.dt
     )
     slopes = Slopes(
         least_stretch=np.hypot(1.0, gentlest),

@@ -2,23 +2,29 @@
 
 import json
 import sys
+from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from railgrind.audit.conventions import DEFAULT_JITTER, Conventions
-from railgrind.audit.facing import DEGREES
-from railgrind.audit.log import read_log
+from railgrind.audit.conventions import (
+    DEFAULT_BANK,
+    DEFAULT_JITTER,
+    Conventions,
+    spawn_points,
+    whole_turn,
+)
 from railgrind.cli.options import ConfigOption, JsonOption, ScaleOption
 from railgrind.common.errors import InputError
-from railgrind.common.files.text import printable
-from railgrind.config import as_config
-from railgrind.controllers.constants import TURN
+from railgrind.common.files.text import printable, read_text
+from railgrind.config import Config, as_config
+from railgrind.courses.course import Course
 from railgrind.courses.lookup import as_course
 
 if TYPE_CHECKING:
-    from railgrind.audit.verdict import Audit
+    from railgrind.audit.report import Report
 
 _MOST_LISTED = 20  # violations of one player
 
@@ -26,7 +32,11 @@ _MOST_LISTED = 20  # violations of one player
 def audit(
     log: Annotated[
         Path,
-        typer.Argument(metavar="LOG", help="A table of time, x, y, z, and perhaps yaw and player."),
+        typer.Argument(
+            metavar="LOG",
+            help="A table or JSON Lines of time, x, y, z, and perhaps yaw, player and client_time. "
+            "With -, standard input is followed.",
+        ),
     ],
     config: ConfigOption = None,
     course: Annotated[
@@ -47,6 +57,17 @@ def audit(
     yaw: Annotated[
         str | None, typer.Option(metavar="COLUMN|none", help="The yaw's column; else by name.")
     ] = None,
+    client_time: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN|none", help="The column of the client's clock; else by name."),
+    ] = None,
+    tick_rate: Annotated[
+        float | None, typer.Option(metavar="HZ", help="The client's clock is a count of ticks.")
+    ] = None,
+    respawns: Annotated[
+        list[str] | None,
+        typer.Option(metavar="X,Y,Z|none", help="A spawn point, as logged. Give it for each one."),
+    ] = None,
     degrees: Annotated[
         bool | None, typer.Option("--degrees/--radians", help="The yaw's unit; else worked out.")
     ] = None,
@@ -64,6 +85,10 @@ def audit(
     jitter: Annotated[
         float, typer.Option(metavar="MS", help="How far a row's time may be off, either way.")
     ] = DEFAULT_JITTER * 1000,
+    bank: Annotated[
+        float,
+        typer.Option(metavar="S", help="How much time a client that fell behind may catch up."),
+    ] = DEFAULT_BANK,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE.png", help="Draw speed against turn rate.")
     ] = None,
@@ -73,64 +98,148 @@ def audit(
 
     Exits with 0 for a clean log, 1 for violations and 2 for a bad file.
     """
-    from railgrind.audit import verdict
-    from railgrind.audit.footing import impossible_speed
-
     if scale is not None and course is None:
         raise InputError("--scale is for the file of --course; the log's unit is --units")
-    if degrees is not None:
-        if yaw_turn is not None:
-            raise InputError("--yaw-turn gives the yaw's unit; leave out --degrees and --radians")
-        yaw_turn = DEGREES if degrees else TURN
+    given = Conventions(
+        units=units,
+        up=up,
+        player_column=player,
+        yaw_column=yaw,
+        client_time_column=client_time,
+        yaw_turn=whole_turn(degrees, yaw_turn),
+        yaw_axes=yaw_axes,
+        ground=ground,
+        jitter=jitter / 1000,
+        bank=bank,
+        tick_rate=tick_rate,
+        spawns=spawn_points(respawns or None),
+    ).checked()
     settings, place = as_config(config), None if course is None else as_course(course, scale)
+    if str(log) == "-":
+        if plot is not None:
+            raise InputError("--plot needs the log as a file")
+        report = _follow(given, settings, place, announce=not as_json)
+    else:
+        report = _audit_file(log, given, settings, place, plot)
+    report.check_rate()
+    found = report.as_json()
+    _say(json.dumps(found, indent=2, allow_nan=False) if as_json else _text(found))
+    raise typer.Exit(1 if found["violations"] else 0)
+
+
+def _audit_file(
+    log: Path, given: Conventions, config: Config, course: Course | None, plot: Path | None
+) -> "Report":
+    from railgrind.audit.columns import MAX_BYTES
+    from railgrind.audit.limits import impossible_speed
+    from railgrind.audit.reading import Reading
+    from railgrind.audit.report import Report
+
     if plot is not None:
         from railgrind.audit.samples import turning_samples
         from railgrind.viewer.plots.audit import check_plot_path, plot_audit
 
         check_plot_path(plot)
-    up = None if up is None else up.lower()
-    given = Conventions(units, up, player, yaw, yaw_turn, yaw_axes, ground, jitter / 1000)
-    movement = read_log(log, given, impossible_speed(settings))
-    if plot is not None and movement.facing is None:
-        raise InputError(f"{log}: --plot draws turn rates; name the yaw's column with --yaw")
-    result = verdict.audit(movement, settings, place)
+    reading = Reading(log, read_text(log, MAX_BYTES), given, impossible_speed(config))
+    report = Report(reading, config, course)
+    report.add(reading.first, is_last=True)
     if plot is not None:
-        plot_audit(*turning_samples(result), settings, log.name, plot)
-    text = json.dumps(result.as_json(), indent=2, allow_nan=False) if as_json else _report(result)
+        if report.verdict is None or report.verdict.log.facing is None:
+            raise InputError(f"{log}: --plot draws turn rates; name the yaw's column with --yaw")
+        plot_audit(*turning_samples(report.verdict), config, log.name, plot)
+    return report
+
+
+def _follow(given: Conventions, config: Config, course: Course | None, announce: bool) -> "Report":
+    """Until the input ends or the user interrupts it."""
+    from railgrind.audit.limits import impossible_speed
+    from railgrind.audit.reading import Reading
+    from railgrind.audit.report import Report
+    from railgrind.audit.sources import STANDARD_INPUT, follow
+
+    texts = follow(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer))
+    text, is_last = next(texts)
+    reading = Reading(STANDARD_INPUT, text, given, impossible_speed(config))
+    report, batch = Report(reading, config, course), reading.first
+    with suppress(KeyboardInterrupt):
+        while not is_last:
+            for finding in report.add(batch, is_last=False):
+                if announce:
+                    found = finding.violation._asdict()
+                    _say(f"{_name(found['player'])}: {_line(found, finding.is_unexplained)}")
+            batch = {}
+            text, is_last = next(texts)
+            batch = reading.more(text)
+    report.add(batch, is_last=True)
+    return report
+
+
+def _say(text: str) -> None:
     # A name that the terminal cannot encode must not turn the verdict into a crash.
     encoding = sys.stdout.encoding or "ascii"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
-    raise typer.Exit(1 if result.breaches else 0)
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
-def _report(result: "Audit") -> str:
-    players, violations = result.players, result.violations
-    lines, first = [f"The log may be misread. {doubt}" for doubt in result.doubts], 0
-    for player in players:
-        if player.violations and len(players) + len(player.name) > 1:
-            lines.append(f"{printable(player.name) or '(no name)'}: {player.violations:,}")
-        lines += [
-            f"  {v.start:.2f} to {v.end:.2f} s, line {v.line}: {v.reason} "
-            f"{v.observed:.2f} {v.unit}, limit {v.limit:.2f}"
-            for v in violations[first : first + min(player.violations, _MOST_LISTED)]
+def _name(player: str) -> str:
+    return printable(player) or "(no name)"
+
+
+def _line(found: dict[str, Any], is_unexplained: bool) -> str:
+    reason = "unexplained move" if is_unexplained else found["reason"]
+    return (
+        "{start:.2f} to {end:.2f} s, line {line}: {0} {observed:.2f} {unit}, limit {limit:.2f}"
+    ).format(reason, **found)
+
+
+def _text(report: dict[str, Any]) -> str:
+    players, listed = report["players"], defaultdict[str, list[str]](list)
+    for key in ("violations", "unexplained"):
+        for found in report[key]:
+            listed[found["player"]].append(f"  {_line(found, key == 'unexplained')}")
+    lines = [f"The log may be misread. {doubt}" for doubt in report["doubts"]]
+    for player in sorted(players, key=lambda player: -player["gained"]):
+        if own := listed[player["name"]]:
+            if len(players) + len(player["name"]) > 1:
+                lines.append(f"{_name(player['name'])}: {len(own):,}")
+            lines += own[:_MOST_LISTED]
+            if len(own) > _MOST_LISTED:
+                lines.append(f"  and {len(own) - _MOST_LISTED:,} more, which --json lists")
+            if player["gained"] >= 0.005:
+                lines.append(f"  gained {player['gained']:,.2f} s")
+    return "\n".join(
+        [
+            *lines,
+            *_verdict(report),
+            _read_as(report["read_as"]),
+            *(f"Note: {note}" for note in report["notes"]),
+            *(f"Not judged: {what}" for what in report["not_judged"]),
         ]
-        if player.violations > _MOST_LISTED:
-            lines.append(f"  and {player.violations - _MOST_LISTED:,} more, which --json lists")
-        first += player.violations
-    blamed = sum(player.violations > 0 for player in players)
-    verdict = f"Violations: {len(violations):,}, by {blamed:,} of" if blamed else "Clean:"
-    seconds = sum(player.seconds for player in players)
-    lines.append(
-        f"{verdict} {len(players):,} player{'s' * (len(players) > 1)} "
-        f"in {seconds:,.1f} s of play ({len(result.log.time):,} rows)."
     )
-    read_as = result.log.read_as
-    facing = result.log.facing
-    heights = ", ".join(f"{height:.2f}" for height in result.footing.heights[:5])
-    lines.append(
-        f"Read as: time in {read_as['time']}; {read_as['units']}, {read_as['up']} up; "
-        + (f"yaw in {facing.unit} on axes {facing.axes}" if facing else "no yaw")
-        + (f"; standing at {heights} m." if heights else ".")
-    )
-    lines += [f"Note: {note}" for note in result.log.notes]
-    return "\n".join(lines + [f"Not judged: {what}" for what in result.not_judged])
+
+
+def _verdict(report: dict[str, Any]) -> list[str]:
+    players, lines = report["players"], []
+    seconds, rows = (sum(player[key] for player in players) for key in ("seconds", "rows"))
+    everyone = f"{len(players):,} player{'s' * (len(players) > 1)}"
+    play = f"{everyone} in {seconds:,.1f} s of play ({rows:,} rows)."
+    for key, label in (("violations", "Violations"), ("unexplained", "Unexplained moves")):
+        if report[key]:
+            blamed = sum(player[key] > 0 for player in players)
+            lines.append(f"{label}: {len(report[key]):,}, by {blamed:,} of {play}")
+    if report["unexplained"]:
+        lines.append(
+            "Each is a teleport, unless it is a respawn. Declare those with a respawn column, "
+            "--respawns X,Y,Z or --respawns none."
+        )
+    return lines or [f"Clean: {play}"]
+
+
+def _read_as(read_as: dict[str, Any]) -> str:
+    heights = ", ".join(f"{height:.2f}" for height in read_as["ground"][:5])
+    parts = [
+        "time in {time}" + ", the client's in {client_time}" * (read_as["client_time"] != "none"),
+        "{units}, {up} up",
+        "no yaw" if read_as["yaw"] == "none" else "yaw in {yaw} on axes {yaw_axes}",
+        *[f"standing at {heights} m"] * bool(heights),
+    ]
+    return f"Read as: {'; '.join(parts).format(**read_as)}."

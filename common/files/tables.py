@@ -57,6 +57,10 @@ class TextTable:
     def part(self, start: int, stop: int) -> "TextTable":
         return replace(self, lines=self.lines[start:stop], _rows=self._rows[start:stop])
 
+    def picked(self, rows: list[int]) -> "TextTable":
+        lines, texts = [self.lines[row] for row in rows], [self._rows[row] for row in rows]
+        return replace(self, lines=lines, _rows=texts)
+
     def where(self, row: int) -> str:
         return f"{self.path}: line {self.lines[row]}"
 
@@ -135,7 +139,12 @@ def read_table(
     max_rows: int = MAX_POINTS,
 ) -> TextTable:
     """Read a table of mostly numbers. The column `names` to expect tell its header from a title."""
-    lines = split_lines(path, read_text(path, max_bytes), max_rows)
+    return parse_table(path, read_text(path, max_bytes), names, max_rows)
+
+
+def parse_table(path: Path, text: str, names: Iterable[str], max_rows: int) -> TextTable:
+    """The same for text that has been read. `path` names it in messages."""
+    lines = split_lines(path, text, max_rows)
     if max(map(len, lines)) > _MAX_LINE:
         number = next(i for i, line in enumerate(lines, 1) if len(line) > _MAX_LINE)
         raise InputError(f"{path}: line {number}: longer than the limit of {_MAX_LINE:,} letters")

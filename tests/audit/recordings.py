@@ -1,13 +1,16 @@
 """Movement that Bullet makes, and ground to make it on."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
+import players
 import pybullet
 
 import railgrind
+from railgrind.audit.networks import faster
 
 ROBLOX = {"physics": {"gravity": 54.9}, "jump": {"speed": 14.0}}
 
@@ -61,3 +64,12 @@ def hills(cells=60, size=4.0):
     faces = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
     mesh = {"vertices": np.stack([x, y, z], axis=-1).reshape(-1, 3), "faces": faces}
     return railgrind.Course(meshes=[mesh], start={"position": (0, 0, 4.5)})
+
+
+@cache
+def match(driver, place, game="default", limit="speed", share=0.0):
+    """The server's settings, the course, and three players' first lives, of up to 40 s."""
+    config = railgrind.Config(**(players.ROBLOX if game == "Roblox" else {}))
+    client = faster(config, limit, share)
+    course, plays = players.play(*players.scene(place, 1), driver, client, 3, 40, 1)
+    return config, course, [play[play[:, 5] == 0, :5] for play in plays]

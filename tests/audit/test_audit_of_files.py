@@ -164,11 +164,13 @@ def test_times_too_coarse_to_tell_rows_apart_widen_the_tolerance(report):
     assert found["tolerances"]["time"] == pytest.approx(0.06)
 
 
-def test_times_of_arrival_need_their_jitter_stated(report):
-    rows = circle(0.01, speed=15.4)
-    rows[:, 0] += np.tile([0.0, 0.04, 0.08, 0.04], 40)
-    assert not report(rows)["clean"]
-    assert report(rows, "--jitter", 40)["clean"]
+def test_the_jitter_of_times_of_arrival_is_worked_out(report):
+    for speed, reasons in ((15.4, set()), (17.0, {"speed"})):
+        rows = circle(0.01, speed=speed)
+        rows[:, 0] += np.tile([0.0, 0.04, 0.08, 0.04], 40)
+        found = report(rows)
+        assert found["reasons"] == reasons
+        assert 0.08 < found["players"][0]["allowed"] < 0.25
 
 
 def test_a_steady_strafe_is_not_taken_for_a_convention(report):

@@ -1,0 +1,118 @@
+"""What the rows so far have shown of the game: its rounding, its yaw, and where its ground is."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from railgrind.audit.conventions import Conventions
+from railgrind.audit.facing import (
+    Facing,
+    Travel,
+    agreement,
+    settle_facing,
+    upright,
+    zero_and_sense,
+)
+from railgrind.audit.log import Errors, Log
+from railgrind.audit.timeline import Mask
+from railgrind.audit.timing import Timed
+from railgrind.common.schema import Floats
+from railgrind.controllers.constants import TURN
+
+_SAMPLE = 20_000  # rows or steps
+_COARSEST_YAW = math.radians(1.5)  # a yaw sent as one byte is within it
+_MOVING = 0.02  # m in a step
+_FITS = 0.6  # of a window's steps; with fewer facing their way, the yaw is fitted again
+
+
+@dataclass
+class Levels:
+    """Logged heights, in metres."""
+
+    grounds: list[float] = field(default_factory=list)  # at which players were too slow for a rail
+    lowest: float = math.inf
+
+
+class Calibration:
+    def __init__(self, given: Conventions) -> None:
+        self.given, self.levels = given, Levels()
+        self.facing: Facing | None = None
+        self.better_axes: str | None = None  # for the yaw, as players who move show them
+        self._places, self._farthest = 1, 0.0  # of the positions as logged
+        self._yaw_step = math.inf  # as logged
+        self._travel = Travel(np.zeros(0), np.zeros(0), np.zeros(0))
+        self._unfitted = 0  # steps of that sample
+
+    @property
+    def errors(self) -> Errors:
+        # Engines keep positions in single precision, which is coarse far from the origin.
+        finest = max(1e-4, float(np.spacing(np.float32(self._farthest))))
+        position = 10.0**-self._places if self._places < 4 else finest
+        yaw = self._yaw_step * TURN / (self.facing.turn if self.facing else TURN)
+        return Errors(position * self.given.metres, min(max(yaw, 1e-4), _COARSEST_YAW))
+
+    def read(self, timed: Timed) -> Log:
+        """Learns from the rows, and gives them in SI units."""
+        (rows, player, stage), given = timed.window, self.given
+        position, yaw = upright(rows["position"], given.up_axis) * given.metres, rows["yaw"]
+        self._learn_rounding(rows["position"], yaw[np.isfinite(yaw)])
+        self._learn_facing(timed, np.diff(position, axis=0))
+        if self.facing is not None:
+            zero, sense = zero_and_sense(self.facing.axes, given.up_axis)
+            yaw = zero + sense * yaw * (TURN / self.facing.turn)
+        return Log(
+            player=player,
+            lines=rows["line"].astype(np.intp),
+            stage=stage,
+            time=rows["time"].copy(),
+            client_time=rows["client_time"].copy(),
+            position=position,
+            yaw=yaw,
+            facing=self.facing,
+            respawned=rows["respawn"] > 0,
+            linked=timed.linked,
+            exact=timed.exact,
+            timeline=timed.timeline,
+            errors=self.errors,
+            ground=None if given.ground is None else given.ground * given.metres,
+        )
+
+    def _learn_rounding(self, positions: Floats, yaws: Floats) -> None:
+        sample = positions[:: len(positions) // _SAMPLE + 1]
+        while self._places < 4 and np.abs(sample - sample.round(self._places)).max() >= 1e-7:
+            self._places += 1
+        self._farthest = max(self._farthest, float(np.abs(sample).max()))
+        # Networks round a yaw to parts of a turn.
+        self._yaw_step = float(np.diff(np.unique(yaws)).min(initial=self._yaw_step))
+
+    def _learn_facing(self, timed: Timed, moves: Floats) -> None:
+        faced = np.isfinite(timed.window.rows["yaw"][:-1])
+        moving = faced & timed.timeline.joined & (np.hypot(*moves.T[:2]) > _MOVING)
+        if moving.any():
+            travel, up = _travel(timed, moves, moving), self.given.up_axis
+            fits = self.facing is not None and agreement(travel, self.facing, up) > _FITS
+            both = zip(self._travel, travel, strict=True)
+            self._travel = Travel(*(np.concatenate(pair)[-_SAMPLE:] for pair in both))
+            self._unfitted += len(travel.angles)
+            young = len(self._travel.angles) < _SAMPLE
+            if not fits or (young and 4 * self._unfitted > len(self._travel.angles)):
+                self.facing, self._unfitted = self._fitted(self._travel), 0
+                self.better_axes = self.facing.better_axes
+        elif self.facing is None and faced.any():
+            self.facing = self._fitted(_travel(timed, moves, faced))
+
+    def _fitted(self, travel: Travel) -> Facing:
+        given, shares = self.given, travel.weights / travel.weights.sum()
+        travel = travel._replace(weights=shares)
+        return settle_facing(travel, given.up_axis, given.yaw_turn, given.yaw_axes)
+
+
+def _travel(timed: Timed, moves: Floats, steps: Mask) -> Travel:
+    sample = np.flatnonzero(steps)
+    sample = sample[:: len(sample) // _SAMPLE + 1]
+    # Each player has one vote, so that a cheater with many rows cannot set the convention.
+    players = timed.window.player[sample]
+    votes = 1 / np.bincount(players).clip(20)[players]
+    headings = np.arctan2(moves[sample, 1], moves[sample, 0])
+    return Travel(timed.window.rows["yaw"][sample], headings, votes)

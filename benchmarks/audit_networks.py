@@ -1,0 +1,233 @@
+"""Whom does the audit accuse, and whom does it catch, behind each network?
+
+    python benchmarks/audit_networks.py honest|cheats|smallest|gaps [--config FILE] [--course FILE]
+
+Play is recorded once, put through every network at 10 to 60 rows a second, and audited by the
+command with its default options. Without --config, half of it has Roblox's settings.
+"""
+
+import argparse
+import contextlib
+import io
+import itertools
+import json
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from players import ROBLOX, SCENES, Match, play, scene  # type: ignore[import-not-found]
+
+import railgrind
+from railgrind.audit.networks import NETWORKS, Traffic, faster, lag_switch, send, sparse_rows
+from railgrind.cli.main import main as railgrind_main
+from railgrind.common.progress import track
+
+RATES = (20, 10, 30, 60, 20, 15)  # rows a second, by player
+SECONDS = 120
+CHEAT_SCENES = (
+    ("trained", "Cornering"),
+    ("trained", "GrindRace"),
+    ("keyboard", "Cornering"),
+    ("keyboard", "skate-park"),
+    ("keyboard", "hills"),
+)
+SHARES = (0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3)
+
+Table = dict[str, dict[str, str]]  # by row and column
+
+
+class Game(NamedTuple):
+    config: railgrind.Config
+    driver: str
+    task: str
+    course: railgrind.Course
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self.options, self.folder = options, folder
+        self.recorded: dict[tuple[Any, ...], Any] = {}
+        self.rng = np.random.default_rng(options.seed)
+
+    def games(self, scenes: Iterable[tuple[str, str]]) -> Iterator[Game]:
+        options = self.options
+        configs = [railgrind.Config(), railgrind.Config(**ROBLOX)]
+        for config in [railgrind.Config.load(options.config)] if options.config else configs:
+            if options.course:
+                yield Game(config, "keyboard", "Sandbox", railgrind.Course.load(options.course))
+                continue
+            for driver, place in scenes:
+                yield Game(config, driver, *scene(place, int(self.rng.integers(2**31))))
+
+    def record(self, game: Game, players: int, limit: str = "speed", share: float = 0.0) -> Match:
+        config = faster(game.config, limit, share)
+        seed = int(self.rng.integers(2**31))
+        return play(game.task, game.course, game.driver, config, players, SECONDS, seed)
+
+    def sent(self, plays: Iterable[Any], network: str, timer: float = 1.0) -> list[Traffic]:
+        pairs = zip(plays, itertools.cycle(RATES))
+        return [send(each, network, self.rng, rate, timer) for each, rate in pairs]
+
+    def audit(
+        self,
+        game: Game,
+        traffic: list[Traffic],
+        clock: bool,
+        on_course: bool,
+        declared: bool = True,
+    ) -> list[dict[str, Any]]:
+        """The `players` of the report."""
+        rows = []
+        for player, (time, pose, client_time) in enumerate(traffic):
+            # The server marks the first row that it gets of each life.
+            respawns = np.diff(np.maximum.accumulate(pose[:, 4]), prepend=pose[0, 4]) > 0
+            rows.append(
+                np.column_stack([0 * time + player, time, pose[:, :4], client_time, respawns])
+            )
+        log, settings, course = (self.folder / name for name in ("log.csv", "game.toml", "at.toml"))
+        header = f"player,time,x,y,z,yaw,client_time,{'respawn' if declared else 'note'}"
+        formats = "%d,%.4f,%.3f,%.3f,%.3f,%.4f,%.4f,%d"
+        np.savetxt(log, np.concatenate(rows), formats, header=header, comments="")
+        game.config.save(settings)
+        words = ["audit", str(log), "--json", "--config", str(settings), "--up", "z"]
+        words += [] if clock else ["--client-time", "none"]
+        if on_course:
+            game.course.save(course)
+            words += ["--course", str(course)]
+        with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.suppress(SystemExit):
+            railgrind_main(words)
+        players: list[dict[str, Any]] = json.loads(out.getvalue())["players"]
+        return players
+
+    def flagged(self, game: Game, traffic: list[Traffic], clock: bool, on_course: bool) -> int:
+        return sum(each["violations"] > 0 for each in self.audit(game, traffic, clock, on_course))
+
+
+def honest(bench: Bench) -> Table:
+    """Players flagged. Half of the audits are given the course."""
+    games, counts, players = list(bench.games(SCENES)), Counter[tuple[str, bool]](), 0
+    for number, game in enumerate(track(games, len(games), "honest")):
+        plays = bench.record(game, -(-bench.options.players // len(games))).plays
+        players += len(plays)
+        for turn, network in enumerate(NETWORKS):
+            traffic = bench.sent(plays, network)
+            for clock in (True, False):
+                found = bench.flagged(game, traffic, clock, (number + turn + clock) % 2 == 0)
+                counts[network, clock] += found
+                if found:
+                    print(f"flagged: game {number}, {network}, {clock=}", file=sys.stderr)
+    minutes = f"{players * SECONDS / 60:,.0f}"
+    return {
+        network: {
+            "Player-minutes": minutes,
+            "Flagged, with a client clock": str(counts[network, True]),
+            "With arrival times only": str(counts[network, False]),
+        }
+        for network in NETWORKS
+    }
+
+
+def cheats(bench: Bench) -> Table:
+    """The share of cheaters caught within two minutes, with the course given."""
+    columns = {
+        "+3% speed": ("speed", 0.03, True),
+        "+10% turn": ("turn", 0.1, True),
+        "+5% timer": ("timer", 0.05, True),
+        "+10% speed, arrival times only": ("speed", 0.1, False),
+    }
+    games = list(bench.games(CHEAT_SCENES))
+    shares = {name: _caught(bench, games, *cheat) for name, cheat in columns.items()}
+    return {net: {name: f"{shares[name][net]:.0%}" for name in columns} for net in NETWORKS}
+
+
+def smallest(bench: Bench) -> Table:
+    """The least of SHARES at which every cheater is caught within two minutes, on circuits."""
+    games = list(itertools.islice(bench.games(CHEAT_SCENES[0:3:2]), 2))
+    table: Table = {}
+    for limit, clock in itertools.product(("speed", "turn", "timer"), (True, False)):
+        name, waiting = f"{limit}{'' if clock else ', arrival times only'}", list(NETWORKS)
+        for share in SHARES:
+            caught = _caught(bench, games, limit, share, clock, waiting)
+            for network in list(waiting):
+                table.setdefault(network, {})[name] = f"over {share:.0%}"
+                if caught[network] >= 0.95:
+                    table[network][name] = f"{share:.0%}"
+                    waiting.remove(network)
+            if not waiting:
+                break
+    return table
+
+
+def gaps(bench: Bench) -> Table:
+    """Lag switches that end out of reach, and sparse rows of play at twice the pace."""
+    counts, rng = Counter[tuple[str, str]](), bench.rng
+    games = list(bench.games(CHEAT_SCENES[:2]))
+    recorded = [(game, bench.record(game, len(RATES)).plays) for game in games]
+    for (game, plays), network in itertools.product(recorded, NETWORKS):
+        top = game.config.gait.top_speed
+        switched = [
+            lag_switch(each, rng.uniform(5, 20), t := rng.uniform(0.6, 3), 2 * top * (t + 0.5))
+            for each in plays
+        ]
+        sparse = [sparse_rows(each, rng.uniform(0.6, 2), 2.0) for each in plays]
+        for (name, cheated), clock in itertools.product(
+            (("Lag switch", switched), ("Sparse rows", sparse)), (True, False)
+        ):
+            traffic = bench.sent(cheated, network)
+            counts[network, f"{name}, caught"] += bench.flagged(game, traffic, clock, False)
+            players = bench.audit(game, traffic, clock, False, declared=False)
+            shown = sum(each["violations"] + each["unexplained"] > 0 for each in players)
+            counts[network, f"{name}, not clean when undeclared"] += shown
+    table: Table = {}
+    for (network, name), count in counts.items():
+        table.setdefault(network, {})[name] = f"{count} of {2 * len(games) * len(RATES)}"
+    return table
+
+
+def _caught(
+    bench: Bench,
+    games: list[Game],
+    limit: str,
+    share: float,
+    clock: bool,
+    networks: Iterable[str] = NETWORKS,
+) -> dict[str, float]:
+    counts, is_timer = Counter[str](), limit == "timer"
+    for number, game in enumerate(track(games, len(games), f"{limit} +{share:.0%}")):
+        key = (number, *(("speed", 0.0) if is_timer else (limit, share)))
+        if key not in bench.recorded:
+            bench.recorded[key] = bench.record(game, len(RATES), *key[1:]).plays
+        plays = bench.recorded[key]
+        for network in networks:
+            traffic = bench.sent(plays, network, 1 + share * is_timer)
+            counts[network] += bench.flagged(game, traffic, clock, True)
+    return {network: counts[network] / (len(games) * len(RATES)) for network in networks}
+
+
+TABLES: dict[str, Callable[[Bench], Table]] = {
+    each.__name__: each for each in (honest, cheats, smallest, gaps)
+}
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=TABLES)
+    parser.add_argument("--config", help="your game's settings")
+    parser.add_argument("--course", help="your level, for the keyboard-like driver to roam")
+    parser.add_argument("--players", type=int, default=500, help="honest ones, of two minutes each")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args(arguments)
+    with tempfile.TemporaryDirectory() as folder:
+        table = TABLES[options.table](Bench(options, Path(folder)))
+    headings = ["Network", *next(iter(table.values()))]
+    print(f"| {' | '.join(headings)} |\n{'| --- ' * len(headings)}|")
+    for network, cells in table.items():
+        print(f"| `{network}` | {' | '.join(cells.values())} |")
+
+
+if __name__ == "__main__":
+    main()
