@@ -51,7 +51,11 @@ def high_jumps(log: Log, footing: Footing, config: Config) -> list[Breach]:
     take_offs = latest(touched)[:-1]
     # It may have left the ground in any of the steps that were near it since it last ran.
     since = latest(footing.grounded | ~slopes.touching)
-    obstacles, climbs = running_total(~footing.free), -least_since(-slopes.climb, since)[take_offs]
+    # Or it only flew past, at the rate at which it came.
+    came = np.maximum(log.moves[:, 2], 0.0) / np.maximum(log.timeline.shortest, config.physics.dt)
+    came = (came * ~footing.grounded)[since] * slopes.touching
+    climbs = np.maximum(-least_since(-slopes.climb, since), came)[take_offs]
+    obstacles = running_total(~footing.free)
     rise = log.position[1:, 2] - log.position[take_offs, 2]
     unaided = touched[take_offs] & (obstacles[1:] == obstacles[take_offs])
     highest = (config.jump.speed + climbs) ** 2 / (2 * gravity)

@@ -90,6 +90,8 @@ class Running:
         rough = running_total(~(self._footing.grounded & brisk))
         lately = self._fastest_turns  # the highest cap in the longest span that ends with each step
         if timeline.lag is not None:
+            unseen = timeline.first[:-1] == timeline.steps[0]  # it may have stood still before
+            lately = np.where(unseen, self._config.turning.base_rate, lately)
             lately = -least_since(-lately, timeline.earlier(SPANS[-1] + _SPEED_SPAN)[:-1])
 
         def measure(starts: Rows, ends: Rows) -> Measured:
@@ -100,6 +102,9 @@ class Running:
             is_plain = log.exact[starts] & (rough[ends] == rough[starts])
             error = np.where(is_plain, min(timeline.error, self._dt / 2), timeline.error)
             slack = edges * (error + self._dt / 4) + self._errors.yaw
+            # At a crawl, a row that was overtaken may not show it, and so be later than it seems.
+            crawled = lately[ends - 1] >= self._config.turning.base_rate / 2
+            over += timeline.under(starts, starts) * crawled
             late = 2 * lately[ends - 1] * (1 + over / (2 * seconds))
             slack += over * np.minimum(late, self._config.turning.base_rate)
             return Measured(angle / seconds, most / seconds, angle > most * (1 + MARGIN) + slack)

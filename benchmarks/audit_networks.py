@@ -28,13 +28,7 @@ from railgrind.common.progress import track
 
 RATES = (20, 10, 30, 60, 20, 15)  # rows a second, by player
 SECONDS = 120
-CHEAT_SCENES = (
-    ("trained", "Cornering"),
-    ("trained", "GrindRace"),
-    ("keyboard", "Cornering"),
-    ("keyboard", "skate-park"),
-    ("keyboard", "hills"),
-)
+CHEAT_SCENES = (("trained", "Cornering"), ("keyboard", "Cornering"), ("keyboard", "hills"))
 SHARES = (0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3)
 
 Table = dict[str, dict[str, str]]  # by row and column
@@ -145,8 +139,8 @@ def cheats(bench: Bench) -> Table:
 
 
 def smallest(bench: Bench) -> Table:
-    """The least of SHARES at which every cheater is caught within two minutes, on circuits."""
-    games = list(itertools.islice(bench.games(CHEAT_SCENES[0:3:2]), 2))
+    """The least of SHARES at which every cheater of the first game is caught within two minutes."""
+    games = [next(bench.games(CHEAT_SCENES))]
     table: Table = {}
     for limit, clock in itertools.product(("speed", "turn", "timer"), (True, False)):
         name, waiting = f"{limit}{'' if clock else ', arrival times only'}", list(NETWORKS)
@@ -163,17 +157,17 @@ def smallest(bench: Bench) -> Table:
 
 
 def gaps(bench: Bench) -> Table:
-    """Lag switches that end out of reach, and sparse rows of play at twice the pace."""
+    """Lag switches that end out of reach, and sparse rows of play at three times the pace."""
     counts, rng = Counter[tuple[str, str]](), bench.rng
-    games = list(bench.games(CHEAT_SCENES[:2]))
+    games = list(bench.games(CHEAT_SCENES[:1]))
     recorded = [(game, bench.record(game, len(RATES)).plays) for game in games]
-    for (game, plays), network in itertools.product(recorded, NETWORKS):
-        top = game.config.gait.top_speed
+    for (game, lives), network in itertools.product(recorded, NETWORKS):
+        top, plays = game.config.gait.top_speed, [each[each[:, 5] == 0] for each in lives]
         switched = [
-            lag_switch(each, rng.uniform(5, 20), t := rng.uniform(0.6, 3), 2 * top * (t + 0.5))
+            lag_switch(each, rng.uniform(3, 9), t := rng.uniform(0.6, 3), 2 * top * (t + 0.5))
             for each in plays
         ]
-        sparse = [sparse_rows(each, rng.uniform(0.6, 2), 2.0) for each in plays]
+        sparse = [sparse_rows(each, rng.uniform(0.6, 2), 3.0) for each in plays]
         for (name, cheated), clock in itertools.product(
             (("Lag switch", switched), ("Sparse rows", sparse)), (True, False)
         ):

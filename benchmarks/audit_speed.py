@@ -1,6 +1,6 @@
 """What the audit costs: `Auditor` for 200 players, its memory over a day, and a large file.
 
-python benchmarks/audit_speed.py live|day|file
+python benchmarks/audit_speed.py live|day [HOURS]|file
 """
 
 import contextlib
@@ -84,4 +84,4 @@ def file() -> None:
 
 
 if __name__ == "__main__":
-    {"live": live, "day": day, "file": file}[sys.argv[1]]()  # type: ignore[operator]
+    {"live": live, "day": day, "file": file}[sys.argv[1]](*map(float, sys.argv[2:]))  # type: ignore[operator]
