@@ -157,7 +157,7 @@ def smallest(bench: Bench) -> Table:
 
 
 def gaps(bench: Bench) -> Table:
-    """Lag switches that end out of reach, and sparse rows of play at three times the pace."""
+    """Lag switches on a lap that end out of reach, and sparse rows of a sprint that is 50% fast."""
     counts, rng = Counter[tuple[str, str]](), bench.rng
     games = list(bench.games(CHEAT_SCENES[:1]))
     recorded = [(game, bench.record(game, len(RATES)).plays) for game in games]
@@ -167,7 +167,8 @@ def gaps(bench: Bench) -> Table:
             lag_switch(each, rng.uniform(3, 9), t := rng.uniform(0.6, 3), 2 * top * (t + 0.5))
             for each in plays
         ]
-        sparse = [sparse_rows(each, rng.uniform(0.6, 2), 3.0) for each in plays]
+        sprint = np.outer(np.arange(0, 30, 1 / 60), (1, top, 0, 0, 0, 0))
+        sparse = [sparse_rows(sprint, rng.uniform(0.6, 2), 1.5) for _ in plays]
         for (name, cheated), clock in itertools.product(
             (("Lag switch", switched), ("Sparse rows", sparse)), (True, False)
         ):
