@@ -160,7 +160,7 @@ def _run(
     careful = np.maximum(careful, 1.0 * (np.abs(bearing) < 0.12))  # its aim is on the platform
     careful = np.minimum(careful, 2.0 / np.maximum(np.abs(bearing), 0.1))
     lined_up = (back == 0) & (np.abs(bearing) < 0.12)
-    radius = distance / (2 * np.abs(np.sin(bearing)) + 1e-9)
+    radius = np.abs(distance) / (2 * np.abs(np.sin(bearing)) + 1e-9)
     too_fast = ~lined_up & (speed > corner_speed(radius, config.turning))
     throttle = np.where(lined_up, 1.0, 2 * careful * ~too_fast / config.gait.sprint_speed - 1)
     flight = flight_distance(speed, config.jump.speed, branch.drop, config.physics.gravity)

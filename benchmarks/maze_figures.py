@@ -19,7 +19,7 @@ from railgrind.sim.geometry import build_geometry
 from railgrind.viewer.plots.ground import draw_ground
 
 _RAIL_MAZE = "railgrind/RailMaze-v0"
-_LEVEL = 0  # of the test split, for the map
+_LEVEL = 7  # of the test split, for the map
 _METRES = {"reward": {"progress": 1, "time": 0, "jump": 0, "finish": 0, "fail": 0}}
 _BLUE, _ORANGE, _GREEN, _RED, _PINK = "#0072b2", "#e69f00", "#009e73", "#d00000", "#cc79a7"
 
@@ -27,7 +27,7 @@ _BLUE, _ORANGE, _GREEN, _RED, _PINK = "#0072b2", "#e69f00", "#009e73", "#d00000"
 def draw_map(picture: str) -> None:
     env: Any = gym.make(_RAIL_MAZE, split="test").unwrapped
     env.reset(options={"level": _LEVEL})
-    course, figure = env.course, Figure(figsize=(13, 5), layout="constrained")
+    course, figure = env.course, Figure(figsize=(13, 6), layout="constrained")
     links = build_geometry(course, "maze", env.config).links
     above, side = figure.subplots(2, sharex=True, height_ratios=(3, 1))
     for axes, view in ((above, (0, 1)), (side, (0, 2))):
@@ -79,16 +79,17 @@ def draw_gap(picture: str, *runs: str) -> None:
 def compare_speed() -> None:
     """Of 64 validated envs under their shipped policies. Resets count; the policy does not."""
     seconds = {_RAIL_MAZE: 0.0, "railgrind/GrindRace-v0": 0.0}
-    steps = 2000  # of each env, so about two mazes
-    for env_id in [*seconds] * 2:
+    steps = 1500  # of each env; a maze takes about 1,000
+    for env_id in seconds:
         policy = railgrind.load_policy(env_id)
         with closing(railgrind.VectorServerValidation(gym.make_vec(env_id, 64))) as envs:
             observations, _ = envs.reset(seed=0)
+            envs.step(policy(observations))  # loads the kernels
             for _ in range(steps):
                 actions, began = policy(observations), process_time()
                 observations = envs.step(actions)[0]
                 seconds[env_id] += process_time() - began
-    maze, race = (2 * 64 * steps / each for each in seconds.values())
+    maze, race = (64 * steps / each for each in seconds.values())
     print(f"{maze:,.0f} steps a second, which is {maze / race:.2f} of GrindRace's")
 
 

@@ -1,12 +1,10 @@
-"""How far short rules get in RailMaze, on the 200 test levels: `maze_rule.py [DIFFICULTY]`
+"""How far a rule of ten lines gets in RailMaze, on 200 test levels: `maze_rule.py [DIFFICULTY]`
 
-A rule is handed the observation by name, in metres and radians, which does not count toward its
-lines. The constants were chosen on train levels.
+The rule is handed the observation by name, in metres and radians, which does not count toward its
+lines.
 """
 
 import sys
-from collections.abc import Callable
-from functools import partial
 from math import sqrt
 from types import SimpleNamespace as Seen
 from typing import Any
@@ -18,11 +16,6 @@ from railgrind.common.schema import Floats
 from railgrind.envs.terms.blocks import DISTANCE_UNIT, OFFSET_UNIT
 
 Action = tuple[float, float, float]
-
-
-def one_line(s: Seen) -> Action:
-    """What finishes RailGrind: steer at the rail, sprint, and jump near the end."""
-    return 0.6 * s.branches[0].left, 1, 1 if s.grinding and s.to_rail_exit < 1.2 else -1
 
 
 def ten_lines(s: Seen) -> Action:
@@ -49,22 +42,19 @@ _BRANCH = [name.removeprefix("branch_0_") for name in _NAMES if name.startswith(
 _FIRSTS = range(_NAMES.index("branch_0_along"), len(_NAMES), len(_BRANCH))
 
 
-def drive(rule: Callable[[Seen], Action], observations: Floats) -> Any:
+def drive(observations: Floats) -> Any:
     actions = []
     for row in (observations * _SCALES).tolist():
         seen = Seen(**dict(zip(_NAMES[: _FIRSTS[0]], row, strict=False)))
         firsts = _FIRSTS[: max(round(seen.branches * len(_FIRSTS)), 1)]
         seen.branches = [Seen(**dict(zip(_BRANCH, row[k:], strict=False))) for k in firsts]
-        actions.append(rule(seen))
+        actions.append(ten_lines(seen))
     return np.array(actions, np.float32)
 
 
 def main(difficulty: str = "0.5") -> None:
-    for rule in (one_line, ten_lines):
-        score = railgrind.evaluate(partial(drive, rule), "RailMaze", difficulty=float(difficulty))
-        print(
-            f"{rule.__name__}: finished {score.success_rate:.1%}, in {score.mean_time or 0:.1f} s"
-        )
+    score = railgrind.evaluate(drive, "RailMaze", difficulty=float(difficulty))
+    print(f"finished {score.success_rate:.1%}, in {score.mean_time or 0:.1f} s")
 
 
 if __name__ == "__main__":

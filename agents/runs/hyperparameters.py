@@ -96,10 +96,11 @@ BY_CONTROLS: dict[str, Layer] = {
     "stick": {algo: {"action_bias": (0.0, 0.0, 0.0, -1.0)} for algo in ("ppo", "sac")},
 }
 
+# In a maze most early jumps end in a fall. An agent that paid dearly for those would stop jumping.
 BY_TASK: dict[tuple[str, str], Layer] = {
     ("railgrind/RailMaze-v0", "ppo"): {
         "train": {"steps": 10_000_000},
-        "ppo": {"gamma": 0.99, "n_steps": 64, "gae_lambda": 0.92, "ent_coef": 0.01},
+        "ppo": {"gamma": 0.99, "ent_coef": 0.01},
         "reward": {"fail": -1.0, "jump": 0.0},
     },
 }

@@ -1,7 +1,7 @@
 """The scripts that make the shipped policies, cut short."""
 
 import railgrind
-from railgrind.recipes import cornering, grind_race
+from railgrind.recipes import cornering, grind_race, rail_maze
 
 
 def test_following_the_gradient_learns_to_corner(tmp_path):
@@ -17,3 +17,13 @@ def test_a_policy_that_was_charged_for_detours_is_labelled_as_grind_races(tmp_pa
     policy = railgrind.load_policy(tmp_path / "GrindRace-v0.onnx")
     assert policy.env_id == "railgrind/GrindRace-v0"
     assert policy.env_keywords["config"] == railgrind.Config()
+
+
+def test_imitation_learns_to_clear_the_first_gap_of_a_maze(tmp_path):
+    small = {"train": {"env": "RailMaze", "steps": 512}, "ppo": {"n_envs": 8, "net_arch": (32, 32)}}
+    small["ppo"] |= {"learning_rate": 1e-5, "n_steps": 32, "batch_size": 256}
+    rail_maze.make(tmp_path / "policy.onnx", small, lessons=300)
+    policy = railgrind.load_policy(tmp_path / "policy.onnx")
+    metres = {"reward": {"progress": 1, "time": 0, "jump": 0, "fail": 0}}
+    score = railgrind.evaluate(policy, "RailMaze", episodes=4, config=metres, max_episode_steps=120)
+    assert score.mean_return > 55

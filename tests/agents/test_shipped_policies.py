@@ -6,7 +6,7 @@ from statistics import fmean
 
 import gymnasium as gym
 import pytest
-from rig import CORNERING, GRIND_RACE, RAIL_GRIND, TASKS
+from rig import CORNERING, GRIND_RACE, RAIL_GRIND, RAIL_MAZE, TASKS
 
 import railgrind
 from railgrind.cli.main import main
@@ -48,6 +48,14 @@ def test_cornering(capsys):
 
 def test_rail_grind(capsys):
     assert evaluated(RAIL_GRIND, capsys)["success_rate"] >= 0.97
+
+
+def test_rail_maze():
+    """The scripted driver, which is slow to run, takes 73.5 s."""
+    score = railgrind.evaluate(railgrind.load_policy(RAIL_MAZE), RAIL_MAZE)
+    assert (score.episodes, score.violations) == (200, 0)
+    assert score.success_rate >= 0.9
+    assert score.mean_time <= 67
 
 
 def test_grind_race(capsys):

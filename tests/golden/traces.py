@@ -68,6 +68,8 @@ SCENARIOS = {
     "cornering": Scenario("Cornering", "shipped", "finished", server=_STRICT),
     "rail-grind": Scenario("RailGrind", "shipped", "finished", keywords={"split": "test"}),
     "grind-race": Scenario("GrindRace", "shipped", "finished", seed=1, server=_STRICT),
+    "rail-maze": Scenario("RailMaze", "shipped", "finished", server=_STRICT),
+    "rail-maze-hardest": Scenario("RailMaze", "noisy", "fell", keywords={"difficulty": 1}),
     "sandbox": Scenario("Sandbox", "wandering", None, 100),
     "cornering-noisy": Scenario("Cornering", "noisy", None, 200, 2, {"split": "test"}, _TURN),
     "grind-race-noisy": Scenario("GrindRace", "noisy", None, 300, 3, {"split": "test"}),
