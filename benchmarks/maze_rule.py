@@ -20,7 +20,7 @@ Action = tuple[float, float, float]
 
 def ten_lines(s: Seen) -> Action:
     air = lambda b: (5 + sqrt(max(45 - 19.6 * b.next_rise, 0))) / 9.8 + b.next_slope  # noqa: E731
-    b = max(s.branches, key=lambda b: (16 - b.next_run_up / 4) * air(b) - b.next_gap)
+    b = max(s.branches, key=lambda b: (16 - b.next_run_up / 4) * air(b) - b.next_gap)  # type: ignore[no-untyped-call]
     roll = b.room < 9 and not s.to_ring and b.gap < (25 if s.rail_slope > 0.2 else 13)
     level = (-1 if b.gap < 7 else 0) if roll and b.up < -4.5 and not s.on_zipline else 1
     throttle = -0.6 if s.supported and abs(b.bearing) > 0.15 else level

@@ -69,7 +69,7 @@ class Teacher:
         return _cut_corners(seen, best, self._driver(narrowed))
 
 
-def _cut_corners(seen: Seen, best: Any, actions: Floats) -> Floats:
+def _cut_corners(seen: Seen, best: Any, actions: Any) -> Any:
     """The driver stops before it turns on a platform. With room, this does both at once."""
     gap, forward = (best.choose(of_branches(seen, n, DISTANCE_UNIT)) for n in ("gap", "forward"))
     bearing, angle = (best.choose(of_branches(seen, n, np.pi)) for n in ("bearing", "angle"))
@@ -114,7 +114,7 @@ def imitate(model: Any, lessons: int) -> None:
             answers = teacher(asked)
             actions = actor(torch.from_numpy(normaliser.normalize_obs(asked)))
             model.policy.zero_grad()
-            _mistakes(actions, torch.from_numpy(answers)).mean().backward()
+            torch.autograd.backward(_mistakes(actions, torch.from_numpy(answers)).mean())
             update_learning_rate(model.policy.optimizer, _LESSON_RATE * min(20 * done, 1 - done))
             model.policy.optimizer.step()
 
@@ -137,7 +137,7 @@ class Memory:
         self._at_forks[self._forks : self._forks + len(at_forks)] = at_forks
         self._count, self._forks = self._count + len(seen), self._forks + len(at_forks)
 
-    def sample(self, rng: np.random.Generator) -> Floats:
+    def sample(self, rng: np.random.Generator) -> Any:
         """Half are at a fork, whose branches lead to what those of another fork did."""
         usual = self._all[rng.integers(self._count, size=_LESSON_BATCH // 2)]
         if not self._forks:
