@@ -14,8 +14,10 @@ from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
 from railgrind.config import Config, ConfigLike
 from railgrind.controllers.kinematics import corner_speed, flight_distance, speed_after, turn_radius
+from railgrind.controllers.settings import Gait, Turning
 from railgrind.envs.controls import Controls
 from railgrind.envs.keywords import episode_keywords, read_keywords
+from railgrind.envs.sensors.sensing import Sensor
 from railgrind.envs.tasks.task import Task
 from railgrind.envs.terms.blocks import (
     CLEARANCE_UNIT,
@@ -25,10 +27,13 @@ from railgrind.envs.terms.blocks import (
     SPEED_UNIT,
 )
 from railgrind.envs.terms.body import BODY, GRIND
+from railgrind.envs.terms.conditions import CONDITIONS, SETTING_NAMES, USUAL_SETTINGS
 from railgrind.envs.terms.maze import BRANCHES, WAY
 from railgrind.envs.terms.rails import GAP, NEXT_RAIL, RAIL_SIGHT, ROUTE
 from railgrind.envs.terms.term import Observation
+from railgrind.envs.terms.terrain import OBSTACLE_SIGHT, OBSTACLES
 from railgrind.envs.terms.track import SLOWEST_JUDGED, STRETCH_ENDS, TRACK
+from railgrind.rails.settings import Grind
 
 _Seen = dict[str, Floats]  # each built-in observation, for a batch of bodies
 _Action = tuple[Floats, Floats, NDArray[np.bool_]]  # steer, throttle, jump
@@ -36,6 +41,7 @@ _Action = tuple[Floats, Floats, NDArray[np.bool_]]  # steer, throttle, jump
 _ENDS = np.array(STRETCH_ENDS)
 _STARTS = np.append(0.0, _ENDS[:-1])
 _LOCK_USED = 0.92  # of the turn cap in a corner; the rest is for corrections
+_OBSTACLE_SPEED = 6.0  # m/s
 _LANDING_MARGIN = 1.5  # m onto the next rail
 
 
@@ -60,6 +66,8 @@ def scripted_policy(
         )
     if keywords.controls is not Controls.STEER:
         raise InputError('the scripted drivers use controls="steer"')
+    if keywords.sensor is not Sensor.FEATURES:
+        raise InputError('the scripted drivers use observation="features"')
     shown = [term.function for term in keywords.observations]
     places = {term.name: shown.index(term.function) for term in driver.needs}
     step_time = keywords.action_repeat * keywords.config.physics.dt
@@ -102,10 +110,14 @@ def _full_lock_radius(speed: Floats, config: Config) -> Floats:
 
 def _safe_speed(seen: _Seen, config: Config, unbraked: Floats | float) -> Floats:
     """The most, in m/s, that the bends ahead allow, if the brakes come on after so many metres."""
-    curvature = np.maximum(np.abs(_ahead(seen, "curvature")) * CURVATURE_UNIT, 1e-6)
+    curvature = np.maximum(np.abs(_ahead(seen, "curvature").T) * CURVATURE_UNIT, 1e-6)
     limits = corner_speed(_LOCK_USED / curvature, config.turning)
-    room = np.maximum(_STARTS - unbraked, 0.0)
-    return np.asarray(speed_after(limits, min(config.gait.deceleration, 1e3), room).min(axis=1))
+    room = np.maximum(_STARTS[:, None] - unbraked, 0.0)
+    return np.asarray(speed_after(limits, _brakes(config), room).min(axis=0))
+
+
+def _brakes(config: Config) -> Any:
+    return np.minimum(config.gait.deceleration, 1e3)
 
 
 def _between_walls(seen: _Seen, steer: Floats, reach: Floats) -> Floats:
@@ -118,7 +130,7 @@ def _between_walls(seen: _Seen, steer: Floats, reach: Floats) -> Floats:
     return steer
 
 
-def _look_ahead_driver(seen: _Seen, config: Config, step_time: float) -> _Action:
+def _look_ahead_driver(seen: _Seen, config: Config, step_time: Any) -> _Action:
     """Aim at the middle of the track a little ahead, and brake in time for each bend."""
     speed = seen["speed"] * SPEED_UNIT
     middles = (_unsquashed(_ahead(seen, "left_wall")) + _unsquashed(_ahead(seen, "right_wall"))) / 2
@@ -126,7 +138,7 @@ def _look_ahead_driver(seen: _Seen, config: Config, step_time: float) -> _Action
     weights = np.column_stack([np.interp(reach, _ENDS, row) for row in np.eye(len(_ENDS))])
     steer = _between_walls(seen, (weights * middles).sum(axis=1), reach)
 
-    wanted = _safe_speed(seen, config, step_time * speed[:, None])
+    wanted = _safe_speed(seen, config, step_time * speed)
     wanted = np.where(
         np.abs(steer) > 1.0, np.minimum(wanted, speed / np.abs(steer).clip(1)), wanted
     )
@@ -137,7 +149,7 @@ def _look_ahead_driver(seen: _Seen, config: Config, step_time: float) -> _Action
     return steer, 2 * wanted / config.gait.sprint_speed - 1, np.zeros(len(speed), np.bool_)
 
 
-def _race_driver(seen: _Seen, config: Config, step_time: float) -> _Action:
+def _race_driver(seen: _Seen, config: Config, step_time: Any) -> _Action:
     """The look-ahead driver, which also runs onto low shortcuts and steers round detours."""
     steer, throttle, jump = _look_ahead_driver(seen, config, step_time)
     speed = seen["speed"] * SPEED_UNIT
@@ -163,6 +175,52 @@ def _race_driver(seen: _Seen, config: Config, step_time: float) -> _Action:
     return np.where(grinding, 0.0, steer), np.where(grinding, level, throttle), jump
 
 
+def _hill_driver(seen: _Seen, config: Config, step_time: float) -> _Action:
+    """The race driver under the episode's settings. It passes blocks, and runs up ramps."""
+    config = _as_observed(seen, config)
+    steer, throttle, _ = _race_driver(seen, config, step_time * (1 + 2 * seen["latency"]))
+    speed, nearness = seen["speed"] * SPEED_UNIT, seen["obstacle_nearness"]
+    distance = OBSTACLE_SIGHT - nearness * DISTANCE_UNIT
+    on_foot = (nearness > 0) & (seen["grinding"] == 0) & (seen["track_cos"] > 0.3)
+    left_gap, right_gap = (seen[f"obstacle_{side}_gap"] for side in ("left", "right"))
+    left, right = (seen[f"obstacle_{side}_offset"] for side in ("left", "right"))
+    room = config.physics.radius / CLEARANCE_UNIT
+    lane = np.where(left_gap > right_gap, left + left_gap / 2 - room, right - right_gap / 2 + room)
+    is_ramp = seen["obstacle_front_height"] * CLEARANCE_UNIT < config.ground.step_height
+    is_hurdle = ~is_ramp & (np.maximum(left_gap, right_gap) < 2 * room)
+    lane = np.where(is_ramp, (left + right) / 2, np.where(is_hurdle, 0.0, lane)) * CLEARANCE_UNIT
+
+    reach = 2.0 + 0.35 * speed
+    bend = seen["curvature_5m"] * CURVATURE_UNIT
+    toward = (2 * (lane + reach * seen["track_sin"]) / reach**2 + bend) * _full_lock_radius(
+        speed, config
+    )
+    is_close = on_foot & (distance < 9.0)
+    steer = np.where(is_close, _between_walls(seen, toward, 1.0 + 0.25 * speed), steer)
+    most = speed_after(_OBSTACLE_SPEED, _brakes(config), np.maximum(distance - 9.0, 0.0))
+    throttle = np.where(
+        on_foot, np.minimum(throttle, 2 * most / config.gait.sprint_speed - 1), throttle
+    )
+    is_below = (
+        seen["height"] * CLEARANCE_UNIT < 0.4 * seen["obstacle_front_height"] * CLEARANCE_UNIT
+    )
+    return steer, throttle, is_close & is_hurdle & is_below & (distance < 1.0 + 0.4 * speed)
+
+
+def _as_observed(seen: _Seen, config: Config) -> Config:
+    """With an array, by body, in place of each setting that the drivers use."""
+    pairs = zip(SETTING_NAMES, USUAL_SETTINGS, strict=True)
+    own = {name: usual * 2.0 ** seen[name] for name, usual in pairs}
+    speeds = tuple(own[f"rail_{level}_speed"] for level in ("stand", "fast", "sprint"))
+    return config.model_copy(
+        update={
+            "turning": config.turning.model_copy(update={k: own[k] for k in Turning.model_fields}),
+            "gait": config.gait.model_copy(update={k: own[k] for k in Gait.model_fields}),
+            "grind": Grind().model_copy(update={"speeds": speeds}),
+        }
+    )
+
+
 def _rail_jumper(seen: _Seen, config: Config, step_time: float) -> _Action:
     """Sprint, jump as soon as the next rail is safely in range, and steer for it in the air."""
     speed = seen["speed"] * SPEED_UNIT
@@ -186,6 +244,7 @@ def _rail_jumper(seen: _Seen, config: Config, step_time: float) -> _Action:
 
 _SPEED, _SUPPORTED = BODY[0], BODY[3]
 _DRIVERS = (
+    _Driver((_SPEED, *TRACK, *GRIND, *NEXT_RAIL, *OBSTACLES, *CONDITIONS), _hill_driver),
     _Driver((_SPEED, *TRACK, *GRIND, *NEXT_RAIL), _race_driver),
     _Driver((_SPEED, *TRACK), _look_ahead_driver),
     _Driver((_SPEED, _SUPPORTED, *GRIND, *ROUTE, *GAP), _rail_jumper),

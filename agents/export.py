@@ -10,6 +10,7 @@ import onnx
 import tomli_w
 from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
@@ -25,7 +26,6 @@ from railgrind.config import SETTINGS_FORMAT
 from railgrind.envs.controls import action_space
 from railgrind.envs.keywords import episode_keywords, read_keywords
 from railgrind.envs.specs import plain
-from railgrind.envs.terms.observing import observation_space
 
 _TRIAL_STEPS, _TRIAL_ENVS = 3, 16
 
@@ -51,20 +51,22 @@ def export_policy(
     env_keywords = episode_keywords(env_keywords)
     keywords = read_keywords(env_id, **env_keywords)
     for ours, theirs in (
-        (observation_space(keywords.observations), model.observation_space),
+        (keywords.observation_space, _env_space(model)),
         (action_space(keywords.controls), model.action_space),
     ):
         if type(ours) is not type(theirs) or ours.shape != theirs.shape:
             raise InputError(
                 f"the model has a {type(theirs).__name__} space of shape {theirs.shape} where "
                 f"{keywords.env_id} has a {type(ours).__name__} of shape {ours.shape}; give the id "
-                "and the controls that it was trained with"
+                "and the controls and observation that it was trained with"
             )
     kept = env_keywords.keys() - {"config", "course", "split"}
     train = {"env": keywords.env_id, "rules": rules or "none"}
     train |= {
         name: plain(env_keywords[name]) for name in sorted(kept) if env_keywords[name] is not None
     }
+    if keywords.task.randomize:  # the complete settings that are stored would hold them all fixed
+        train["randomize"] = plain(keywords.randomize)
     settings = {"format": SETTINGS_FORMAT, "train": train, **plain(keywords.config)}
     normaliser = normalize or model.get_vec_normalize_env()
     exported = as_onnx(model, normaliser, settings)
@@ -88,7 +90,9 @@ def as_onnx(model: BaseAlgorithm, normaliser: VecNormalize | None, settings: Lay
         "controls": train.controls,
         "action_repeat": train.action_repeat,
         "observations": json.dumps(
-            read_keywords(train.env, controls=train.controls).observation_names
+            read_keywords(
+                train.env, controls=train.controls, observation=train.observation
+            ).observation_names
         ),
         "steps": model.num_timesteps,
         "settings": tomli_w.dumps(settings),
@@ -105,8 +109,19 @@ def actor_as_onnx(model: BaseAlgorithm, normaliser: VecNormalize) -> bytes:
     return bytes(graph.model("railgrind", VERSION).SerializeToString())
 
 
+def _env_space(model: BaseAlgorithm) -> Any:
+    """The model's observations as the env gives them: SB3 puts a picture's colours first."""
+    space: Any = model.observation_space
+    if is_image_space(space):
+        return spaces.Box(0, 255, (*space.shape[1:], space.shape[0]), np.uint8)
+    return space
+
+
 def _add_actor(graph: Graph, model: BaseAlgorithm, normaliser: VecNormalize | None) -> str:
-    value = graph.input("observation", (model.observation_space.shape or (0,))[0])
+    value = graph.input("observation", *_env_space(model).shape)
+    if is_image_space(model.observation_space):
+        value = graph.add("Transpose", value, perm=(0, 3, 1, 2))
+        value = graph.add("Div", value, 255.0 if model.policy.normalize_images else 1.0)
     if normaliser is not None and normaliser.norm_obs:
         statistics: Any = normaliser.obs_rms
         value = graph.add("Sub", value, statistics.mean)
@@ -146,11 +161,13 @@ def _layers(module: nn.Module) -> Iterator[nn.Module]:
 
 
 def _check_alike(policy: Policy, model: BaseAlgorithm, normaliser: VecNormalize | None) -> None:
-    space: Any = model.observation_space
-    ends, shape = np.clip([space.low, space.high], -1, 1), (_TRIAL_STEPS, _TRIAL_ENVS, *space.shape)
+    space = _env_space(model)
+    most = 255 if is_image_space(space) else 1
+    ends = np.clip(np.array([space.low, space.high], np.float32), -most, most)
+    shape = (_TRIAL_STEPS, _TRIAL_ENVS, *space.shape)
     ours: Any = None
     theirs: Any = None
-    for batch in np.random.default_rng(0).uniform(ends[0], ends[1], shape).astype(np.float32):
+    for batch in np.random.default_rng(0).uniform(ends[0], ends[1], shape).astype(space.dtype):
         seen = batch if normaliser is None else normaliser.normalize_obs(batch)
         expected, theirs = model.predict(seen, theirs, deterministic=True)
         actions, ours = policy.predict(batch, ours)

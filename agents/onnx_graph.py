@@ -11,7 +11,7 @@ from railgrind.common.errors import InputError
 _OPSET = 15
 _IR_VERSION = 8
 _ACTIVATIONS = {nn.Tanh: "Tanh", nn.ReLU: "Relu", nn.Sigmoid: "Sigmoid", nn.SELU: "Selu"}
-_IDLE_LAYERS = (nn.Flatten, nn.Identity, nn.Dropout)
+_IDLE_LAYERS = (nn.Identity, nn.Dropout)
 
 
 class Graph:
@@ -23,15 +23,15 @@ class Graph:
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
 
-    def input(self, name: str, width: int) -> str:
-        self._inputs.append(_described(name, width))
+    def input(self, name: str, *shape: int) -> str:
+        self._inputs.append(_described(name, *shape))
         return name
 
     def output(self, name: str, value: str, width: int | None) -> None:
         """It comes ahead of earlier outputs. With no `width`, it is a whole number for each row."""
         (node,) = (node for node in self._nodes if node.name == value)
         node.output[0] = name
-        self._outputs.insert(0, _described(name, width))
+        self._outputs.insert(0, _described(name) if width is None else _described(name, width))
 
     def add(self, operator: str, *operands: Any, **attributes: Any) -> str:
         name = f"{operator.lower()}{len(self._nodes)}"
@@ -47,6 +47,16 @@ class Graph:
         if isinstance(layer, nn.Linear):
             bias = [] if layer.bias is None else [_array(layer.bias)]
             return self.add("Gemm", value, _array(layer.weight), *bias, transB=1)
+        if isinstance(layer, nn.Flatten):
+            return self.add("Flatten", value) if self._has_pictures else value
+        if isinstance(layer, nn.Conv2d) and not isinstance(layer.padding, str):
+            bias = [] if layer.bias is None else [_array(layer.bias)]
+            steps = {
+                "strides": layer.stride,
+                "pads": layer.padding * 2,
+                "dilations": layer.dilation,
+            }
+            return self.add("Conv", value, _array(layer.weight), *bias, group=layer.groups, **steps)
         if isinstance(layer, nn.SiLU):
             return self.add("Mul", self.add("Sigmoid", value), value)
         if isinstance(layer, nn.GELU):
@@ -73,6 +83,10 @@ class Graph:
             producer_name=producer,
             producer_version=version,
         )
+
+    @property
+    def _has_pictures(self) -> bool:
+        return any(node.op_type == "Transpose" for node in self._nodes)
 
     def _add_lstm(self, lstm: nn.LSTM, value: str) -> str:
         """One step. The state has each layer's hidden values and then its cell's."""
@@ -107,7 +121,6 @@ def _array(parameter: Any) -> Any:
     return parameter.detach().cpu().numpy()
 
 
-def _described(name: str, width: int | None) -> onnx.ValueInfoProto:
-    if width is None:
-        return onnx.helper.make_tensor_value_info(name, onnx.TensorProto.INT64, ["batch"])
-    return onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", width])
+def _described(name: str, *shape: int) -> onnx.ValueInfoProto:
+    kind = onnx.TensorProto.FLOAT if shape else onnx.TensorProto.INT64
+    return onnx.helper.make_tensor_value_info(name, kind, ["batch", *shape])

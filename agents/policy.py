@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from railgrind.agents.runs.folder import Run
-from railgrind.agents.runs.run_config import env_tables, read_train
+from railgrind.agents.runs.run_config import env_tables, laid_over, read_train
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import PathLike, check_format
 from railgrind.envs.keywords import Keywords, read_keywords
 from railgrind.envs.registry import BUILT_IN, find_id, get_task, short_name
+from railgrind.envs.sensors.sensing import PICTURE
 
 POLICY_FORMAT = 1
 RECURRENT_POLICY_FORMAT = 2  # it adds the input `state` and the output `next_state`
@@ -39,9 +40,8 @@ class Policy:
         check_format(version, RECURRENT_POLICY_FORMAT)
         settings = _fact({"settings": ""} | facts, "settings", tomllib.loads)
         named = {"env": _fact(facts, "env_id", str), "controls": _fact(facts, "controls", str)}
-        train = read_train(
-            settings, {"train": named | {"action_repeat": _fact(facts, "action_repeat", int)}}
-        )
+        named |= {"action_repeat": _fact(facts, "action_repeat", int)}
+        train = read_train(laid_over([settings, {"train": named}]))
         self.env_id: str = train.env
         self.rules: str = train.rules
         self.env_keywords = train.env_keywords(get_task(train.env).configured(env_tables(settings)))
@@ -49,7 +49,8 @@ class Policy:
         if "observations" in facts:  # a user's task may have been edited since
             self._observed = _fact(facts, "observations", lambda text: tuple(json.loads(text)))
         self._sources = _inputs_of(self._session, 1 + (version == RECURRENT_POLICY_FORMAT))
-        rows, self._inputs = self._sources[0].shape
+        rows, *shape = self._sources[0].shape
+        self._shape = tuple(shape)
         self._takes_batches = rows != 1
         if run is not None and (courses := run.courses()):
             self.env_keywords["course"] = courses
@@ -68,14 +69,16 @@ class Policy:
     ) -> tuple[Array, Array | None]:
         """As Stable-Baselines3's: the action, which is always deterministic, and the next state."""
         given = np.asarray(observation, dtype=np.float32)
-        if given.ndim not in (1, 2) or given.shape[-1] != self._inputs:
+        is_batch = given.shape != self._shape
+        if given.shape[is_batch:] != self._shape:
             raise InputError(
-                f"a {self.env_id} policy takes observations of {self._inputs} numbers, "
+                f"a {self.env_id} policy takes observations of "
+                f"{' by '.join(map(str, self._shape))} numbers, "
                 f"not an array of shape {given.shape}"
             )
         if not np.isfinite(given).all():
             raise InputError("the observation holds NaN or infinity")
-        inputs = [np.atleast_2d(given)]
+        inputs = [given if is_batch else given[None]]
         for source in self._sources[1:]:
             memory = np.zeros((len(inputs[0]), source.shape[1]), np.float32)
             if state is not None:
@@ -83,7 +86,7 @@ class Policy:
                 np.copyto(memory, state, where=starts == 0)
             inputs.append(memory)
         actions, *others = self._run(inputs)
-        return actions if given.ndim == 2 else actions[0], others[0] if inputs[1:] else None
+        return actions if is_batch else actions[0], others[0] if inputs[1:] else None
 
     def check(self, env: "gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]") -> None:
         """Raise a `ValueError` that says why, if the policy does not fit the env."""
@@ -91,8 +94,8 @@ class Policy:
         if not isinstance(theirs, Keywords):
             raise InputError(f"the policy needs a railgrind env, not {env}")
         found = {"controls": theirs.controls.name.lower(), "action_repeat": theirs.action_repeat}
-        for name, value in found.items():
-            if value != (mine := self.env_keywords[name]):
+        for name, value in (found | {"observation": theirs.sensor.name.lower()}).items():
+            if value != (mine := self.env_keywords.get(name, "features")):
                 raise InputError(f"the policy was trained with {name}={mine!r}, not {value!r}")
         if theirs.observation_names != self._observed:
             now = "that task as it is now" if theirs.env_id == self.env_id else theirs.env_id
@@ -101,9 +104,9 @@ class Policy:
             )
         vector = isinstance(env, gym.vector.VectorEnv)
         shape = getattr(env, "single_observation_space" if vector else "observation_space").shape
-        if shape != (self._inputs,):
+        if shape != self._shape:
             raise InputError(
-                f"the policy takes observations of shape ({self._inputs},); the env's are {shape}"
+                f"the policy takes observations of shape {self._shape}; the env's are {shape}"
             )
 
     def _run(self, inputs: list[Array]) -> list[Array]:
@@ -138,7 +141,13 @@ def _inputs_of(session: Any, count: int) -> list[Any]:
     for source in sources:
         rows, width, *rest = (*source.shape, None, None)[: max(len(source.shape), 2)]
         fixed_batch = isinstance(rows, int) and rows != 1
-        if source.type != "tensor(float)" or rest or not isinstance(width, int) or fixed_batch:
+        is_picture = source is sources[0] and (width, *rest) == PICTURE
+        if (
+            source.type != "tensor(float)"
+            or (rest and not is_picture)
+            or not isinstance(width, int)
+            or fixed_batch
+        ):
             raise InputError(
                 f"its input {source.name!r} must be float32 of shape [batch, n] or [1, n], "
                 f"not {source.type} of shape {source.shape}"

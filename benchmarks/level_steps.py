@@ -42,7 +42,9 @@ class Laps:
     def __init__(self, ground: dict[str, Any]) -> None:
         angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
         points = np.column_stack([40 * np.cos(angles), 30 * np.sin(angles)])
-        course = railgrind.Course(circuit={"points": points, "width": 10}, **ground)
+        course = railgrind.Course.model_validate(
+            {"circuit": {"points": points, "width": 10}} | ground
+        )
         self._envs = railgrind.VectorServerValidation(gym.make_vec(CORNERING, ENVS, course=course))
         self._observations, _ = self._envs.reset(seed=0)
         self._driver, self._noise = railgrind.scripted_policy(CORNERING), np.random.default_rng(0)

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
+import numpy as np
+
 import railgrind
 from railgrind.courses.circuit import Circuit
 
@@ -35,7 +37,7 @@ def groups(folder: Path) -> dict[str, list[railgrind.Course]]:
         return circuit
 
     def for_model_cars(circuit: Circuit) -> Circuit:
-        halves = [_MODEL_WIDTH / 2] * len(circuit.points)
+        halves = np.full(len(circuit.points), _MODEL_WIDTH / 2)
         return Circuit(points=circuit.points, left_widths=halves, right_widths=halves)
 
     circuits = {

@@ -108,7 +108,7 @@ class Referee:
             most = max(min(was + gait.acceleration / self._hz, top), least)
 
         turn = _angle(before.forward, after.forward)
-        is_plain = self._is_plain(touches, normal, running or jumped)
+        is_plain = self._is_plain(touches, before, running or jumped)
         moved = (after.centre - before.centre) * self._hz
         along = moved * (1, 1, 0)
         along[2] = -(along @ normal) / normal[2] if running else 0.0
@@ -137,7 +137,8 @@ class Referee:
         # A take-off turns in its surface, which changes the rate at which it climbs.
         fall = launch[2] - self._sag - (along - launch)[:2] @ normal[:2] / normal[2]
         if running:
-            if after.velocity @ normal > max(before.velocity @ normal, 0.0) + RESTING:
+            rise = after.velocity @ normal - max(before.velocity @ normal, 0.0)
+            if rise > RESTING + SETTLING * self._hz:
                 yield "vertical"
         elif resting:  # the ground may stop a fall, and pushes the body out of itself
             if after.velocity[2] > max(fall, 0.0) + EXACT:
@@ -149,11 +150,12 @@ class Referee:
         if not lands and unexplained > RESTING + SETTLING * self._hz:
             yield "acceleration"  # the env would go on from a velocity that Bullet did not give
 
-    def _is_plain(self, touches: Touches, normal: Any, on_foot: bool) -> bool:
+    def _is_plain(self, touches: Touches, before: Pose, on_foot: bool) -> bool:
         """Whether the body meets nothing in this tick but the one plane that it stands on."""
         if not len(touches.points):
             return not on_foot
-        is_fast = touches.travel >= self._radius - self._sag / self._hz  # then it is stopped short
+        normal, speed = before.normal, np.linalg.norm(before.velocity) + self._sag
+        is_fast = speed / self._hz >= self._radius - RESTING  # then it is stopped short
         if not on_foot and (normal[2] < 1.0 or is_fast):
             return False
         if normal[2] < math.cos(math.radians(self._config.ground.max_slope_deg)) - 1e-9:

@@ -22,7 +22,7 @@ RunArgument = Annotated[
     typer.Argument(
         metavar="[RUN]",
         help="A run folder, an .onnx file, or an env id for its shipped policy. "
-        "Default: GrindRace, or RailGrind for a course without a circuit.",
+        "Default: GrindRace; HillRace for a circuit with heights, and RailGrind without a circuit.",
     ),
 ]
 
@@ -41,8 +41,7 @@ def agent_and_episodes(
     """What is not given stays as it was in training."""
     from railgrind.agents.evaluation.episodes import episodes_of_run
 
-    has_circuits = all(course.circuit is not None for course in courses)
-    policy = load_policy(run or f"railgrind/{'GrindRace' if has_circuits else 'RailGrind'}-v0")
+    policy = load_policy(run or f"railgrind/{_usual_task(courses)}-v0")
     episodes = episodes_of_run(policy, count, seed, split)
     changed = {**episodes.keywords, **{key: value for key, value in keywords.items() if value}}
     changed["cheat"] = None if changed["cheat"] == "none" else changed["cheat"]
@@ -52,6 +51,13 @@ def agent_and_episodes(
         changed["config"] = overlaid(policy.env_id, changed["config"], config)
         changed |= _study(changed.get("randomize", {}), read_layer(config))
     return policy, replace(episodes, keywords=changed, rules=rules or episodes.rules)
+
+
+def _usual_task(courses: list[Course]) -> str:
+    circuits = [course.circuit for course in courses if course.circuit is not None]
+    if len(circuits) < len(courses):
+        return "RailGrind"
+    return "HillRace" if any(circuit.heights for circuit in circuits) else "GrindRace"
 
 
 def _study(drawn: dict[str, Any], layer: Layer) -> dict[str, Any]:

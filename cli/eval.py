@@ -25,13 +25,14 @@ from railgrind.common.errors import InputError
 
 
 def evaluate(
-    run: Annotated[
-        str,
+    runs: Annotated[
+        list[str] | None,
         typer.Argument(
-            metavar="[RUN]",
-            help="A run folder, an .onnx file, or an env id for its shipped policy.",
+            metavar="[RUN]...",
+            help="A run folder, an .onnx file, or an env id for its shipped policy. "
+            "Default: GrindRace.",
         ),
-    ] = "railgrind/GrindRace-v0",
+    ] = None,
     episodes: Annotated[
         int, typer.Option(metavar="N", min=1, max=100_000, help="One for each seed from --seed on.")
     ] = 200,
@@ -57,16 +58,23 @@ def evaluate(
 ) -> None:
     """Score an agent beside the scripted driver and the optimal lap.
 
-    What is not given stays as it was in training.
+    What is not given stays as it was in training. Several runs are scored by the benchmark's
+    protocol, and summed up by their interquartile mean.
     """
     from railgrind.agents.evaluation.comparison import compare
+    from railgrind.cli.eval_runs import evaluate_runs
     from railgrind.cli.report import print_scores
 
+    if runs and len(runs) > 1:
+        if any((split, course, scale, up, config, controls, rules, cheat)):
+            raise InputError("several runs are scored by the protocol, whose env cannot be changed")
+        evaluate_runs(runs, episodes, seed, as_json)
+        return
     if rules is not None and rules not in get_args(Rules):
         raise InputError(f"--rules must be none, turn or strict, not {rules!r:.60}")
     courses = given_courses(course, scale, up)
     policy, asked = agent_and_episodes(
-        run,
+        runs[0] if runs else "railgrind/GrindRace-v0",
         courses,
         seed,
         config,

@@ -17,6 +17,7 @@ FIGURE_STYLES = {
     "mean_return": ("Return", ".2f"),
     "optimum_ratio": ("Over the optimum", ".3f"),
     "grind_share": ("Time on rails", ".1%"),
+    "score": ("Score", ".3f"),
 }
 
 
@@ -31,7 +32,7 @@ def print_scores(
     best = [optimum] if optimum is not None and optimum.value is not None else []
     rows = []
     for name, (label, style) in FIGURE_STYLES.items():
-        if name == "optimum_ratio" and not best:
+        if (name == "optimum_ratio" and not best) or (name == "score" and agent.score is None):
             continue
         estimates = [score.estimate(name) for score in scores.values()]
         estimates += best if name == "mean_time" else []

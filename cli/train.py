@@ -59,6 +59,9 @@ def train(
         typer.Option("--set", metavar="KEY=VALUE", help="Any setting: ppo.gamma=0.98. Repeatable."),
     ] = None,
     controls: ControlsOption = None,
+    observation: Annotated[
+        str | None, typer.Option(metavar="features|lidar|pixels", help="What the agent is shown.")
+    ] = None,
     rules: RulesOption = None,
     cheat: CheatOption = None,
     workers: Annotated[
@@ -82,7 +85,7 @@ def train(
     kept = Run(folder) if resume and folder is not None else None
     flags: dict[str, Any] = {"env": env, "algo": algo, "steps": steps, "seed": seed}
     flags |= {"controls": controls, "rules": rules, "cheat": cheat}
-    flags |= {"workers": workers, "device": device}
+    flags |= {"observation": observation, "workers": workers, "device": device}
     settings = resolve(
         kept.settings().as_layer() if kept else {},
         read_layer(config) if config else {},
@@ -121,13 +124,15 @@ def _learn(settings: RunConfig, folder: Path, courses: list[Course], resume: boo
 def _close(folder: Path, named: str) -> None:
     from railgrind.agents.evaluation.comparison import drive
     from railgrind.agents.evaluation.episodes import episodes_of_run
+    from railgrind.agents.evaluation.protocol import references_for
     from railgrind.agents.evaluation.scores import score
     from railgrind.agents.policy import load_policy
     from railgrind.cli.report import print_scores
 
     policy = load_policy(folder.absolute())
     episodes = episodes_of_run(policy, _CLOSING_EPISODES)
-    print_scores(episodes, score(drive(episodes, policy, "scoring")))
+    driven = drive(episodes, policy, "scoring")
+    print_scores(episodes, score(driven, references=references_for(episodes)))
     print(f"Beside the scripted driver and the optimum: railgrind eval {named}")
     print(f"See it drive: railgrind watch {named}")
 

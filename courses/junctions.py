@@ -34,7 +34,7 @@ _NEIGHBOURS = 64  # cross-sections that a point's height is blended from
 _MOST_PAIRS = 4_000_000
 
 
-def find_junctions(track: Track, creased: Mask) -> tuple[Floats, list[Rows]]:
+def find_junctions(track: Track, creased: Mask, may_overlap: bool) -> tuple[Floats, list[Rows]]:
     """Each section's share of blended ground, and the stretches that make up each junction.
 
     Stretch k runs from section k to the next. `creased` marks those with a sharp edge.
@@ -43,6 +43,8 @@ def find_junctions(track: Track, creased: Mask) -> tuple[Floats, list[Rows]]:
     bends = np.diff(track.headings) / track.spacing
     tightness = np.maximum(bends * track.left[:-1], -bends * track.right[:-1])
     troubled = (tightness > _FOLDING) | (creased & (tightness > _TIGHT))
+    if not (may_overlap or troubled.any()):
+        return np.zeros(count), []
     level, bridged = _overlaps(track)
     troubled[level] = True
     shares = 1 - _eased((_metres_to(np.flatnonzero(troubled), track) / half - _MARGIN) / _FADE)

@@ -8,11 +8,14 @@ import numpy as np
 import shapely
 from scipy.spatial import Delaunay, KDTree
 
+from railgrind.common.compiled.kernels import kernel, law
+from railgrind.common.compiled.vectors import Vector, cross, dot, load, subtract, unit
 from railgrind.common.schema import Floats
 from railgrind.courses.junctions import Mask, Rows, blended_heights, find_junctions
 from railgrind.courses.mesh import MAX_TRIANGLES, Faces, Mesh
 from railgrind.courses.relief import SMOOTH_BEND, looped
 from railgrind.courses.track import Track
+from railgrind.courses.walls import edges_are_plain
 
 _STRIP_WIDTH = 1.5  # m; a twisting surface creases along the diagonals of wider strips
 _MOST_STRIPS = 32
@@ -32,7 +35,14 @@ def build_surface(track: Track) -> Surface:
     ahead = np.roll(numbers, -1, axis=0)
     a, b, c, d = numbers[:, :-1], ahead[:, :-1], ahead[:, 1:], numbers[:, 1:]
     stretches = np.stack([a, b, c, a, c, d], axis=-1).reshape(count, -1, 2, 3)
-    shares, junctions = find_junctions(track, _creased(grid.reshape(-1, 3)[stretches]))
+    creased = _creased(grid)
+    shares, junctions = find_junctions(
+        track, creased, not edges_are_plain(track.centre, *track.edges())
+    )
+    if not junctions:
+        mesh = Mesh(vertices=grid.reshape(-1, 3), faces=stretches.reshape(-1, 3))
+        right, left = (np.vstack([edge, edge[:1]]) for edge in (grid[:, 0], grid[::-1, -1]))
+        return Surface(track, mesh, [right, left])
     plain, elevations = np.ones(count, bool), track.elevations[:-1].copy()
     vertices, faces, total = [grid.reshape(-1, 3)], [], numbers.size
     for rows in junctions:
@@ -71,14 +81,26 @@ def _grid(track: Track) -> Floats:
     return np.ascontiguousarray(track.centre_line[:-1, None] + leftward[:-1, None] * offsets)
 
 
-def _creased(corners: Floats) -> Mask:
+@kernel
+def _creased(grid: Floats) -> Mask:
     """Which stretches have a sharp edge. Each has two triangles in each strip."""
-    a, b, c = np.moveaxis(corners, -2, 0)
-    normals = np.cross(b - a, c - a)
-    normals /= np.linalg.norm(normals, axis=-1, keepdims=True) + 1e-300
-    first, second = normals[:, :, 0], normals[:, :, 1]
-    cosines = [np.sum(first * other, axis=-1) for other in (second, np.roll(second, 1, axis=0))]
-    return np.asarray(np.min(cosines, axis=(0, 2)) < math.cos(SMOOTH_BEND))
+    count, columns, _ = grid.shape
+    creased = np.zeros(count, np.bool_)
+    for row in range(count):
+        for strip in range(columns - 1):
+            a, b = load(grid[row, strip]), load(grid[(row + 1) % count, strip])
+            c, d = load(grid[(row + 1) % count, strip + 1]), load(grid[row, strip + 1])
+            normal, before = _normal(a, b, c), load(grid[row - 1, strip])
+            sides = _normal(a, c, d), _normal(before, d, load(grid[row - 1, strip + 1]))
+            creased[row] |= min(dot(normal, sides[0]), dot(normal, sides[1])) < math.cos(
+                SMOOTH_BEND
+            )
+    return creased
+
+
+@law
+def _normal(a: Vector, b: Vector, c: Vector) -> Vector:
+    return unit(cross(subtract(b, a), subtract(c, a)))
 
 
 def _paved(track: Track, grid: Floats, rows: Rows, kept: Floats) -> tuple[Floats, Faces]:

@@ -14,11 +14,11 @@ from railgrind.config import Config, RewardWeights
 from railgrind.courses.course import Course
 from railgrind.envs import controls
 from railgrind.envs.keywords import Keywords
+from railgrind.envs.sensors.sensing import Sensing
 from railgrind.envs.server import Server
 from railgrind.envs.snapshots import EpisodeState, Snapshot, fit_of, fitted
 from railgrind.envs.starts import Start
 from railgrind.envs.terms.blocks import Observations
-from railgrind.envs.terms.observing import Observer
 from railgrind.envs.terms.pace import bend_delays
 from railgrind.envs.terms.scoring import (
     NO_DEADLINE,
@@ -47,7 +47,7 @@ class Episodes:
         self._ledger = np.zeros((size, 2, len(task.rewards)))
         self._sources, self._kinds = rules_of(task.rewards, task.endings)
         self._endings = endings_by_outcome(task.endings)
-        self._observer = Observer(keywords.observations)
+        self._sensing = Sensing(keywords.sensor, keywords.observations)
         self._users = UsersTerms(
             task.users, self.simulation, controls.action_space(keywords.controls)
         )
@@ -68,9 +68,10 @@ class Episodes:
             warnings.warn("grind.path_constraint is false, so no rail will be ground", stacklevel=3)
         self.cards[index] = self.results[index] = self._ledger[index] = 0
         row = self._configure(index, start.course, start.config)
-        self.simulation.begin(
-            index, new_scene(start.course, start.placement, row, task.armed_triggers)
+        scene = new_scene(
+            start.course, start.placement, row, task.armed_triggers, task.steep_is_wall
         )
+        self.simulation.begin(index, scene)
         length = float(self.simulation.geometry(start.course).facts["length"][0])
         card = self.cards[index]
         card["deadline"], card["latency"] = task.deadline(length, config), start.latency
@@ -83,7 +84,7 @@ class Episodes:
         self.require_reset()
         keywords, simulation, users = self.keywords, self.simulation, self._users
         bodies, ticks = simulation.bodies, keywords.action_repeat
-        numbers = controls.as_numbers(actions, keywords.controls, shape)
+        numbers = given = controls.as_numbers(actions, keywords.controls, shape)
         simulation.notice_users_changes()
         before = users.moment() if users.terms else None
         if before is not None:
@@ -98,6 +99,8 @@ class Episodes:
             except InputError:
                 self._undo(self._backup[0].view(bodies.dtype), before.logs)
                 raise
+        if keywords.latency[1]:
+            self.cards["last_action"] = given[:, :3]
         return score_step(
             bodies,
             simulation.addresses,
@@ -118,8 +121,9 @@ class Episodes:
         bodies, addresses = self.simulation.bodies, self.simulation.addresses
         users = self._users.observations()
         if only is None:
-            return self._observer(bodies, addresses, users)
-        return self._observer(bodies.take(only), addresses[only], users.take(only, axis=1))
+            return self._sensing(bodies, addresses, self.cards, users)
+        cards, users = self.cards.take(only), users.take(only, axis=1)
+        return self._sensing(bodies.take(only), addresses[only], cards, users)
 
     def summary(self, index: int) -> dict[str, Any]:
         """What the last `info` of an episode adds."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
+from gymnasium import spaces
 
 from railgrind.common.errors import InputError
 from railgrind.config import Config, ConfigLike
@@ -19,6 +20,7 @@ from railgrind.courses.course import Course
 from railgrind.envs.controls import Controls
 from railgrind.envs.randomization import Ranges, read_ranges
 from railgrind.envs.registry import TASKS, full_id, short_name
+from railgrind.envs.sensors.sensing import Sensor, elements_shown, observation_space
 from railgrind.envs.tasks.task import Task
 from railgrind.envs.terms.body import CAMERA
 from railgrind.envs.terms.term import Observation
@@ -52,11 +54,17 @@ class Keywords(NamedTuple):
     action_repeat: int
     cheat: Cheat
     avatar: "Figure | None"  # None for the dinosaur
+    sensor: Sensor
 
     @property
     def observations(self) -> tuple[Observation, ...]:
         """A stick is relative to the camera, so with one the policy is told where that looks."""
-        return self.task.observations + (CAMERA if self.controls is Controls.STICK else ())
+        camera = CAMERA if self.controls is Controls.STICK else ()
+        return elements_shown(self.sensor, self.task.observations + camera)
+
+    @property
+    def observation_space(self) -> "spaces.Box[Any]":
+        return observation_space(self.sensor, self.observations)
 
     @property
     def observation_names(self) -> tuple[str, ...]:
@@ -84,12 +92,13 @@ def read_keywords(
     levels: Any = None,
     config: ConfigLike = None,
     randomize: Any = None,
-    latency: Any = 0,
+    latency: Any = None,
     controls: str = "steer",
     action_repeat: int = 4,
     cheat: str | None = None,
     avatar: Any = None,
     difficulty: Any = None,
+    observation: str = "features",
     **unknown: Any,
 ) -> Keywords:
     if unknown:
@@ -107,12 +116,13 @@ def read_keywords(
         _read_levels(levels),
         _read_difficulty(difficulty, env_id),
         settings,
-        read_ranges(randomize, TASKS[env_id], settings),
-        _read_latency(latency),
+        read_ranges(randomize, TASKS[env_id], settings, config),
+        _read_latency(TASKS[env_id].latency if latency is None else latency),
         choose(Controls, controls, "controls"),
         whole_number(action_repeat, "action_repeat", most=MAX_ACTION_REPEAT),
         choose(Cheat, "none" if cheat is None else cheat, "cheat"),
         read_avatar(avatar),
+        choose(Sensor, observation, "observation"),
     )
     if keywords.cheat and keywords.controls is Controls.RAW:
         raise InputError('cheat cannot be combined with controls="raw", which is its own client')

@@ -1,13 +1,16 @@
 """Settings that are drawn anew for each episode: the keyword `randomize`."""
 
+import os
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from railgrind.common.errors import InputError
+from railgrind.common.files.text import read_toml
 from railgrind.common.schema import Floats
-from railgrind.config import Config, Tables
+from railgrind.config import Config, ConfigLike, Tables, merged
 from railgrind.envs.tasks.task import Task
 
 Ranges = dict[str, Floats]  # by `table.key`, in sorted order: the low end, then the high end
@@ -15,12 +18,26 @@ Ranges = dict[str, Floats]  # by `table.key`, in sorted order: the low end, then
 SAME_IN_EVERY_EPISODE = ("tick_rate", "radius")  # of `physics`; the bodies share Bullet's worlds
 
 
-def read_ranges(randomize: object, task: Task, config: Config) -> Ranges:
-    """Every draw from the ranges gives sound settings."""
+def own_ranges(task: Task, named: ConfigLike) -> dict[str, Any]:
+    """Those that a task draws by default, but for the settings that are `named`."""
+    if not task.randomize or isinstance(named, Config):  # which names them all
+        return {}
+    tables = read_toml(Path(named)) if isinstance(named, str | os.PathLike) else named or {}
+    fixed = dict(flattened(merged(task.config, tables)))
+    return {key: ends for key, ends in flattened(task.randomize) if not _is_within(key, fixed)}
+
+
+def _is_within(key: str, named: Mapping[str, Any]) -> bool:
+    """A table may be given whole, as an object."""
+    return key in named or key.partition(".")[0] in named
+
+
+def read_ranges(randomize: object, task: Task, config: Config, named: ConfigLike) -> Ranges:
+    """The task's own and the given ones; none for `{}`. Every draw gives sound settings."""
     if randomize is not None and not isinstance(randomize, Mapping):
         raise InputError('randomize must be a dict such as {"turning.base_rate": (3, 5)}')
     settings = dict(flattened(config.model_dump()))
-    given = dict(flattened(randomize or {}))
+    given = {} if randomize == {} else own_ranges(task, named) | dict(flattened(randomize or {}))
     ranges = {key: _read_range(key, given[key], settings) for key in sorted(given)}
     # Each limit on the settings is met first where one key is at an end and the rest are at one.
     for key in ranges:

@@ -8,6 +8,7 @@ from gymnasium.envs.registration import parse_env_id
 from railgrind.common.errors import InputError
 from railgrind.envs.tasks.cornering import CORNERING
 from railgrind.envs.tasks.grind_race import GRIND_RACE
+from railgrind.envs.tasks.hill_race import HILL_RACE
 from railgrind.envs.tasks.rail_grind import RAIL_GRIND
 from railgrind.envs.tasks.rail_maze import RAIL_MAZE
 from railgrind.envs.tasks.sandbox import SANDBOX
@@ -18,6 +19,7 @@ BUILT_IN = {
     "railgrind/RailGrind-v0": RAIL_GRIND,
     "railgrind/GrindRace-v0": GRIND_RACE,
     "railgrind/RailMaze-v0": RAIL_MAZE,
+    "railgrind/HillRace-v0": HILL_RACE,
     "railgrind/Sandbox-v0": SANDBOX,
 }
 TASKS: dict[str, Task] = {}

@@ -17,7 +17,6 @@ from railgrind.envs.snapshots import Snapshot
 from railgrind.envs.specs import PlainSpec
 from railgrind.envs.starts import draw_start
 from railgrind.envs.terms.blocks import Observations
-from railgrind.envs.terms.observing import observation_space
 from railgrind.sim.bullet.world import World
 from railgrind.sim.telemetry import Telemetry
 
@@ -34,7 +33,7 @@ class RailgrindEnv(gym.Env[Observations, Any]):
         self._levels, self._episodes = Levels(checked), Episodes(checked, 1)
         self.render_mode = render_mode
         self.metadata = render_metadata(checked.action_repeat, checked.config.physics.tick_rate)
-        self.observation_space = observation_space(checked.observations)
+        self.observation_space = checked.observation_space
         self.observation_names = checked.observation_names
         self.action_space = action_space(checked.controls)
         self._action_shape = self.action_space.shape or ()

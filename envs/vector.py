@@ -24,7 +24,6 @@ from railgrind.envs.server import NO_SERVER, corrections
 from railgrind.envs.snapshots import Snapshot
 from railgrind.envs.specs import PlainSpec
 from railgrind.envs.terms.blocks import Observations
-from railgrind.envs.terms.observing import observation_space
 from railgrind.sim.telemetry import Telemetry
 
 Mask = NDArray[np.bool_]
@@ -60,7 +59,7 @@ class RailgrindVectorEnv(VectorEnv):
         self.render_mode = render_mode
         self.metadata = render_metadata(checked.action_repeat, checked.config.physics.tick_rate)
         self.metadata["autoreset_mode"] = self.autoreset_mode
-        self.single_observation_space = observation_space(checked.observations)
+        self.single_observation_space = checked.observation_space
         self.observation_names = checked.observation_names
         self.single_action_space = action_space(checked.controls)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

@@ -104,7 +104,7 @@ def _curvatures(rng: np.random.Generator, width: float, tightest: float, longest
 def _noise(rng: np.random.Generator, count: int, grain: float) -> Floats:
     """Round a lap, with a standard deviation of 1, and smooth over about `grain` points."""
     smooth: Floats = gaussian_filter1d(rng.standard_normal(count), grain, mode="wrap")
-    return (smooth - smooth.mean()) / smooth.std()
+    return np.asarray((smooth - smooth.mean()) / smooth.std())
 
 
 def _patchy(rng: np.random.Generator, count: int, grain: float) -> Floats:

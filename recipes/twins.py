@@ -29,9 +29,9 @@ from railgrind.envs.episodes import Episodes
 from railgrind.envs.keywords import read_keywords
 from railgrind.envs.levels import Levels
 from railgrind.envs.reset_options import DEFAULT_RESET
+from railgrind.envs.sensors.sensing import Sensing
 from railgrind.envs.starts import draw_start
 from railgrind.envs.terms.blocks import Observations
-from railgrind.envs.terms.observing import Observer
 from railgrind.recipes.rough_circuits import ROUGH, ROUGH_CORNERING
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body, motion_of, speed_of
@@ -62,9 +62,9 @@ class Twins:
     def __init__(self, size: int, rng: np.random.Generator) -> None:
         keywords = self._keywords = read_keywords(ROUGH_CORNERING)
         self._episodes, self._levels, self._rng = Episodes(keywords, size), Levels(keywords), rng
-        self._observer = Observer(keywords.observations)
+        self._sensing = Sensing(keywords.sensor, keywords.observations)
         simulation, twins = self._episodes.simulation, 1 + len(NUDGES)
-        self.bodies = np.zeros((twins, size), simulation.bodies.dtype)
+        self.bodies: Table = np.zeros((twins, size), simulation.bodies.dtype)
         self._addresses = np.zeros((twins, *simulation.addresses.shape), np.intp)
         self.is_rough = np.zeros(size, np.bool_)
         for env in range(size):
@@ -76,7 +76,8 @@ class Twins:
         self._nudges = NUDGES * self._rng.choice([-1.0, 1.0], (size, len(NUDGES)))
         _nudge(self.bodies, self._addresses[0], self._nudges)
         bodies, addresses = self.bodies[: 1 + STATES].ravel(), self._addresses[: 1 + STATES]
-        seen = self._observer(bodies, np.concatenate(addresses), np.zeros((0, len(bodies))))
+        cards = np.zeros(len(bodies), self._episodes.cards.dtype)
+        seen = self._sensing(bodies, np.concatenate(addresses), cards, np.zeros((0, len(bodies))))
         return seen.reshape(1 + STATES, size, -1)
 
     def step(self, actions: Floats) -> Step:

@@ -15,6 +15,7 @@ from railgrind.courses.pieces import Piece
 from railgrind.rails.path import Network, Path, Sample
 from railgrind.sim.geometry import Facts, Geometry
 from railgrind.sim.maze import Link, Way
+from railgrind.sim.obstacles import Obstacle
 from railgrind.sim.route import Section
 from railgrind.sim.walls import Wall
 
@@ -23,6 +24,7 @@ ADDRESS_SHAPE = (len(Geometry._fields) - 1 + len(Network._fields), 2)
 
 _FACTS, _SECTION, _WALL, _PIECE = layout(Facts), layout(Section), layout(Wall), layout(Piece)
 _WAY, _LINK, _PATH, _SAMPLE = layout(Way), layout(Link), layout(Path), layout(Sample)
+_OBSTACLE = layout(Obstacle)
 
 
 def addresses_of(geometry: Geometry) -> list[tuple[int, int]]:
@@ -44,10 +46,11 @@ def geometry_at(addresses: Addresses, body: int) -> Geometry:
         carray(pointer(addresses[body, 7, 0]), addresses[body, 7, 1], np.float64),
         carray(pointer(addresses[body, 8, 0]), addresses[body, 8, 1], _WAY),
         carray(pointer(addresses[body, 9, 0]), addresses[body, 9, 1], _LINK),
+        carray(pointer(addresses[body, 10, 0]), addresses[body, 10, 1], _OBSTACLE),
         Network(
-            carray(pointer(addresses[body, 10, 0]), addresses[body, 10, 1], _PATH),
-            carray(pointer(addresses[body, 11, 0]), addresses[body, 11, 1], _SAMPLE),
-            carray(pointer(addresses[body, 12, 0]), addresses[body, 12, 1], np.float64),
-            carray(pointer(addresses[body, 13, 0]), (addresses[body, 13, 1], 6), np.float64),
+            carray(pointer(addresses[body, 11, 0]), addresses[body, 11, 1], _PATH),
+            carray(pointer(addresses[body, 12, 0]), addresses[body, 12, 1], _SAMPLE),
+            carray(pointer(addresses[body, 13, 0]), addresses[body, 13, 1], np.float64),
+            carray(pointer(addresses[body, 14, 0]), (addresses[body, 14, 1], 6), np.float64),
         ),
     )

@@ -89,6 +89,7 @@ class Body(Record):
     foothold: Foothold
     last_feet: Array3  # a tick ago
     last_velocity: Array3
+    steep_is_wall: bool  # running into steep ground counts as touching a wall
     touching_wall: bool
     wall_nearness: float  # 1 at a wall, falling to 0 a little way off
     contact_count: int

@@ -1,11 +1,13 @@
 """What the body touches, found from its pose: Bullet has no contacts yet after a reset."""
 
+import math
+
 from railgrind.common.compiled.boxtree import next_near
 from railgrind.common.compiled.kernels import law, subroutine
 from railgrind.common.compiled.vectors import Vector, clamp, dot, load, store, subtract, unit
 from railgrind.courses.ground import Ground, touch_floor
 from railgrind.courses.pieces import Touch, touch_piece
-from railgrind.sim.body import MOST_GROUND_CONTACTS, Body, Contact, State, Surface
+from railgrind.sim.body import MOST_GROUND_CONTACTS, RESTING_SPEED, Body, Contact, State, Surface
 from railgrind.sim.footing import SUPPORT_GAP
 from railgrind.sim.geometry import Geometry
 from railgrind.sim.walls import nearest_walls
@@ -45,13 +47,25 @@ def gather_walls(body: Body, geometry: Geometry) -> None:
     centre, radius = load(body.position), body.config.physics.radius
     walls = geometry.walls[:0] if body.state == State.GRIND else geometry.walls
     places = nearest_walls(walls, geometry.wall_tree, centre, radius + _NEAR)
-    clearance = places[0][0] - radius
+    clearance = min(places[0][0], _distance_to_steep(body)) - radius
     body.touching_wall = clearance < (_CONTACT_RELEASE if body.touching_wall else 0.0)
     body.wall_nearness = clamp(1.0 - clearance / _NEAR, 0.0, 1.0) ** 2
     for distance, point in places:
         if 0.0 < distance < radius:
             normal = unit(subtract(centre, point))
             _add(body, Touch(distance, point, normal, normal), Surface.WALL)
+
+
+@law
+def _distance_to_steep(body: Body) -> float:
+    """Of the steep ground that counts as a wall. An edge that the body falls past does not."""
+    nearest = math.inf
+    for k in range(body.contact_count if body.steep_is_wall else 0):
+        contact: Contact = body.contacts[k]
+        closing = -dot((contact.normal[0], contact.normal[1], 0.0), load(body.last_velocity))
+        if contact.surface == Surface.STEEP and (closing > RESTING_SPEED or body.touching_wall):
+            nearest = min(nearest, contact.distance)
+    return nearest
 
 
 @subroutine

@@ -16,6 +16,7 @@ from railgrind.courses.ground import Ground, lowest_top
 from railgrind.rails.path import Network, build_network
 from railgrind.sim.links import build_maze
 from railgrind.sim.maze import Link, Way, distance_from
+from railgrind.sim.obstacles import NO_OBSTACLES, find_obstacles
 from railgrind.sim.route import Section, lap_stations
 from railgrind.sim.walls import Wall, build_walls
 
@@ -48,6 +49,7 @@ class Geometry(NamedTuple):
     rail_stations: Floats  # of each rail sample
     ways: Table  # of a maze; else these two are empty
     links: Table
+    obstacles: Table  # on a circuit
     rails: Network
 
 
@@ -60,9 +62,12 @@ def build_geometry(course: Course, goal: Goal, config: Config) -> Geometry:
     """The route runs round the circuit, unless there is none or the goal is another."""
     rails, ground = build_network(course.rails), ground_of(course)
     is_circuit = course.circuit is not None and goal in ("lap", None)
-    (ways, links), route_tree = _NO_MAZE, _EMPTY_TREE
+    (ways, links), route_tree, obstacles = _NO_MAZE, _EMPTY_TREE, NO_OBSTACLES
     if course.circuit is not None and is_circuit:
         route, route_tree = _lap_route(course.circuit.track)
+        if course.platforms:
+            slopes = course.circuit.track.cross_slopes
+            obstacles = find_obstacles(ground.pieces, route, route_tree, slopes)
         stations = [lap_stations(route, route_tree, rail.curve.positions) for rail in course.rails]
     elif course.finish is not None and goal == "maze":
         ways, links = build_maze(course, course.finish, rails, config)
@@ -82,6 +87,7 @@ def build_geometry(course: Course, goal: Goal, config: Config) -> Geometry:
         np.concatenate([np.empty(0), *stations]),
         ways,
         links,
+        obstacles,
         rails,
     )
 

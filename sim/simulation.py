@@ -51,13 +51,19 @@ class _Group(NamedTuple):
     velocities: Floats
 
 
-def new_scene(course: Course, placement: Placement, config: Table, armed: int) -> Scene:
+def new_scene(
+    course: Course, placement: Placement, config: Table, armed: int, steep_is_wall: bool
+) -> Scene:
     """`config` is the body's row of settings, and `armed` has a bit for each trigger."""
     position, yaw, speed, camera_yaw = placement
     bodies = np.zeros(1, layout(Body))
     bodies["position"], bodies["orientation"] = position, from_angles(yaw, 0.0, 0.0)
     bodies["reported_velocity"] = (speed * math.cos(yaw), speed * math.sin(yaw), 0.0)
-    bodies["camera_yaw"], bodies["armed"] = camera_yaw, armed
+    bodies["camera_yaw"], bodies["armed"], bodies["steep_is_wall"] = (
+        camera_yaw,
+        armed,
+        steep_is_wall,
+    )
     as_bytes(bodies["config"])[:] = as_bytes(config)
     return Scene(course, bodies, _QUIET_TICK)
 

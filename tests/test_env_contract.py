@@ -11,6 +11,7 @@ from rig import (
     ENV_IDS,
     FULL_THROTTLE,
     GRIND_RACE,
+    HILL_RACE,
     RAIL_GRIND,
     reckless_driver,
     rollout,
@@ -39,7 +40,8 @@ def test_an_env_can_be_made_again_from_its_spec(env_id):
 
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_observations_keep_to_their_space_and_none_is_constant(env_id):
-    envs, drive = gym.make_vec(env_id, 8), reckless_driver(env_id)
+    shown = {"randomize": {"physics.gravity": (9, 11)}} if env_id == HILL_RACE else {}
+    envs, drive = gym.make_vec(env_id, 8, **shown), reckless_driver(env_id)
     space, seen = envs.single_observation_space, [envs.reset(seed=0)[0]]
     for _ in range(700):  # the next step resets, so terminal observations are among these
         seen.append(envs.step(drive(seen[-1]))[0])

@@ -6,6 +6,7 @@ from typing import Any
 
 from railgrind.agents.drivers import has_scripted_policy, scripted_policy
 from railgrind.agents.evaluation.episodes import Agent, Episode, EpisodeSet, episodes_for
+from railgrind.agents.evaluation.protocol import references_for
 from railgrind.agents.evaluation.scores import Estimate, Score, mean, score
 from railgrind.agents.optimal.lap import optimal_times
 from railgrind.common.errors import InputError
@@ -29,7 +30,7 @@ def evaluate(
     """
     asked = episodes_for(agent, env_id, episodes, seed, rules, env_keywords)
     driven = drive(asked, agent, "agent")
-    return score(driven, _solve(asked, driven)[0] if optimum else None)
+    return score(driven, _solve(asked, driven)[0] if optimum else None, references_for(asked))
 
 
 def drive(episodes: EpisodeSet, agent: Agent, label: str) -> list[Episode]:
@@ -74,13 +75,15 @@ def compare(agent: Agent, episodes: EpisodeSet, *, optimum: bool = True) -> Comp
             checked.env_id, checked.config, action_repeat=checked.action_repeat
         )
         scripted = drive(
-            episodes.with_keywords(controls="steer", cheat=None), driver, "scripted driver"
+            episodes.with_keywords(controls="steer", cheat=None, observation="features"),
+            driver,
+            "scripted driver",
         )
     optima, unsolved = _solve(episodes, driven) if optimum else ({}, [])
     return Comparison(
         episodes,
-        score(driven, optima),
-        score(scripted, optima) if scripted else None,
+        score(driven, optima, references_for(episodes)),
+        score(scripted, optima, references_for(episodes)) if scripted else None,
         mean(list(optima.values())),
         unsolved,
     )
@@ -88,7 +91,10 @@ def compare(agent: Agent, episodes: EpisodeSet, *, optimum: bool = True) -> Comp
 
 def _solve(episodes: EpisodeSet, driven: Sequence[Episode]) -> tuple[dict[int, float], list[str]]:
     """The optimal times by the episode's index, and why each of the other laps has none."""
-    if episodes.checked.task.goal != "lap":
+    is_hilly = not episodes.checked.courses and all(
+        each.course.circuit and each.course.circuit.heights for each in driven
+    )
+    if episodes.checked.task.goal != "lap" or is_hilly:
         return {}, []
     # A course with a finish of its own is not a lap.
     laps = {

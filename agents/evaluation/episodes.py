@@ -119,12 +119,17 @@ class EpisodeSet:
             yield envs, envs.reset(seed=seeds[0], options=options)[0]
 
 
+def faculties_of(agent: Agent) -> dict[str, Any]:
+    """The keywords that say how a saved policy sees and acts."""
+    own = agent.env_keywords if isinstance(agent, Policy) else {}
+    return {key: own[key] for key in ("controls", "action_repeat", "observation") if key in own}
+
+
 def episodes_for(
     agent: Agent, env_id: str, count: int, seed: int, rules: str | None, keywords: Mapping[str, Any]
 ) -> EpisodeSet:
     """What a call of `evaluate` or `record` asks for. A saved policy brings its own controls."""
-    own = agent.env_keywords if isinstance(agent, Policy) else {}
-    usual = {"split": "test"} | {key: own[key] for key in ("controls", "action_repeat") if own}
+    usual = {"split": "test"} | faculties_of(agent)
     count, seed = whole_number(count, "episodes"), whole_number(seed, "seed", 0)
     return EpisodeSet(env_id, usual | dict(keywords), rules or "none", count, seed)
 
@@ -144,7 +149,8 @@ def steps_of(agent: Agent, envs: Any, observations: Any) -> Iterator[Step]:
             f"an agent is a function of a batch of observations, or has predict; not {agent!r:.60}"
         )
     shape = observations.shape[1:]
-    if (takes := getattr(getattr(agent, "observation_space", None), "shape", shape)) != shape:
+    takes = getattr(getattr(agent, "observation_space", None), "shape", shape)
+    if takes not in (shape, (shape[-1], *shape[:-1])):  # SB3 puts a picture's colours first
         raise InputError(
             f"the agent takes observations of shape {takes}, and the env's are {shape}; if it was "
             "trained behind a wrapper, give a function that does the wrapper's work"

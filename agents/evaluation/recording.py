@@ -44,15 +44,15 @@ def record_lap(episodes: EpisodeSet, agent: Agent, seed: int) -> Recording:
     )
     names = [*acted, "reward", *(f"obs_{term.name}" for term in episodes.checked.observations)]
     with episodes.started(agent, range(seed, seed + 1)) as (envs, observations):
-        core = envs.unwrapped
+        core, shown = envs.unwrapped, len(episodes.checked.observations)  # none of a picture
         moments, rows = (
             [core.telemetry(0)],
-            [[*[None] * len(acted), None, *observations[0].tolist()]],
+            [[*[None] * len(acted), None, *observations[0, :shown].tolist()]],
         )
         for step in steps_of(agent, envs, observations):
             moments.append(core.telemetry(0))
             action = np.ravel(step.actions).tolist()
-            rows.append([*action, step.rewards.item(), *step.observations[0].tolist()])
+            rows.append([*action, step.rewards.item(), *step.observations[0, :shown].tolist()])
             if step.over[0]:
                 break
         exchanges = [dict(zip(names, row, strict=True)) for row in rows]

@@ -9,7 +9,7 @@ from scipy import stats
 
 from railgrind.agents.evaluation.episodes import Episode
 
-_CONFIDENCE = 0.95
+CONFIDENCE = 0.95
 
 Interval = tuple[float, float]
 
@@ -34,6 +34,7 @@ class Score:
     violations: int  # ticks corrected, in all
     intervals: dict[str, Interval | None] = field(repr=False)
     per_episode: list[dict[str, Any]] = field(repr=False)
+    score: float | None = None  # the protocol's, if these are its episodes
 
     def estimate(self, name: str) -> Estimate:
         return Estimate(getattr(self, name), self.intervals[name])
@@ -42,8 +43,13 @@ class Score:
         return asdict(self)
 
 
-def score(episodes: Sequence[Episode], optima: Mapping[int, float] | None = None) -> Score:
+def score(
+    episodes: Sequence[Episode],
+    optima: Mapping[int, float] | None = None,
+    references: Sequence[float] | None = None,
+) -> Score:
     """`optima` holds optimal times by the episode's index, where they are known."""
+    timed = zip(episodes, references, strict=True) if references else ()
     ratios = [
         (episodes[i].time / optimum, episodes[i].clean)
         for i, optimum in (optima or {}).items()
@@ -56,6 +62,7 @@ def score(episodes: Sequence[Episode], optima: Mapping[int, float] | None = None
         "mean_return": mean([episode.total_reward for episode in episodes]),
         "grind_share": share([e.grind_time for e in episodes], [e.time for e in episodes]),
         "optimum_ratio": mean([ratio for ratio, _ in ratios]),
+        "score": mean([best / each.time if each.clean else 0.0 for each, best in timed]),
     }
     values: dict[str, Any] = {name: estimate.value for name, estimate in estimates.items()}
     return Score(
@@ -76,7 +83,7 @@ def _row(episode: Episode) -> dict[str, Any]:
 def proportion(outcomes: Sequence[bool]) -> Estimate:
     """With Wilson's interval, which stays honest at 0% and 100%."""
     test = stats.binomtest(sum(outcomes), len(outcomes))
-    low, high = test.proportion_ci(_CONFIDENCE, method="wilson")
+    low, high = test.proportion_ci(CONFIDENCE, method="wilson")
     return Estimate(float(test.statistic), (float(low), float(high)))
 
 
@@ -87,7 +94,7 @@ def mean(values: Sequence[float]) -> Estimate:
     centre = float(np.mean(values))
     if len(values) == 1:
         return Estimate(centre)
-    ends = np.array(stats.t.interval(_CONFIDENCE, len(values) - 1))
+    ends = np.array(stats.t.interval(CONFIDENCE, len(values) - 1))
     low, high = (centre + ends * np.sqrt(np.var(values, ddof=1) / len(values))).tolist()
     return Estimate(centre, (low, high))
 

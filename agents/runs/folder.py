@@ -19,7 +19,8 @@ from railgrind.common.files.text import check_format, read_text, read_toml
 from railgrind.common.files.writing import replacing
 from railgrind.common.versions import running_versions
 from railgrind.courses.course import Course
-from railgrind.envs.registry import get_task, short_name
+from railgrind.envs.keywords import read_keywords
+from railgrind.envs.registry import short_name
 
 RUN_FORMAT = 1
 RUNS = Path("runs")
@@ -199,7 +200,8 @@ class Run:
 
 
 def _observed(settings: RunConfig) -> list[str]:
-    return [term.name for term in get_task(settings.train.env).observations]
+    train = settings.train
+    return list(read_keywords(train.env, observation=train.observation).observation_names)
 
 
 def fixed_differences(kept: RunConfig, asked: RunConfig) -> Iterator[tuple[str, Any, Any]]:

@@ -105,6 +105,16 @@ BY_TASK: dict[tuple[str, str], Layer] = {
     },
 }
 
+# A picture is large, and Stable-Baselines3's CNN scales it by itself.
+_PIXELS = {"normalize_observations": False, "net_arch": (64,), "learning_rate": 5e-4}
+BY_OBSERVATION: dict[str, Layer] = {
+    "pixels": {
+        "train": {"steps": 300_000, "validation_episodes": 32},
+        "ppo": _PIXELS | {"n_envs": 32, "batch_size": 128, "optimizer": "adam"},
+        **{algo: _PIXELS | {"buffer_size": 50_000} for algo in ("sac", "dqn")},
+    }
+}
+
 # The first release's defaults for PPO, where they differ. What was begun with them keeps them.
 FIRST_PPO: Layer = {
     "train": {"steps": 3_000_000},

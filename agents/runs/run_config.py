@@ -1,7 +1,7 @@
 """All that decides a training run, resolved from defaults, a settings file and flags."""
 
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,6 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from railgrind.agents.runs.hyperparameters import (
     BY_ALGORITHM,
     BY_CONTROLS,
+    BY_OBSERVATION,
     BY_TASK,
     FIRST_PPO,
     Count,
@@ -24,8 +25,9 @@ from railgrind.common.files.text import read_toml
 from railgrind.common.schema import Document, Model, NonNegative
 from railgrind.config import SETTINGS_FORMAT, Config, as_config, in_metres, merged
 from railgrind.envs.keywords import read_keywords
-from railgrind.envs.randomization import flattened
+from railgrind.envs.randomization import flattened, own_ranges
 from railgrind.envs.registry import BUILT_IN, TASKS, full_id, get_task
+from railgrind.envs.specs import plain
 from railgrind.envs.tasks.task import Task
 
 Rules = Literal["none", "turn", "strict"]
@@ -40,6 +42,7 @@ class Train(Model):
     steps: Count = 2_500_000
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     controls: str = "steer"
+    observation: str = "features"
     action_repeat: Count = 4
     cheat: str = "none"
     levels: Any = None  # these four are checked as the env's keywords
@@ -66,6 +69,7 @@ class Train(Model):
 
     def env_keywords(self, config: Config) -> dict[str, Any]:
         courses = {"levels": self.levels, "difficulty": self.difficulty}
+        task = get_task(self.env)
         studies = {name: getattr(self, name) for name in ("randomize", "latency")}
         return {
             "config": config,
@@ -73,7 +77,8 @@ class Train(Model):
             "action_repeat": self.action_repeat,
             "cheat": None if self.cheat == "none" else self.cheat,
             **{name: value for name, value in courses.items() if value is not None},
-            **{name: value for name, value in studies.items() if value},
+            **{name: value for name, value in studies.items() if value or getattr(task, name)},
+            **({} if self.observation == "features" else {"observation": self.observation}),
         }
 
 
@@ -139,13 +144,14 @@ def resolve(*layers: Mapping[str, Any]) -> RunConfig:
 
     Each is shaped like a settings file, and its `units` hold for it alone.
     """
-    given = _laid_over(map(in_metres, layers))
+    given = laid_over([in_metres(layer) for layer in layers])
     algo = read_train(given).algo
     train = read_train(BY_ALGORITHM[algo], given)
     task, by_controls = get_task(train.env), BY_CONTROLS.get(train.controls, {})
     by_task = BY_TASK.get((train.env, algo), {})
     lopsided = {} if _is_even_handed(task, train) else {"ppo": {"symmetric": False}}
-    fields = merged(BY_ALGORITHM[algo], by_controls, by_task, lopsided, given)
+    by_observation = BY_OBSERVATION.get(train.observation, {})
+    fields = merged(BY_ALGORITHM[algo], by_controls, by_task, by_observation, lopsided, given)
     training = {table: fields[table] for table in _TRAINING_TABLES if table in fields}
     resolved = RunConfig(**training, config=task.configured(env_tables(fields)))
     read_keywords(train.env, **resolved.env_keywords)
@@ -157,10 +163,18 @@ def resolve_as_first(*layers: Mapping[str, Any]) -> RunConfig:
     return resolve(FIRST_PPO if read_train(*layers).algo == "ppo" else {}, *layers)
 
 
-def _laid_over(layers: Iterable[Mapping[str, Any]]) -> Layer:
-    """Ranges add up from layer to layer, until one has `train.randomize = {}`."""
-    result: Layer = {}
+def laid_over(layers: Sequence[Mapping[str, Any]]) -> Layer:
+    """Ranges add up from the task's own, layer by layer, until one has `train.randomize = {}`.
+
+    A setting that the task draws by default is held fixed from the layer that names it.
+    """
+    task = get_task(read_train(*layers).env)
+    drawn = own_ranges(task, None)
+    result: Layer = {"train": {"randomize": drawn, "latency": plain(task.latency)}}
     for layer in layers:
+        fixed = drawn.keys() - own_ranges(task, layer).keys()
+        ranges = flattened(result["train"]["randomize"])
+        result["train"]["randomize"] = {key: ends for key, ends in ranges if key not in fixed}
         result = merged(result, layer)
         if isinstance(train := layer.get("train"), Mapping) and train.get("randomize") == {}:
             result["train"] = {**result["train"], "randomize": {}}
@@ -172,6 +186,8 @@ def _is_even_handed(task: Task, train: Train) -> bool:
     try:
         task.mirror_map()
     except InputError:
+        return False
+    if train.observation == "pixels":
         return False
     return train.levels is None and any(task.courses is ours.courses for ours in BUILT_IN.values())
 

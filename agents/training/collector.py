@@ -7,7 +7,6 @@ import pickle
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
 from railgrind.agents.policy import Array, open_session
@@ -52,7 +51,7 @@ class Player:
         steps, cut_short, infos = [], {}, []
         for step in range(request.length):
             seen = self._observations
-            (outputs,) = session.run(None, {"observation": seen})
+            (outputs,) = session.run(None, {"observation": np.asarray(seen, np.float32)})
             drawn, actions = self._draw(outputs, request.spread)
             self._observations, rewards, terminated, truncated, batched = envs.step(actions)
             dones = terminated | truncated
@@ -72,7 +71,7 @@ class Player:
 
     def _draw(self, outputs: Array, spread: Array | None) -> tuple[Array, Array]:
         """The actions as they are learned from, and as the envs take them."""
-        if isinstance(self._envs.single_action_space, spaces.Discrete):
+        if spread is None:  # the outputs are the logits of discrete actions
             choices = (outputs + self._noise.gumbel(size=outputs.shape)).argmax(axis=1)
             return choices, choices
         drawn = outputs + spread * self._noise.standard_normal(outputs.shape, np.float32)

@@ -11,8 +11,9 @@ from gymnasium import spaces
 from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.utils import ConstantSchedule, LinearSchedule, get_device
-from stable_baselines3.common.vec_env import VecEnv, VecNormalize
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize, VecTransposeImage
 
 from railgrind.agents.export import as_onnx
 from railgrind.agents.runs.folder import fixed_differences
@@ -31,9 +32,10 @@ from railgrind.agents.training.soap import Soap
 from railgrind.agents.training.symmetry import Mirror, tie
 from railgrind.common.errors import InputError
 from railgrind.envs.infos import Info
-from railgrind.envs.registry import get_task
+from railgrind.envs.keywords import read_keywords
 
 _OFF_POLICY_ROUND = 2048  # steps
+_PICTURE_FEATURES = 128
 _ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU, "silu": torch.nn.SiLU}
 _OUR_OWN = {*Learning.model_fields, "action_bias", "learn_ent_coef"}
 _OUR_OWN |= {"log_std_init", "optimizer", "symmetric"}
@@ -51,7 +53,7 @@ class Learner:
         self._settings = self._restored_settings = settings
         learning = settings.learning
         self._normaliser = VecNormalize(
-            env,
+            VecTransposeImage(env) if is_image_space(env.observation_space) else env,
             norm_obs=learning.normalize_observations,
             norm_reward=learning.normalize_rewards,
             gamma=learning.gamma,
@@ -129,7 +131,7 @@ class Learner:
             settings = resolve_as_first(tomllib.loads(saved)) if saved else self._settings
             change = next(fixed_differences(settings, self._settings), None)
             if change is None:
-                self._take(checkpoint)
+                self.take(checkpoint)
                 self._restored_settings = settings
                 return dict(checkpoint.state["notes"])
         except (ValueError, LookupError, RuntimeError, TypeError, AttributeError):
@@ -160,7 +162,8 @@ class Learner:
         wanted = min(learning.learning_starts, self.steps)
         return not self._replay.full and self._replay.pos * self.model.n_envs < wanted
 
-    def _take(self, checkpoint: Checkpoint) -> None:
+    def take(self, checkpoint: Checkpoint) -> None:
+        """Go on from a checkpoint of the same network, whatever it was trained on."""
         tensors, arrays = checkpoint.tensors, checkpoint.arrays["normalisation"]
         # The model says what it needs: no name in the file may choose an attribute.
         self.model.set_parameters({name: tensors[name] for name in self.model.get_parameters()})
@@ -230,29 +233,37 @@ def _build(
         "activation_fn": _ACTIVATIONS[learning.activation],
         "optimizer_kwargs": {"eps": 1e-5, "fused": True},
     }
+    kind = "CnnPolicy" if is_image_space(env.observation_space) else "MlpPolicy"
+    if kind == "CnnPolicy":
+        network["features_extractor_kwargs"] = {"features_dim": _PICTURE_FEATURES}
+        if learning.normalize_observations:
+            raise InputError("normalize_observations must be false with pixels")
     keywords = learning.model_dump(exclude=_OUR_OWN - {"learning_rate", "gamma"})
     keywords |= {"policy_kwargs": network, "seed": seed, "device": device}
     if isinstance(learning, Dqn):
-        return DQN("MlpPolicy", env, train_freq=1, **keywords)
+        return DQN(kind, env, train_freq=1, **keywords)
     if isinstance(learning, Sac):
         if learning.learn_ent_coef:
             keywords["ent_coef"] = f"auto_{learning.ent_coef}"
-        sac = SAC("MlpPolicy", env, **keywords)
+        sac = SAC(kind, env, **keywords)
         _set_bias(sac.actor.mu, learning.action_bias, env)
         return sac
     network["log_std_init"] = learning.log_std_init
     if learning.optimizer == "soap":
         network |= {"optimizer_class": Soap, "optimizer_kwargs": {}}
-    ppo = PPO("MlpPolicy", env, **keywords)
+    ppo = PPO(kind, env, **keywords)
     _set_bias(ppo.policy.action_net, learning.action_bias, env)
     return ppo
 
 
 def _tie_left_to_right(policy: Any, settings: RunConfig) -> None:
+    keywords = read_keywords(settings.train.env, **settings.env_keywords)
     if settings.train.controls != "steer":
         raise InputError('ppo.symmetric needs the "steer" controls')
+    if not keywords.observations:
+        raise InputError("ppo.symmetric cannot be on with pixels")
     try:
-        mirror = Mirror(*map(torch.tensor, get_task(settings.train.env).mirror_map()))
+        mirror = Mirror(*map(torch.tensor, keywords.task.mirror_map(keywords.observations)))
     except InputError as error:
         raise InputError(f"ppo.symmetric cannot be on: {error}") from None
     for body, head, signs in (

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.distributions import DiagGaussianDistribution
+from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import VecNormalize
 
 from railgrind.agents.export import actor_as_onnx
@@ -56,7 +57,7 @@ class OverlappedRounds:
         model.policy.set_training_mode(False)
         for (step, env), value in zip(rollout.cut_short, self._last_values(rollout), strict=True):
             rewards[step, env] += model.gamma * value
-        chunks = self._rows(observations).split(_CHUNK)
+        chunks = torch.split(self._rows(observations), _CHUNK)
         values = torch.cat([*map(model.policy.predict_values, chunks)]).reshape(-1, model.n_envs)
 
         model.n_steps = buffer.buffer_size = len(rewards)
@@ -79,14 +80,19 @@ class OverlappedRounds:
             returns[step] = normaliser.returns * normaliser.gamma + rewards
             normaliser.returns = np.where(dones, 0.0, returns[step])
         normaliser.ret_rms.update(returns.ravel())
-        observations = normaliser.normalize_obs(rollout.observations)
-        return observations, normaliser.normalize_reward(rollout.rewards)
+        return self._as_learned(rollout.observations), normaliser.normalize_reward(rollout.rewards)
+
+    def _as_learned(self, observations: Array) -> Array:
+        """They are indexed by step and env. SB3 takes a picture with its colours first."""
+        if is_image_space(self._model.observation_space):
+            return np.moveaxis(observations, -1, 2)
+        return np.asarray(self._normaliser.normalize_obs(observations))
 
     def _last_values(self, rollout: Rollout) -> list[float]:
         """What each truncated episode would have gone on to earn."""
         if not rollout.cut_short:
             return []
-        last: Any = self._normaliser.normalize_obs(np.array([list(rollout.cut_short.values())]))
+        last = self._as_learned(np.array([list(rollout.cut_short.values())]))
         return self._model.policy.predict_values(self._rows(last)).flatten().tolist()
 
     def _log_probs(self, rollout: Rollout, spread: Array | None) -> torch.Tensor:

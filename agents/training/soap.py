@@ -57,4 +57,4 @@ def _adam(mean: torch.Tensor, gradient: torch.Tensor, state: dict[str, Any]) -> 
     spread = (square / (1 - _MEMORY ** state["steps"])).sqrt_()
     spread += _FLOOR * spread.mean() + 1e-12
     # After a change of basis, the squares may for a while belong to other directions.
-    return (mean / spread).clamp_(-1.0, 1.0)
+    return torch.clamp(mean / spread, -1.0, 1.0)

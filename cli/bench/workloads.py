@@ -228,8 +228,8 @@ class Training:
         from railgrind.agents.training.learner import Learner
 
         settings = resolve({"train": {"env": ENV_ID, "algo": "ppo"}})
-        self._env: Any = make_sb3_vec_env(ENV_ID, settings.ppo.n_envs, **settings.env_keywords)
-        self._learner = Learner(settings, self._env)
+        env: Any = make_sb3_vec_env(ENV_ID, settings.ppo.n_envs, **settings.env_keywords)
+        self._env, self._learner = env, Learner(settings, env)
 
     def run(self, steps: int) -> Sample:
         learner = self._learner

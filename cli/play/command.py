@@ -4,10 +4,11 @@ import itertools
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from railgrind.agents.policy import Policy
 from railgrind.cli.agent import RunArgument, agent_and_episodes, overlaid
 from railgrind.cli.options import (
     AvatarOption,
@@ -24,6 +25,11 @@ from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.envs.keywords import read_avatar
 from railgrind.envs.registry import find_id
+from railgrind.envs.terms.conditions import CONDITIONS
+
+if TYPE_CHECKING:
+    from railgrind.agents.evaluation.episodes import EpisodeSet
+    from railgrind.viewer.lap import Lap
 
 _SANDBOX = "railgrind/Sandbox-v0"
 
@@ -44,7 +50,7 @@ def play(
 ) -> None:
     """Drive with the keyboard against an agent's ghost, and tune the settings with sliders.
 
-    `railgrind play Sandbox` has no ghost and no ending.
+    `railgrind play Sandbox` has no ghost and no ending. HillRace's ghost follows the sliders.
     """
     from railgrind.agents.evaluation.recording import record_lap
     from railgrind.cli.play.game import KEYS, Game
@@ -53,12 +59,17 @@ def play(
 
     courses, figure = given_courses(course, scale, up), read_avatar(avatar)
     chosen = courses[seed % len(courses)] if courses else Course(name="open ground")
+    redrive = None
     nothing_to_race = bool(courses) and chosen.circuit is None and not chosen.rails
     if nothing_to_race if run is None else find_id(run) == _SANDBOX:
         task, ghost, settings = _SANDBOX, None, Config()
     else:
         policy, episodes = agent_and_episodes(run, [chosen] if courses else [], seed)
-        ghost = record_lap(episodes, policy, seed)
+        if set(CONDITIONS) <= set(episodes.checked.observations):
+            redrive = partial(_test_drive, episodes, policy, seed)
+            ghost = redrive(overlaid(policy.env_id, episodes.checked.config, config))
+        else:
+            ghost = record_lap(episodes, policy, seed)
         task, chosen, settings = policy.env_id, ghost.course, ghost.config
     settings = overlaid(task, settings, config)
     try:
@@ -68,13 +79,20 @@ def play(
     file, report = save or _unused_name(), partial(print, flush=True)
     with (
         closing(window),
-        closing(Game(window, task, chosen, settings, ghost, file, report, figure)) as game,
+        closing(Game(window, task, chosen, settings, ghost, file, report, figure, redrive)) as game,
     ):
         with suppress(WindowClosedError, KeyboardInterrupt):
             while True:
                 game.step()
         if unsaved := changes(game.saved_config, game.config):
             print("Changed but not saved:", *unsaved, sep="\n  ")
+
+
+def _test_drive(episodes: "EpisodeSet", policy: Policy, seed: int, config: Config) -> "Lap":
+    """A lap under just these settings."""
+    from railgrind.agents.evaluation.recording import record_lap
+
+    return record_lap(episodes.with_keywords(config=config, randomize={}, latency=0), policy, seed)
 
 
 def _unused_name() -> Path:

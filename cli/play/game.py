@@ -27,6 +27,7 @@ KEYS = "Arrows move   Shift sprint   Space jump   R restart   Enter save   P nex
 _STEP_RATE = 30  # Hz, as nearly as whole ticks allow; keys are read once a step
 _MOVING_KEYS = {"up", "down", "left", "right", "space"}
 _NOTICE_STEPS = 120
+_SETTLING_STEPS = 8  # after a slider has moved, since a new lap for the ghost takes a moment
 
 
 def stick_action(inputs: Inputs, now: Telemetry) -> list[float]:
@@ -52,7 +53,10 @@ class Game:
         settings_file: Path,
         report: Callable[[str], None],
         figure: Figure | None = None,
+        redrive: Callable[[Config], Lap] | None = None,
     ) -> None:
+        """`redrive` gives the ghost's lap under other settings."""
+        self._redrive, self._still_steps = redrive, 0
         self._window, self._file, self._report = window, settings_file, report
         self._first_config = self.saved_config = config
         self._sliders: dict[str, float] = {}
@@ -64,8 +68,8 @@ class Game:
         )
         (self._course,) = keywords.courses
         self._scenery, self._figure = build_scenery(course, config=config), figure
-        self._follower, self._ghost = Follower(course, figure), ghost
-        self._ghost_reel = replace(ghost, figure=figure).reel() if ghost else None
+        self._follower = Follower(course, figure)
+        self._race(ghost)
         self._restart("Press an arrow key to start")
 
     @property
@@ -84,6 +88,9 @@ class Game:
         inputs = self._window.show(self._scenery, shot, ghost, notice)
         if inputs.sliders:
             self._tune(inputs.sliders)
+        self._still_steps = 0 if inputs.sliders else self._still_steps + 1
+        if self._still_steps == _SETTLING_STEPS:
+            self._update_ghost()
         if "enter" in inputs.pressed:
             self._save()
         if "r" in inputs.pressed:
@@ -95,6 +102,15 @@ class Game:
 
     def close(self) -> None:
         self._episodes.close()
+
+    def _race(self, ghost: Lap | None) -> None:
+        self._ghost = ghost
+        self._ghost_reel = replace(ghost, figure=self._figure).reel() if ghost else None
+
+    def _update_ghost(self) -> None:
+        if self._redrive and self._ghost and self._ghost.config != self.config:
+            self._race(ghost := self._redrive(self.config))
+            self._say(f"With these settings the ghost {ghost.summary}.")
 
     def _restart(self, notice: str) -> None:
         placement = Placement(*self._course.start_pose(self.config.physics.radius), 0.0, 0.0)

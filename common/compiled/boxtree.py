@@ -128,6 +128,28 @@ def next_along(
 
 
 @law
+def next_across(
+    tree: Floats, count: int, after: int, eye: Vector, facing: Vector, reach: float, spread: float
+) -> int:
+    """As `next_along`, seen from above, for a ray that widens by `spread` metres in each metre."""
+    if (after + 1) % _SEGMENTS_PER_LEAF:
+        return after + 1 if after + 1 < count else -1
+    row, leaves, (dx, dy, _) = _resumed(tree, count, after), len(tree) // 2, facing
+    while row:
+        half_x, half_y = (tree[row, 3] - tree[row, 0]) / 2, (tree[row, 4] - tree[row, 1]) / 2
+        x, y = tree[row, 0] + half_x - eye[0], tree[row, 1] + half_y - eye[1]
+        along, depth = x * dx + y * dy, half_x * abs(dx) + half_y * abs(dy)
+        width = half_x * abs(dy) + half_y * abs(dx) + spread * min(along + depth, reach) + _SLACK
+        if not (abs(y * dx - x * dy) <= width and -depth <= along <= reach + depth):  # or it is NaN
+            row = _skip(row)
+        elif row < leaves:
+            row *= 2
+        else:
+            return (row - leaves) * _SEGMENTS_PER_LEAF
+    return -1
+
+
+@law
 def _resumed(tree: Floats, count: int, after: int) -> int:
     """The row at which a search goes on once the leaf that holds `after` is done, or 0."""
     return min(count, 1) if after < 0 else _skip(len(tree) // 2 + after // _SEGMENTS_PER_LEAF)

@@ -66,7 +66,7 @@ class _Lap:
     def obstacle(self) -> Problem:
         """What stops a run onward from the furthest spot."""
         spots, radius = self.search.spots, self._level.config.physics.radius
-        furthest = spots[self.remaining(spots).argmin()[None]]
+        furthest = spots[[self.remaining(spots).argmin()]]
         here, ahead = self._centres(furthest["station"] + [0.0, radius])
         (end,) = self.search.run_toward(furthest, furthest["centre"] + 4 * (ahead - here))
         where = f"{max(furthest['station'][0] - self._start, 0.0):.0f} m from the start"

@@ -47,4 +47,4 @@ class Level:
         centres = np.array([self.start])
         spots = spots_at(centres, terrain.radius, station)
         fly(terrain, spots, np.zeros((1, 3)), np.zeros(1), centres)
-        return spots[spots["standing"]]
+        return np.compress(spots["standing"], spots)

@@ -28,12 +28,19 @@ _CHICANE_CHANCE = 0.5  # at most; hairpins come first
 
 
 def random_circuit(
-    rng: np.random.Generator, narrowest: float, widest: float, hairpin_chance: float
+    rng: np.random.Generator,
+    narrowest: float,
+    widest: float,
+    hairpin_chance: float,
+    inner_radius: float = 0.1,
 ) -> Circuit:
-    """A lap of about 200 to 700 m whose mean width, in metres, lies between the two given."""
+    """A lap of about 200 to 700 m whose mean width, in metres, lies between the two given.
+
+    No inner wall is planned to bend more tightly than `inner_radius`.
+    """
     width = narrowest * (widest / narrowest) ** rng.random()
     # The least radius, in metres. Real circuits have inner walls that come almost to a point.
-    tightest = 0.5 * width + 0.1 + (0.15 * width + 0.3) * rng.random() ** 2
+    tightest = 0.5 * width + inner_radius + (0.15 * width + 0.3) * rng.random() ** 2
     while True:
         corners = _polygon(rng.random((11, 7)), rng.random(4), tightest, hairpin_chance)
         openness = rng.random(len(corners)) ** 2  # squared, so that most corners need braking

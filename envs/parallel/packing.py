@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from railgrind.common.compiled.records import layout
 from railgrind.controllers.server import Rules
@@ -35,12 +36,12 @@ def _packed(report: Report) -> Packed:
     return (*(array.tobytes() for array in report[:3]), *report[3:])
 
 
-def joined(reports: Sequence[Packed], firsts: Sequence[int]) -> Report:
+def joined(reports: Sequence[Packed], firsts: Sequence[int], space: "spaces.Box[Any]") -> Report:
     """One report for shares that lie end to end. `firsts` has the index of each one's first env."""
     observations, results, logs, summaries, finals, ran_short = zip(*reports, strict=True)
     table = np.frombuffer(b"".join(results), layout(Result))
     return Report(
-        np.frombuffer(bytearray().join(observations), np.float32).reshape(len(table), -1),
+        np.frombuffer(bytearray().join(observations), space.dtype).reshape(-1, *space.shape),
         table,
         np.frombuffer(b"".join(logs), layout(TickLog)).reshape(len(table), -1),
         _renumbered(summaries, firsts),

@@ -33,6 +33,7 @@ class WorkerEnvs:
         self._workers: list[Worker] = []
         self._owner = os.getpid()
         self._loss = ""  # why there are no workers
+        self._space = given.keywords.observation_space
         self._start_workers()
 
     def reset(self, resets: Resets) -> Report:
@@ -41,7 +42,11 @@ class WorkerEnvs:
         for index, reset in resets.items():
             share, row = self._locate(index)
             shares[share][row] = reset
-        return joined(self._call_all("packed_reset", [(share,) for share in shares]), self._firsts)
+        return joined(
+            self._call_all("packed_reset", [(share,) for share in shares]),
+            self._firsts,
+            self._space,
+        )
 
     def step(self, actions: Any, server: Server, prepare_courses: bool) -> Report:
         self.require_reset()
@@ -50,7 +55,7 @@ class WorkerEnvs:
         numbers = np.asarray(actions, np.float64)
         terms = (int(server.rules), server.penalty, server.max_violations, prepare_courses)
         shares = [(numbers[rows].tobytes(), *terms) for rows in self._rows]
-        return joined(self._call_all("packed_step", shares), self._firsts)
+        return joined(self._call_all("packed_step", shares), self._firsts, self._space)
 
     def ended(self) -> list[int]:
         self.require_reset()

@@ -6,4 +6,6 @@ from railgrind.envs.terms.body import BODY, GRIND
 from railgrind.envs.terms.maze import BRANCHES, COMPASS, WAY
 
 # `to_finish` is left out: it follows the shortest way, and finding that is the task.
-RAIL_MAZE = Task(BODY + GRIND + COMPASS + WAY + BRANCHES, random_maze, goal="maze")
+RAIL_MAZE = Task(
+    BODY + GRIND + COMPASS + WAY + BRANCHES, random_maze, goal="maze", steep_is_wall=True
+)

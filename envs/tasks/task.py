@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from inspect import signature
@@ -37,6 +37,9 @@ class Task:
     endings: tuple[Ending, ...] = ENDINGS
     keeps_rails: bool = True  # else they are left out of every course
     config: Tables = field(default_factory=dict, hash=False)  # its own defaults of the settings
+    randomize: Tables = field(default_factory=dict, hash=False)  # and of these two keywords
+    latency: int | tuple[int, int] = 0
+    steep_is_wall: bool = False  # running into steep ground, such as a platform, is a wall hit
 
     def __post_init__(self) -> None:
         for name, kind in (("observations", Observation), ("rewards", Reward), ("endings", Ending)):
@@ -115,13 +118,13 @@ class Task:
         """A bit for each of the simulation's triggers that ends an episode."""
         return sum(1 << trigger for trigger in Trigger if trigger in self._outcomes)
 
-    def mirror_map(self) -> tuple[list[int], list[float]]:
-        """That of the observations. The error says why, if left and right may not be alike."""
+    def mirror_map(self, shown: Sequence[Observation] = ()) -> tuple[list[int], list[float]]:
+        """That of its observations, or of `shown`. An error says why left and right may differ."""
         scoring: tuple[Reward | Ending, ...] = (*self.rewards, *self.endings)
         for term in scoring:
             if term.mirror is None:
                 raise InputError(f"{term} gives no mirror rule")
-        return mirror_map(self.observations)
+        return mirror_map(shown or self.observations)
 
     def deadline(self, route_length: float, config: Config) -> int:
         """The tick at which an episode on a route of that many metres is cut short."""

@@ -30,7 +30,11 @@ class Block(IntEnum):
     COMPASS = auto()
     WAY = auto()
     BRANCHES = auto()
+    RELIEF = auto()
+    OBSTACLES = auto()
+    CONDITIONS = auto()
+    LIDAR = auto()  # it has a kernel of its own
 
 
-NEED_A_CIRCUIT = (Block.TRACK, Block.NEXT_RAIL)
+NEED_A_CIRCUIT = (Block.TRACK, Block.NEXT_RAIL, Block.RELIEF, Block.OBSTACLES)
 NEED_A_MAZE = (Block.COMPASS, Block.WAY, Block.BRANCHES)

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from itertools import count
-from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import Record, Table, layout
@@ -18,9 +16,12 @@ from railgrind.envs.terms.body import (
     write_grind,
     write_state,
 )
+from railgrind.envs.terms.conditions import write_conditions
 from railgrind.envs.terms.maze import write_branches, write_compass, write_way
 from railgrind.envs.terms.rails import write_gap, write_next_rail, write_route
+from railgrind.envs.terms.scoring import Scorecard
 from railgrind.envs.terms.term import Compiled, Observation
+from railgrind.envs.terms.terrain import write_obstacles, write_relief
 from railgrind.envs.terms.track import write_track
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body
@@ -34,11 +35,6 @@ class _Element(Record):
     source: int  # its place in the scratch; or for a user's term k, -1 - k
     low: float
     high: float
-
-
-def observation_space(terms: Sequence[Observation]) -> "spaces.Box[Any]":
-    low, high = np.array([(term.low, term.high) for term in terms], np.float32).T
-    return spaces.Box(low, high)
 
 
 def blocks_of(terms: Sequence[Observation]) -> set[int]:
@@ -56,17 +52,18 @@ class Observer:
                 source = -1 - next(users)
             self._elements[row] = (source, term.low, term.high)
 
-    def __call__(self, bodies: Table, addresses: Addresses, users: Floats) -> Observations:
-        """A new array. `users` has a row for each of the users' terms."""
-        out = np.empty((len(bodies), len(self._elements)), np.float32)
-        _observe(bodies, addresses, self._blocks, self._elements, users, out)
-        return out
+    def write(
+        self, bodies: Table, addresses: Addresses, cards: Table, users: Floats, out: Observations
+    ) -> None:
+        """Fill the first columns of `out`. `users` has a row for each of the users' terms."""
+        _observe(bodies, addresses, cards, self._blocks, self._elements, users, out)
 
 
 @kernel
 def _observe(
     bodies: Table,
     addresses: Addresses,
+    cards: Table,
     blocks: int,
     elements: Table,
     users: Floats,
@@ -74,7 +71,7 @@ def _observe(
 ) -> None:
     scratch = np.empty(_SCRATCH, np.float32)
     for i in range(len(bodies)):
-        _write_blocks(scratch, blocks, bodies[i], geometry_at(addresses, i))
+        _write_blocks(scratch, blocks, bodies[i], cards[i], geometry_at(addresses, i))
         for k in range(len(elements)):
             element: _Element = elements[k]
             source = element.source
@@ -83,7 +80,9 @@ def _observe(
 
 
 @law
-def _write_blocks(out: Observations, blocks: int, body: Body, geometry: Geometry) -> None:
+def _write_blocks(
+    out: Observations, blocks: int, body: Body, card: Scorecard, geometry: Geometry
+) -> None:
     """`blocks` has a bit for each one that is wanted."""
     if blocks >> Block.BODY.value & 1:
         write_body(out, Block.BODY.value * _STRIDE, body, geometry)
@@ -109,3 +108,9 @@ def _write_blocks(out: Observations, blocks: int, body: Body, geometry: Geometry
         write_way(out, Block.WAY.value * _STRIDE, body, geometry)
     if blocks >> Block.BRANCHES.value & 1:
         write_branches(out, Block.BRANCHES.value * _STRIDE, body, geometry)
+    if blocks >> Block.RELIEF.value & 1:
+        write_relief(out, Block.RELIEF.value * _STRIDE, body, geometry)
+    if blocks >> Block.OBSTACLES.value & 1:
+        write_obstacles(out, Block.OBSTACLES.value * _STRIDE, body, geometry)
+    if blocks >> Block.CONDITIONS.value & 1:
+        write_conditions(out, Block.CONDITIONS.value * _STRIDE, body, card)

@@ -9,7 +9,7 @@ from numba import carray
 from numpy.typing import NDArray
 
 from railgrind.common.compiled.kernels import kernel, law, pointer
-from railgrind.common.compiled.records import Record, Table
+from railgrind.common.compiled.records import Array3, Record, Table
 from railgrind.common.schema import Floats
 from railgrind.config import RewardWeights
 from railgrind.envs.terms.pace import delay_at
@@ -57,6 +57,7 @@ class Scorecard(Record):
 
     level: int
     latency: int  # steps
+    last_action: Array3  # kept only where there may be latency
     deadline: int  # the tick at which it is cut short
     outcome: int
     delays: int  # the address of its `bend_delays`, or 0 off a circuit

@@ -60,13 +60,18 @@ def squashed(steer: float) -> float:
 
 
 @law
+def viewpoint(body: Body, geometry: Geometry) -> tuple[float, Vector, float]:
+    """The station, place and yaw from which the track is seen. On a rail, those of its exit."""
+    if body.state != State.GRIND:
+        return body.station, load(body.position), body.yaw
+    s, (eye, tangent, _) = exit_ahead(body.ride, geometry.rails)
+    station = rail_station(geometry, geometry.rails.paths[body.ride.rail], s)
+    return station % geometry.facts[0].length, eye, heading(tangent)
+
+
+@law
 def write_track(out: Observations, at: int, body: Body, geometry: Geometry) -> None:
-    route, station, eye, yaw = geometry.route, body.station, load(body.position), body.yaw
-    if body.state == State.GRIND:
-        # The track that matters on a rail is the one at its exit.
-        s, (eye, tangent, _) = exit_ahead(body.ride, geometry.rails)
-        station = rail_station(geometry, geometry.rails.paths[body.ride.rail], s)
-        station, yaw = station % geometry.facts[0].length, heading(tangent)
+    route, (station, eye, yaw) = geometry.route, viewpoint(body, geometry)
     radius, half_width = full_lock_radius(body), body.config.physics.radius
     facing = (math.cos(yaw), math.sin(yaw), 0.0)
     cell, fraction = cell_at(route, station)

@@ -35,7 +35,7 @@ def test_a_second_process_changes_nothing_but_the_speed():
             rounds = [learner.learn_round() for _ in range(3)]
             assert len(children() - before) == apart
             results.append((rounds, learner.export()))
-    assert results[0] == results[1]
+    np.testing.assert_equal(*results)
     assert children() == before
 
 

@@ -13,7 +13,7 @@ def test_following_the_gradient_learns_to_corner(tmp_path):
 
 def test_a_policy_that_was_charged_for_detours_is_labelled_as_grind_races(tmp_path):
     small = {"train": {"steps": 256, "validation_episodes": 1}, "ppo": {"n_envs": 8}}
-    grind_race.make(tmp_path, small)
+    grind_race.make(tmp_path, small, {"train": {"steps": 512}}, lessons=3)
     policy = railgrind.load_policy(tmp_path / "GrindRace-v0.onnx")
     assert policy.env_id == "railgrind/GrindRace-v0"
     assert policy.env_keywords["config"] == railgrind.Config()

@@ -50,6 +50,7 @@ def test_each_figure_counts_the_right_episodes():
             "optimum_ratio": 1.1,
             "least_clean_ratio": 1.2,
             "violations": 3,
+            "score": None,
         }
     )
     nothing = score([fallen], {0: 25.0}).as_json()

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import gymnasium as gym
 import pytest
-from rig import CORNERING, GRIND_RACE, RAIL_GRIND, RAIL_MAZE, TASKS
+from rig import CORNERING, GRIND_RACE, HILL_RACE, RAIL_GRIND, RAIL_MAZE, TASKS
 
 import railgrind
 from railgrind.cli.main import main
@@ -41,7 +41,7 @@ def assert_braking_matters(env_id, figures):
 def test_cornering(capsys):
     figures = evaluated(CORNERING, capsys)
     assert figures["clean_rate"] >= 0.97
-    assert figures["optimum_ratio"] <= 1.05
+    assert figures["optimum_ratio"] <= 1.043
     assert figures["least_clean_ratio"] > 1
     assert_braking_matters(CORNERING, figures)
 
@@ -61,9 +61,15 @@ def test_rail_maze():
 def test_grind_race(capsys):
     figures = evaluated(GRIND_RACE, capsys)
     assert figures["clean_rate"] >= 0.97
-    assert figures["optimum_ratio"] <= 0.95
+    assert figures["optimum_ratio"] <= 0.875
     assert figures["grind_share"] >= 0.05
     assert_braking_matters(GRIND_RACE, figures)
+
+
+def test_hill_race():
+    score = railgrind.evaluate(railgrind.load_policy(HILL_RACE), HILL_RACE)
+    assert score.success_rate >= 0.97
+    assert score.clean_rate >= 0.8
 
 
 @pytest.mark.parametrize("name", ["Budapest", "Monza", "Norisring", "Shanghai", "Suzuka"])

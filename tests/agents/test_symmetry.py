@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from rig import TASKS
+from rig import HILL_RACE, TASKS
 
 import railgrind
 from railgrind import scripted_policy
@@ -20,6 +20,8 @@ def reflected(course):
             point[1] *= -1
     if circuit := fields["circuit"]:
         circuit |= {"left_widths": circuit["right_widths"], "right_widths": circuit["left_widths"]}
+        if circuit["heights"]:
+            circuit["roll_deg"] = np.negative(circuit["roll_deg"])
     for part in filter(None, (fields["finish"], *fields["platforms"])):
         part["position"] = np.multiply(part["position"], (1, -1, 1)).tolist()
     for box in fields["platforms"]:
@@ -34,7 +36,7 @@ def mirrored(observations, env):
     return observations[..., order] * signs
 
 
-@pytest.mark.parametrize("env_id", TASKS)
+@pytest.mark.parametrize("env_id", [each for each in TASKS if each != HILL_RACE])
 def test_a_reflected_course_gives_the_mirrored_observations(env_id):
     env, twin, driver = (
         gym.make(env_id).unwrapped,
@@ -47,6 +49,30 @@ def test_a_reflected_course_gives_the_mirrored_observations(env_id):
         action = driver(seen)
         seen = env.step(action)[0]
         assert twin.step(action * (-1, 1, 1))[0] == pytest.approx(mirrored(seen, env), abs=1e-3)
+
+
+def test_a_reflected_hill_race_is_seen_mirrored_from_each_place():
+    """Its triangles are not cut as mirror images, so two runs would drift apart."""
+    env, driver = gym.make(HILL_RACE).unwrapped, scripted_policy(HILL_RACE)
+    twins = gym.make_vec(HILL_RACE, 1, latency=0).unwrapped
+    seen, _ = env.reset(seed=3)
+    courses, sights = {1: env.course, -1: reflected(env.course)}, []
+    for step in range(400):
+        seen = env.step(driver(seen))[0]
+        now = env.telemetry()
+        for side in (1, -1) if step % 8 == 0 and now.state == "locomotion" else ():
+            pose = {"position": np.multiply(now.position, (1, side, 1)), "yaw": now.yaw * side}
+            options = pose | {"course": courses[side], "config": env.config, "speed": 0.0}
+            sights.append(twins.reset(options=options)[0][0])
+    names = env.observation_names
+    ours, theirs = np.array(sights[::2]), mirrored(np.array(sights[1::2]), env)
+    of_triangles = np.isin(names, ("slope", "cross_slope", "supported", "may_jump"))
+    assert ours[:, ~of_triangles] == pytest.approx(theirs[:, ~of_triangles], abs=1e-3)
+    assert np.median(np.abs(ours - theirs)[:, of_triangles], axis=0).max() < 0.03
+    assert (
+        np.abs(ours[:, [names.index("cross_slope"), names.index("obstacle_left_gap")]]).max(0).min()
+        > 0.3
+    )
 
 
 def test_the_policy_stays_symmetric_as_it_learns():

@@ -36,7 +36,8 @@ def test_resets_draw_from_the_levels(levels, expected):
 @pytest.mark.parametrize("env_id", TASKS)
 def test_a_level_replays_its_course_within_its_split(env_id):
     env, other, unseen = (
-        gym.make(env_id, **keys).unwrapped for keys in ({}, {"levels": 2}, {"split": "test"})
+        gym.make(env_id, randomize={}, latency=0, **keys).unwrapped
+        for keys in ({}, {"levels": 2}, {"split": "test"})
     )
     seen, info = env.reset(seed=3)
     again, told = other.reset(options={"level": info["level"]})

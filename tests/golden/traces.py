@@ -70,6 +70,8 @@ SCENARIOS = {
     "grind-race": Scenario("GrindRace", "shipped", "finished", seed=1, server=_STRICT),
     "rail-maze": Scenario("RailMaze", "shipped", "finished", server=_STRICT),
     "rail-maze-hardest": Scenario("RailMaze", "noisy", "fell", keywords={"difficulty": 1}),
+    "hill-race": Scenario("HillRace", "shipped", "finished", seed=2, server=_STRICT),
+    "lidar": Scenario("HillRace", "wandering", None, 60, keywords={"observation": "lidar"}),
     "sandbox": Scenario("Sandbox", "wandering", None, 100),
     "cornering-noisy": Scenario("Cornering", "noisy", None, 200, 2, {"split": "test"}, _TURN),
     "grind-race-noisy": Scenario("GrindRace", "noisy", None, 300, 3, {"split": "test"}),

@@ -1,0 +1,1 @@
+"""Raw sensors, which show an agent the course with nothing worked out."""

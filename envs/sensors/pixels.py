@@ -1,0 +1,84 @@
+"""A small picture from the body, with one ray for each pixel, so it needs no display."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from railgrind.common.compiled.kernels import kernel, law
+from railgrind.common.compiled.records import Table, layout
+from railgrind.common.compiled.vectors import (
+    UP,
+    Vector,
+    advance,
+    clamp,
+    dot,
+    load,
+    mix,
+    scale,
+    turned,
+)
+from railgrind.envs.sensors.fan import Echo, Fan, Solid, cast_fan, slope_of
+from railgrind.sim.addresses import Addresses, geometry_at
+from railgrind.sim.body import Body, speed_of
+from railgrind.sim.geometry import Geometry
+
+SIDE = 64  # pixels
+BAR_ROWS = 3  # at the bottom
+BAR_SPEED = 32.0  # m/s at which the bar is full
+
+_PITCH = 2.4 / SIDE  # the tangent from one pixel to the next; the view is 100° wide
+_EYE = 0.8  # radii above the centre
+_REACH = 50.0  # m
+_HAZE = 25.0  # m at which half of a colour is lost
+_TILE = 2.0  # m
+_SKY, _VOID = (170.0, 205.0, 240.0), (25.0, 30.0, 50.0)
+_GROUND, _STEEP, _WALL = (70.0, 130.0, 70.0), (120.0, 70.0, 190.0), (215.0, 60.0, 50.0)
+_RAIL, _ZIPLINE = (255.0, 215.0, 0.0), (0.0, 255.0, 230.0)
+_ECHO = layout(Echo)
+
+
+@kernel
+def photograph(bodies: Table, addresses: Addresses, out: NDArray[np.uint8]) -> None:
+    """Fill `out`, which is indexed by body, row, column and colour."""
+    echoes, middle = np.empty(SIDE - BAR_ROWS, _ECHO), (SIDE - 1) / 2
+    for i in range(len(bodies)):
+        body: Body = bodies[i]
+        geometry, lit = geometry_at(addresses, i), speed_of(body) / BAR_SPEED * SIDE
+        eye = advance(load(body.position), UP, _EYE * body.config.physics.radius)
+        for column in range(SIDE):
+            left = (middle - column) * _PITCH
+            shrink = 1.0 / math.hypot(1.0, left)
+            facing = turned((shrink, left * shrink, 0.0), body.yaw)
+            step = _PITCH * shrink
+            fan = Fan(eye, facing, middle * step, step, _REACH, step / 2)
+            cast_fan(geometry, fan, echoes)
+            for row in range(len(echoes)):
+                colour = _colour(echoes[row], fan, slope_of(fan, row), body, geometry)
+                for channel in range(3):
+                    out[i, row, column, channel] = int(colour[channel])
+            for row in range(len(echoes), SIDE):
+                for channel in range(3):
+                    out[i, row, column, channel] = int(255 * clamp(lit - column, 0.0, 1.0))
+
+
+@law
+def _colour(echo: Echo, fan: Fan, slope: float, body: Body, geometry: Geometry) -> Vector:
+    if echo.rail >= 0:
+        return _hazy(_ZIPLINE if geometry.rails.paths[echo.rail].hang else _RAIL, echo.rail_range)
+    if echo.solid == Solid.NOTHING:
+        return _SKY if slope >= 0.0 or geometry.facts[0].ground else _VOID
+    normal = load(echo.normal)
+    if echo.solid == Solid.GROUND and normal[2] >= body.config.ground.slope_cosine:
+        x, y, _ = advance(fan.eye, fan.facing, echo.range)
+        is_dark = (math.floor(x / _TILE) + math.floor(y / _TILE)) & 1
+        colour = scale(_GROUND, 1.0 - 0.15 * is_dark - 0.8 * dot(normal, fan.facing))
+    else:  # lit from the eye, so that no direction in the world stands out
+        light = 0.6 + 0.4 * abs(dot(normal, fan.facing))
+        colour = scale(_WALL if echo.solid == Solid.WALL else _STEEP, light)
+    return _hazy(colour, echo.range)
+
+
+@law
+def _hazy(colour: Vector, distance: float) -> Vector:
+    return mix(colour, _SKY, distance / (distance + _HAZE))

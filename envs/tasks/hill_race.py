@@ -1,0 +1,37 @@
+"""HillRace: a lap over hills, past obstacles and rails, under settings that differ each time."""
+
+import numpy as np
+
+from railgrind.config import Config
+from railgrind.courses.generators.hill_races import hill_race
+from railgrind.envs.tasks.task import Task
+from railgrind.envs.terms.body import BODY, FINISH, GRIND
+from railgrind.envs.terms.conditions import CONDITIONS
+from railgrind.envs.terms.rails import NEXT_RAIL
+from railgrind.envs.terms.terrain import OBSTACLES, RELIEF
+from railgrind.envs.terms.track import TRACK
+
+_SHARES = (0.7, 1.3)  # of each default
+_DRAWN = {
+    "turning": ("base_rate", "speed_decay", "brake_sensitivity"),
+    "gait": ("run_speed", "sprint_speed", "acceleration", "deceleration"),
+    "jump": ("speed", "air_control", "ground_time"),
+    "grind": (
+        *("speeds", "max_speed"),
+        *("downhill_acceleration", "uphill_deceleration", "slope_friction"),
+    ),
+}
+_DEFAULTS = Config().model_dump()
+
+HILL_RACE = Task(
+    BODY + FINISH + TRACK + GRIND + NEXT_RAIL + RELIEF + OBSTACLES + CONDITIONS,
+    hill_race,
+    goal="lap",
+    randomize={
+        f"{table}.{key}": np.multiply.outer(_SHARES, _DEFAULTS[table][key]).round(9).tolist()
+        for table, keys in _DRAWN.items()
+        for key in keys
+    },
+    latency=(0, 1),
+    steep_is_wall=True,
+)
