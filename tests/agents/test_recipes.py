@@ -12,15 +12,15 @@ def test_following_the_gradient_learns_to_corner(tmp_path):
 
 
 def test_a_policy_that_was_charged_for_detours_is_labelled_as_grind_races(tmp_path):
-    small = {"train": {"steps": 256, "validation_episodes": 1}, "ppo": {"n_envs": 8}}
-    grind_race.make(tmp_path, small, {"train": {"steps": 512}}, lessons=3)
+    small = {"train": {"steps": 1024, "validation_episodes": 1}, "ppo": {"n_envs": 32}}
+    grind_race.make(tmp_path, small, {"train": {"steps": 2048}}, lessons=3)
     policy = railgrind.load_policy(tmp_path / "GrindRace-v0.onnx")
     assert policy.env_id == "railgrind/GrindRace-v0"
     assert policy.env_keywords["config"] == railgrind.Config()
 
 
 def test_imitation_learns_to_clear_the_first_gap_of_a_maze(tmp_path):
-    small = {"train": {"env": "RailMaze", "steps": 512}, "ppo": {"n_envs": 8, "net_arch": (32, 32)}}
+    small = {"train": {"env": "RailMaze", "steps": 2048}, "ppo": {"n_envs": 8, "net_arch": (32, 32)}}
     small["ppo"] |= {"learning_rate": 1e-5, "n_steps": 32, "batch_size": 256}
     rail_maze.make(tmp_path / "policy.onnx", small, lessons=300)
     policy = railgrind.load_policy(tmp_path / "policy.onnx")

@@ -16,7 +16,7 @@ from railgrind import Course, load_policy, optimal_lap
 from railgrind.cli.main import main
 
 QUICK = ["--set=ppo.n_envs=8", "--set=ppo.n_steps=64", "--set=ppo.batch_size=128"]
-QUICK += ["--set=train.validation_episodes=1"]
+QUICK += ["--set=ppo.n_epochs=4", "--set=train.validation_episodes=1"]
 
 # SciPy's statistics fail to import if `sys.modules["torch"]` is None, so a finder refuses it.
 WITHOUT_TORCH = """
