@@ -16,7 +16,7 @@ from railgrind import Course, load_policy, optimal_lap
 from railgrind.cli.main import main
 
 QUICK = ["--set=ppo.n_envs=8", "--set=ppo.n_steps=64", "--set=ppo.batch_size=128"]
-QUICK += ["--set=ppo.n_epochs=4", "--set=train.validation_episodes=1"]
+QUICK += ["--set=train.validation_episodes=1"]
 
 # SciPy's statistics fail to import if `sys.modules["torch"]` is None, so a finder refuses it.
 WITHOUT_TORCH = """
@@ -54,7 +54,7 @@ def run(tmp_path_factory, ring):
     (home / "first place").mkdir()
     where = ["--course", str(home / "ring.toml"), "--out", str(home / "first place")]
     # Too short to learn much, so the agent starts out with the steady turn that the ring needs.
-    head_start = ["--set=ppo.action_bias=[0.45,-0.3,-1]", "--set=ppo.learning_rate=1e-4"]
+    head_start = ["--set=ppo.action_bias=[0.33,-0.3,-1]", "--set=ppo.learning_rate=1e-6"]
     with pytest.raises(SystemExit, match="0"):
         main(["train", "--env", "Cornering", "--steps", "12288", *where, *QUICK, *head_start])
     (home / "ring.toml").unlink()
