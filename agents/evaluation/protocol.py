@@ -36,7 +36,8 @@ def reference_times(env_id: str) -> tuple[float, ...]:
 
 def references_for(episodes: EpisodeSet) -> list[float] | None:
     """One for each episode, if they are all episodes of the protocol."""
-    times, seeds, asked = reference_times(episodes.env_id), episodes.seeds, episodes.checked
+    seeds, asked = episodes.seeds, episodes.checked
+    times = reference_times(asked.env_id)
     if seeds.stop > len(times) or episodes.rules != "strict":
         return None
     usual = read_keywords(episodes.env_id, split="test")

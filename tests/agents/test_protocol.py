@@ -36,7 +36,7 @@ def test_an_episode_scores_the_reference_time_over_its_own_if_it_is_clean():
     def reckless(observations):
         return driver(observations) + np.outer(np.arange(len(observations)) % 2, (0, 2, 0))
 
-    score = railgrind.evaluate(reckless, CORNERING, 4, seed=5)
+    score = railgrind.evaluate(reckless, "Cornering", 4, seed=5)
     assert [bool(episode["wall_hits"]) for episode in score.per_episode] == [False, True] * 2
     ratios = [reference_times(CORNERING)[e["seed"]] / e["time"] for e in score.per_episode[::2]]
     assert score.score == pytest.approx(sum(ratios) / 4)
