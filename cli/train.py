@@ -45,7 +45,7 @@ def train(
     scale: ScaleOption = None,
     up: UpOption = None,
     steps: Annotated[
-        int | None, typer.Option(metavar="N", help="The run's total; 2 million for PPO.")
+        int | None, typer.Option(metavar="N", help="The run's total; 2.5 million for PPO.")
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="S", help="0 unless given.")] = None,
     out: Annotated[

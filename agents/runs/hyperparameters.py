@@ -82,7 +82,7 @@ class Dqn(OffPolicy):
 Layer = dict[str, Any]
 
 BY_ALGORITHM: dict[str, Layer] = {
-    "ppo": {"train": {"steps": 2_000_000}},
+    "ppo": {"train": {"steps": 2_500_000}},
     "sac": {"train": {"steps": 400_000}},
     "dqn": {"train": {"steps": 1_000_000, "controls": "discrete"}},
 }
