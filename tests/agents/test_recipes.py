@@ -20,7 +20,7 @@ def test_a_policy_that_was_charged_for_detours_is_labelled_as_grind_races(tmp_pa
 
 
 def test_imitation_learns_to_clear_the_first_gap_of_a_maze(tmp_path):
-    small = {"train": {"env": "RailMaze", "steps": 2048}, "ppo": {"n_envs": 8, "net_arch": (32, 32)}}
+    small = {"train": {"env": "RailMaze", "steps": 512}, "ppo": {"n_envs": 8, "net_arch": (32, 32)}}
     small["ppo"] |= {"learning_rate": 1e-5, "n_steps": 32, "batch_size": 256}
     rail_maze.make(tmp_path / "policy.onnx", small, lessons=300)
     policy = railgrind.load_policy(tmp_path / "policy.onnx")
