@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from railgrind.agents.optimal.lap import optimal_lap
     from railgrind.agents.policy import load_policy
     from railgrind.audit.auditor import Auditor
+    from railgrind.envs.multi_agent import parallel_env
 
 __version__ = VERSION
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "load_policy",
     "make_sb3_vec_env",
     "optimal_lap",
+    "parallel_env",
     "record",
     "register",
     "scripted_policy",
@@ -48,6 +50,7 @@ _HOMES = {
     "export_policy": "railgrind.agents.export",
     "load_policy": "railgrind.agents.policy",
     "optimal_lap": "railgrind.agents.optimal.lap",
+    "parallel_env": "railgrind.envs.multi_agent",
     "record": "railgrind.agents.evaluation.outputs",
     "scripted_policy": "railgrind.agents.drivers",
 }

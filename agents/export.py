@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 from railgrind.agents.onnx_graph import Graph
-from railgrind.agents.policy import POLICY_FORMAT, RECURRENT_POLICY_FORMAT, Policy
+from railgrind.agents.policy import Policy
 from railgrind.agents.runs.hyperparameters import Layer
 from railgrind.agents.runs.run_config import read_train
 from railgrind.common.errors import InputError
@@ -25,6 +25,7 @@ from railgrind.common.versions import VERSION
 from railgrind.config import SETTINGS_FORMAT
 from railgrind.envs.controls import action_space
 from railgrind.envs.keywords import episode_keywords, read_keywords
+from railgrind.envs.runner import POLICY_FORMAT, RECURRENT_POLICY_FORMAT
 from railgrind.envs.specs import plain
 
 _TRIAL_STEPS, _TRIAL_ENVS = 3, 16
@@ -60,7 +61,7 @@ def export_policy(
                 f"{keywords.env_id} has a {type(ours).__name__} of shape {ours.shape}; give the id "
                 "and the controls and observation that it was trained with"
             )
-    kept = env_keywords.keys() - {"config", "course", "split"}
+    kept = env_keywords.keys() - {"config", "course", "split", "opponent"}
     train = {"env": keywords.env_id, "rules": rules or "none"}
     train |= {
         name: plain(env_keywords[name]) for name in sorted(kept) if env_keywords[name] is not None

@@ -21,6 +21,7 @@ Seen = dict[str, Floats]
 Mask = NDArray[np.bool_]
 
 _CATCH = 1.0  # m; the search radius that it expects of a rail
+_EARLY = 1.2  # m before a platform's edge at which a jump may leave it
 _BOOSTS = (-7.0, 0.0, 4.0), (1.6, 0.0, -1.6)  # m risen in a run-up, and the m/s that it comes to
 
 
@@ -30,6 +31,8 @@ class _Branch(NamedTuple):
     along: Floats
     gap: Floats
     forward: Floats
+    aside: Floats
+    rise: Floats
     left: Floats
     drop: Floats
     bearing: Floats
@@ -39,7 +42,8 @@ class _Branch(NamedTuple):
 
 _ELEMENTS = {
     **dict.fromkeys(("along", "gap", "forward"), DISTANCE_UNIT),
-    **{"left": OFFSET_UNIT, "up": -OFFSET_UNIT, "bearing": np.pi, "angle": np.pi},
+    **dict.fromkeys(("aside", "rise", "left"), OFFSET_UNIT),
+    **{"up": -OFFSET_UNIT, "bearing": np.pi, "angle": np.pi},
     "room": DISTANCE_UNIT,
 }
 
@@ -84,19 +88,10 @@ def _safest_branch(seen: Seen, config: Config) -> _Branch:
 def _ride(
     seen: Seen, branch: _Branch, config: Config, speed: Floats, stride: Floats
 ) -> tuple[Floats, Mask]:
-    """The level and the jump. It rolls off an end where some level lands, and else jumps late."""
-    grind, gravity = config.grind, config.physics.gravity
-    speeds = np.array([[grind.sprint_speed], [grind.fast_speed], [grind.stand_speed]])
-    # It judges the end of the rail once it has that in view.
-    slope = np.where(branch.along < 8.0, seen["rail_slope_ahead"], 0.0)
-    drop = branch.drop + np.where(branch.along < 16.0, seen["rail_up_16m"] * OFFSET_UNIT, 0.0)
-    nearest = flight_distance(*launch(speeds, slope, 0.0), drop - _CATCH, gravity)
-    furthest = flight_distance(*launch(speeds, slope, 0.0), drop + _CATCH / 2, gravity)
-    lands = (furthest > branch.gap) & (nearest < branch.gap + branch.room) & (drop > -_CATCH / 2)
-    on_ring, hanging = seen["on_ring"] > 0, seen["on_zipline"] > 0
-    rolls = lands.any(axis=0) & ~on_ring & ~hanging
-    level = np.where(rolls & (branch.along < 14.0), 1.0 - lands.argmax(axis=0), 1.0)
-
+    """The level and the jump."""
+    gravity, on_ring, hanging = config.physics.gravity, seen["on_ring"] > 0, seen["on_zipline"] > 0
+    level, rolls = _fastest_take_off(seen, branch, config)
+    level = np.where((branch.along < 12.0) & ~on_ring & ~hanging, level, 1.0)
     jump = config.jump.speed * ~hanging
     flight = flight_distance(*launch(speed, seen["rail_slope"], jump), branch.drop, gravity)
     leaves = np.select(
@@ -111,6 +106,29 @@ def _ride(
     return level, (hanging | (branch.gap > 0.5)) & leaves | _hops(seen, config, speed, stride)
 
 
+def _fastest_take_off(seen: Seen, branch: _Branch, config: Config) -> tuple[Floats, Mask]:
+    """The level that lands from the rail's end, and whether without a jump; else Sprint's jump."""
+    grind, gravity = config.grind, config.physics.gravity
+    speeds = np.repeat([grind.sprint_speed, grind.fast_speed, grind.stand_speed], 2)[:, None]
+    speeds = np.maximum(speeds + seen["boost"] * SPEED_UNIT, grind.min_speed)
+    jumps = np.tile([0.0, config.jump.speed], 3)[:, None]
+    # It judges the end of the rail once it has that in view.
+    velocity = launch(speeds, np.where(branch.along < 8.0, seen["rail_slope_ahead"], 0.0), jumps)
+    nearest = flight_distance(*velocity, -branch.rise - _CATCH, gravity)
+    furthest = flight_distance(*velocity, -branch.rise + _CATCH * 0.75, gravity)
+    lands = (furthest > branch.gap) & (nearest < branch.gap + branch.room - _CATCH)
+    lands &= np.abs(branch.aside) <= _swerve(speeds, branch.gap, config) + 1e-3
+    lands &= (branch.rise < _CATCH / 2) | (jumps > 0)
+    lands[1] |= furthest[1] - 2.0 < branch.gap
+    best = np.where(lands.any(axis=0), lands.argmax(axis=0), 1)
+    return 1.0 - best // 2, best % 2 == 0
+
+
+def _swerve(speed: Floats, length: Floats, config: Config) -> Floats:
+    """Metres to the side that a flight can come in `length` metres."""
+    return config.jump.air_control * length**2 / (2 * turn_radius(speed + 1e-9, config.turning))
+
+
 def _rail_left(seen: Seen, ahead: Floats) -> Floats:
     """Metres by which its rail lies to the left, so far `ahead`."""
     weights = np.array([np.interp(ahead, RAIL_POINTS, row) for row in np.eye(len(RAIL_POINTS))])
@@ -122,8 +140,7 @@ def _hops(seen: Seen, config: Config, speed: Floats, stride: Floats) -> Mask:
     """Whether to jump an exit event now: as soon as a hop can come down on the rail."""
     hop = flight_distance(speed, config.jump.speed, -_CATCH, config.physics.gravity)
     to_exit = seen["to_rail_exit"] * DISTANCE_UNIT
-    swerve = config.jump.air_control * hop**2 / (2 * turn_radius(speed + 1e-9, config.turning))
-    is_in_reach = np.abs(_rail_left(seen, hop)) < swerve + 0.1
+    is_in_reach = np.abs(_rail_left(seen, hop)) < _swerve(speed, hop, config) + 0.1
     is_due = (to_exit < hop - 1.0) & is_in_reach | (to_exit < 1.05 * stride)
     return np.asarray((seen["rail_past_exit"] > 0) & is_due)
 
@@ -146,24 +163,35 @@ def _fly(seen: Seen, branch: _Branch, config: Config, speed: Floats) -> Floats:
 def _run(
     seen: Seen, branch: _Branch, config: Config, speed: Floats, stride: Floats
 ) -> tuple[Floats, Floats, Mask]:
-    """Brake and turn onto the entry's line, and then sprint along it."""
-    # Far to the side `left` is clipped, but the bearing still holds.
-    is_near = np.abs(branch.left) < 1.99 * OFFSET_UNIT
-    distance = np.where(is_near, np.hypot(branch.forward, branch.left), branch.along + branch.gap)
-    off_line = branch.bearing - branch.angle
-    # Before a gap it first makes for a place from which it has a run-up.
-    back = np.where((np.cos(off_line) > 0.9) | (branch.gap < 1.0), 0.0, 2 * branch.gap + 2.0)
-    bearing = np.angle(distance * np.exp(1j * branch.bearing) - back * np.exp(1j * branch.angle))
+    """Brake and turn toward the entry, and then sprint at it."""
+    distance, bearing, has_run_up = _aim(branch, config, speed)
     edge = seen["edge_ahead"] * DISTANCE_UNIT
     brakes = min(config.gait.deceleration, 1e3)
     careful = speed_after(np.zeros_like(edge), brakes, np.maximum(edge - 1.0 - stride, 0.0))
     careful = np.maximum(careful, 1.0 * (np.abs(bearing) < 0.12))  # its aim is on the platform
-    careful = np.minimum(careful, 2.0 / np.maximum(np.abs(bearing), 0.1))
-    lined_up = (back == 0) & (np.abs(bearing) < 0.12)
-    radius = np.abs(distance) / (2 * np.abs(np.sin(bearing)) + 1e-9)
+    careful = np.minimum(careful, 2.0 / np.maximum(np.abs(bearing), 0.3))
+    lined_up = has_run_up & (np.abs(bearing) < 0.12)
+    radius = distance / (2 * np.abs(np.sin(bearing)) + 1e-9)
     too_fast = ~lined_up & (speed > corner_speed(radius, config.turning))
     throttle = np.where(lined_up, 1.0, 2 * careful * ~too_fast / config.gait.sprint_speed - 1)
     flight = flight_distance(speed, config.jump.speed, branch.drop, config.physics.gravity)
     jump = lined_up & (branch.gap > 1.0) & ((flight > branch.forward) | (edge < 1.05 * stride))
     # A platform is long enough to stop on in a straight line, but may be too narrow to turn on.
     return 8.0 * bearing * ~too_fast, throttle, jump
+
+
+def _aim(branch: _Branch, config: Config, speed: Floats) -> tuple[Floats, Floats, Mask]:
+    """The way to the entry if it has the run-up for that gap; else to where a run-up begins."""
+    off_line, acceleration = branch.bearing - branch.angle, min(config.gait.acceleration, 1e3)
+    # Far to the side `left` is clipped, so this solves the triangle with the take-off.
+    beyond = np.sqrt(np.maximum(branch.along**2 - (branch.gap * np.sin(off_line)) ** 2, 0.0))
+    distance = branch.gap * np.cos(off_line) + beyond
+    leap = branch.gap / np.maximum(np.cos(off_line), 0.9)
+    seconds = flight_distance(1.0, config.jump.speed, branch.drop + _CATCH, config.physics.gravity)
+    run_up = np.maximum(distance - leap - np.minimum(4 * np.abs(branch.bearing), 1.2), 0.0)
+    reached = speed_after(speed * np.cos(branch.bearing).clip(0.0), acceleration, run_up)
+    clears = reached * seconds > leap + _EARLY
+    has_run_up = (branch.gap < 1.0) | (np.cos(off_line) > 0.9) & clears
+    back = branch.gap + ((branch.gap + _EARLY) / (seconds + 1e-9)) ** 2 / (2 * acceleration) + 2.5
+    aim = distance * np.exp(1j * branch.bearing) - back * ~has_run_up * np.exp(1j * branch.angle)
+    return np.abs(aim), np.angle(aim), has_run_up

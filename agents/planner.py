@@ -1,17 +1,16 @@
 """A faster run than a driver's own, found by trying departures from it on snapshots.
 
-At each stage, many copies of the episode depart from the driver in different ways for a second,
-and then follow it to the end. The one that finishes first without a fault is driven. A shorter
-horizon would cost less, but would shun each shortcut for its slow ramp.
+At each stage, many copies of the episode depart from the driver in different ways for a second
+or two, and then follow it. The one that gets furthest without a fault is driven for a second.
 """
 
 from collections.abc import Callable
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from gymnasium.utils import seeding
 from numpy.typing import NDArray
+from scipy.stats import qmc
 
 from railgrind.common.schema import Floats
 from railgrind.envs.episodes import Episodes
@@ -26,6 +25,7 @@ from railgrind.envs.terms.scoring import Outcome
 Driver = Callable[[Observations], NDArray[np.float32]]
 
 _STAGE = 15  # steps
+_HORIZON = 100  # steps; long enough for a shortcut to make up for its slow ramp
 _FAULT = 1e6  # what a wall hit or a failure counts for; above any time or distance
 
 
@@ -45,11 +45,14 @@ class Planner:
         real, keywords, taken = self._real, self._keywords, []
         generator = seeding.np_random(seed)[0]
         real.begin(0, draw_start(keywords, Levels(keywords), 0, generator, DEFAULT_RESET))
+        begun = np.zeros((_STAGE, 2, 3))  # the rest of the last departure, which all trials keep
         while True:
-            departures = _departures(rng, self._trials.size)
+            departures = _departures(rng, self._trials.size, real.telemetry(0).state == "grind")
+            departures[:_STAGE] += begun[:, None]
             self._trials.restore(real.snapshot({0: generator}))
-            for nudge in departures[:, self._times_after(departures).argmin()]:
-                taken.append(self._actions(real, nudge)[0])
+            driven, begun = np.split(departures[:, self._costs(departures).argmin()], 2)
+            for departure in driven:
+                taken.append(self._actions(real, departure)[0])
                 if real.step(taken[-1], (3,), NO_SERVER):
                     (result,) = real.results
                     is_clean = result["is_success"] and not result["wall_hits"]
@@ -59,31 +62,41 @@ class Planner:
         self._real.close()
         self._trials.close()
 
-    def _actions(self, episodes: Episodes, nudges: Floats | float) -> Floats:
-        return np.asarray(self._driver(episodes.observe()) + nudges, np.float32).clip(-1.0, 1.0)
+    def _actions(self, episodes: Episodes, departures: Floats) -> Floats:
+        kept, added = 1.0 - departures[..., 0, :].clip(max=1.0), departures[..., 1, :]
+        return np.asarray(kept * self._driver(episodes.observe()) + added, np.float32).clip(-1, 1)
 
-    def _times_after(self, departures: Floats) -> Floats:
-        """Each trial's time at the finish, or for one that fails, more the sooner it did so."""
+    def _costs(self, departures: Floats) -> Floats:
+        """The lowest is that of the first clean finish, or else of the most progress."""
         trials = self._trials
         tally, outcomes = trials.simulation.bodies["tally"], trials.cards["outcome"]
-        for step in count():
-            nudges = departures[step] if step < _STAGE else 0.0
-            trials.step(self._actions(trials, nudges), (trials.size, 3), NO_SERVER)
+        for step in range(_HORIZON):
+            now = departures[step] if step < len(departures) else np.zeros((2, 3))
+            trials.step(self._actions(trials, now), (trials.size, 3), NO_SERVER)
             is_clean = (outcomes == Outcome.FINISHED.value) & (tally["wall_hits"] == 0)
-            if is_clean.any() or tally["stopped"].all():
-                break
-        faults = tally["wall_hits"] + (outcomes != Outcome.FINISHED.value)
-        return np.where(is_clean, trials.results["time"], _FAULT * faults - tally["progress"])
+            if is_clean.any():
+                return np.where(is_clean, trials.results["time"], np.inf)
+        has_failed = ~np.isin(outcomes, (Outcome.RUNNING.value, Outcome.FINISHED.value))
+        return np.asarray(_FAULT * (tally["wall_hits"] + has_failed) - tally["progress"])
 
 
-def _departures(rng: np.random.Generator, width: int) -> Floats:
-    """What to add to the driver's actions, by step and trial. A nudge of 2 overrules it."""
-    nudges = np.zeros((_STAGE, width, 3))
+def _departures(rng: np.random.Generator, width: int, on_rail: bool) -> Floats:
+    """By step and trial: the share of each of the driver's actions to drop, and what to add."""
+    departures = np.zeros((2 * _STAGE, width, 2, 3))
+    dropped, added = departures[:, :, 0], departures[:, :, 1]
     sizes = rng.choice([0.03, 0.1, 0.3], (width, 1)) * (1.0, 4.0)
     first, last = rng.normal((0.0, 0.3), 1.0, (2, width, 2)) * sizes
-    nudges[..., :2] = np.linspace(first, last, _STAGE)
-    nudges[:, rng.random(width) < 0.2, 2] = -2.0
-    jumpers = np.flatnonzero(rng.random(width) < 0.4)
-    nudges[rng.integers(_STAGE, size=len(jumpers)), jumpers, 2] = 2.0
-    nudges[:, 0] = 0.0
-    return nudges
+    added[:_STAGE, :, :2] = np.linspace(first, last, _STAGE)
+    added[:_STAGE, rng.random(width) < 0.15, 2] = -2.0
+    # On a rail, little is left to choose but when to jump and where to steer in the air.
+    leapers = range(round(width * (0.1 if on_rail else 0.85)), width)
+    # An even spread finds a narrow window sooner than chance does.
+    spread = (qmc.Halton(2, scramble=False).random(len(leapers)) + rng.random(2)) % 1.0
+    for trial, (when, steer) in zip(leapers, spread * (_STAGE, 2.5) - (0.0, 1.0), strict=True):
+        moment = int(when)
+        added[:, trial], added[:moment, trial, 2], added[moment, trial, 2] = 0.0, -2.0, 2.0
+        if steer <= 1.0:  # else the driver steers
+            flight = slice(moment, moment + _STAGE)
+            dropped[flight, trial, 0], added[flight, trial, 0] = 1.0, steer
+    departures[:, 0] = 0.0
+    return departures

@@ -72,9 +72,9 @@ def main() -> None:
         "200,000 triangles, in waves 1 m high": Laps(triangles(200_000, 1.0)),
     }
     best = np.min([[laps.step_time() for laps in cases.values()] for _ in range(ROUNDS)], axis=0)
-    print("| Ground | µs a step | Over the floor |\n| --- | --- | --- |")
-    for label, seconds in zip(cases, best, strict=True):
-        print(f"| {label} | {seconds * 1e6:.1f} | {seconds / best[0]:.2f} |")
+    print("| Ground | Cost of a step, over the floor's |\n| --- | --- |")
+    for label, seconds in list(zip(cases, best, strict=True))[1:]:
+        print(f"| {label} | {seconds / best[0]:.2f} |")
 
 
 if __name__ == "__main__":

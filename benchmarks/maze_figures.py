@@ -2,12 +2,9 @@
 
 maze_figures.py map PICTURE           draws a maze and its links
 maze_figures.py gap PICTURE RUN…      scores runs on their own levels and on unseen ones
-maze_figures.py speed                 steps a second, over GrindRace's
 """
 
 import sys
-from contextlib import closing
-from time import process_time
 from typing import Any
 
 import gymnasium as gym
@@ -76,23 +73,6 @@ def draw_gap(picture: str, *runs: str) -> None:
     figure.savefig(picture, dpi=100)
 
 
-def compare_speed() -> None:
-    """Of 64 validated envs under their shipped policies. Resets count; the policy does not."""
-    seconds = {_RAIL_MAZE: 0.0, "railgrind/GrindRace-v0": 0.0}
-    steps = 1500  # of each env; a maze takes about 1,000
-    for env_id in seconds:
-        policy = railgrind.load_policy(env_id)
-        with closing(railgrind.VectorServerValidation(gym.make_vec(env_id, 64))) as envs:
-            observations, _ = envs.reset(seed=0)
-            envs.step(policy(observations))  # loads the kernels
-            for _ in range(steps):
-                actions, began = policy(observations), process_time()
-                observations = envs.step(actions)[0]
-                seconds[env_id] += process_time() - began
-    maze, race = (64 * steps / each for each in seconds.values())
-    print(f"{maze:,.0f} steps a second, which is {maze / race:.2f} of GrindRace's")
-
-
 if __name__ == "__main__":
-    commands: dict[str, Any] = {"map": draw_map, "gap": draw_gap, "speed": compare_speed}
+    commands: dict[str, Any] = {"map": draw_map, "gap": draw_gap}
     commands[sys.argv[1]](*sys.argv[2:])

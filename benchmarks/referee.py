@@ -136,9 +136,11 @@ class Referee:
             yield "direction"
         # A take-off turns in its surface, which changes the rate at which it climbs.
         fall = launch[2] - self._sag - (along - launch)[:2] @ normal[:2] / normal[2]
+        # A body that rests a little inside the ground is set back onto it.
+        settling = RESTING + (SETTLING + np.clip(-touches.gaps[0], 0.0, RESTING)) * self._hz
         if running:
             rise = after.velocity @ normal - max(before.velocity @ normal, 0.0)
-            if rise > RESTING + SETTLING * self._hz:
+            if rise > settling:
                 yield "vertical"
         elif resting:  # the ground may stop a fall, and pushes the body out of itself
             if after.velocity[2] > max(fall, 0.0) + EXACT:
@@ -147,7 +149,7 @@ class Referee:
             yield "vertical"
         lands = self._pose.normal @ normal < 1.0 - 1e-9
         unexplained = np.linalg.norm(self._pose.velocity - after.velocity)
-        if not lands and unexplained > RESTING + SETTLING * self._hz:
+        if not lands and unexplained > settling:
             yield "acceleration"  # the env would go on from a velocity that Bullet did not give
 
     def _is_plain(self, touches: Touches, before: Pose, on_foot: bool) -> bool:
@@ -188,7 +190,10 @@ class Referee:
             yield "acceleration"
         # Being pushed out of a wall or the ground moves the body, and so does a step.
         sunk = max(-touches.gaps[0], 0.0)
-        travel = fastest + min(10 * sunk, 2 * self._radius) * self._hz + RESTING
+        push = min(10 * sunk, 2 * self._radius)
+        if most is None and sunk > RESTING:  # an edge underfoot pushes it aside, not up
+            push = max(push, math.sqrt(2 * self._radius * sunk))
+        travel = fastest + push * self._hz + RESTING
         if math.hypot(*moved[:2]) > travel:
             yield "speed"
         steps = math.ceil(2 * touches.travel / self._radius + 1)
@@ -196,11 +201,8 @@ class Referee:
             yield "vertical"
 
     def _mount(self, before: Pose, rail: int | None) -> None:
-        if rail is None:  # it left again within the tick, so it was the nearest
-            self._rail = min(
-                self._course.rails,
-                key=lambda each: np.linalg.norm(each.curve.positions - before.centre, axis=1).min(),
-            )
+        if rail is None:  # it left again within the tick
+            self._rail = min(self._course.rails, key=lambda each: self._rank(each, before))
         grind = self._config.grind
         stand = grind.speeds[grind.stand_index - 1]
         self._ticks_on_rail = self._ticks_on_ground = 0
@@ -208,6 +210,12 @@ class Referee:
         if grind.keep_entry_speed:
             entry = math.hypot(*before.velocity[:2]), math.hypot(*before.velocity)
             self._boosts = np.clip(entry, grind.min_speed, grind.max_speed) - stand
+
+    def _rank(self, rail: Any, before: Pose) -> tuple[bool, bool, float]:
+        """Of those in reach, the nearest may be cooling down. One to jump off comes first."""
+        apart = np.linalg.norm(rail.curve.positions - self._holding(before, rail), axis=1).min()
+        reach = rail.search_radius + np.linalg.norm(before.velocity) / self._hz + 0.1
+        return apart > reach, rail.hang, apart
 
     def _rail_speeds(self, before: Pose) -> Any:
         """The least and most speed on this tick, had the rider always held the extreme level."""
@@ -232,9 +240,9 @@ class Referee:
         self.seen["mount" if mounting else "rail"] += 1
         if mounting:
             return
-        rail, held = self._rail, self._holding(after)
+        rail, held = self._rail, self._holding(after, self._rail)
         self.seen["zipline"] += rail.hang
-        speed = np.linalg.norm(held - self._holding(before)) * self._hz
+        speed = np.linalg.norm(held - self._holding(before, rail)) * self._hz
         if not least - self._on_rail <= speed <= most + self._on_rail:
             yield "rail_speed"
         offsets = held - rail.curve.positions
@@ -251,9 +259,9 @@ class Referee:
         if launch > math.hypot(most, push) + self._on_rail:
             yield "rail_speed"
 
-    def _holding(self, pose: Pose) -> Any:
+    def _holding(self, pose: Pose, rail: Any) -> Any:
         """The point that follows the rail: the feet, or the hands under a zipline."""
-        if self._rail.hang:
+        if rail.hang:
             return pose.centre + self._config.grind.hang_depth * UP
         return pose.centre - self._radius * pose.up
 
@@ -263,7 +271,7 @@ class Referee:
             return float(-pose.forward[2])
         curve = self._rail.curve
         tangent = curve.tangents[
-            np.linalg.norm(curve.positions - self._holding(pose), axis=1).argmin()
+            np.linalg.norm(curve.positions - self._holding(pose, self._rail), axis=1).argmin()
         ]
         return float(-tangent[2] * np.sign(tangent @ pose.forward))
 

@@ -12,7 +12,7 @@ import gymnasium as gym
 import railgrind
 from railgrind.common.progress import track
 
-ENVS, STEPS = 64, 2000
+ENVS, STEPS = 64, 1000
 CASES = (
     *(("GrindRace", sensor) for sensor in ("features", "lidar", "pixels")),
     *((task, "features") for task in ("HillRace", "RailMaze")),
@@ -37,11 +37,9 @@ def main() -> None:
             began = time.thread_time()
             seen[case] = envs[case].step(actions[case[0]])[0]
             seconds[case] += (time.thread_time() - began) * (step >= 0)
-    print("| Task | Observation | µs a step | Steps a second, over GrindRace's |")
-    print("| --- " * 4 + "|")
-    for (task, sensor), spent in seconds.items():
-        each, rate = spent / (ENVS * STEPS), seconds[CASES[0]] / spent
-        print(f"| {task} | {sensor} | {each * 1e6:.0f} | {rate:.3f} |")
+    print("| Task | Observation | Steps a second, over GrindRace's |\n| --- | --- | --- |")
+    for task, sensor in CASES[1:]:
+        print(f"| {task} | {sensor} | {seconds[CASES[0]] / seconds[task, sensor]:.2f} |")
 
 
 if __name__ == "__main__":

@@ -9,10 +9,11 @@ import typer
 from railgrind.agents.policy import Policy, load_policy
 from railgrind.agents.runs.hyperparameters import Layer
 from railgrind.agents.runs.run_config import env_tables, read_layer
+from railgrind.common.errors import InputError
 from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.envs.randomization import flattened
-from railgrind.envs.registry import get_task
+from railgrind.envs.registry import get_task, short_name
 
 if TYPE_CHECKING:
     from railgrind.agents.evaluation.episodes import EpisodeSet
@@ -36,14 +37,20 @@ def agent_and_episodes(
     *,
     count: int = 1,
     split: str = "test",
-    **keywords: str | None,
+    **keywords: str | int | None,
 ) -> tuple[Policy, "EpisodeSet"]:
     """What is not given stays as it was in training."""
     from railgrind.agents.evaluation.episodes import episodes_of_run
 
     policy = load_policy(run or f"railgrind/{_usual_task(courses)}-v0")
     episodes = episodes_of_run(policy, count, seed, split)
-    changed = {**episodes.keywords, **{key: value for key, value in keywords.items() if value}}
+    given = {key: value for key, value in keywords.items() if value not in (None, "")}
+    if "opponent" in given and not get_task(policy.env_id).rivals:
+        raise InputError(
+            f"--opponent needs a RUN that was trained on a race, and this one is of "
+            f"{short_name(policy.env_id)}; it can be the --opponent of Race instead"
+        )
+    changed = {**episodes.keywords, **given}
     changed["cheat"] = None if changed["cheat"] == "none" else changed["cheat"]
     if courses:
         changed |= {"course": courses, "levels": None, "difficulty": None}

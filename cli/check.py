@@ -100,7 +100,7 @@ def _describe(course: Course, notices: list[str], found: "Review") -> Iterator[s
         yield from _describe_corner(rail.tightest_corner)
         for gap in found.gaps[index : index + 1]:
             way = _WAYS.get(gap.crossed_by or "", "nothing clears it")
-            yield f"  gap to the next: {gap.distance:,.1f} m, rising {gap.rise:.1f} m; {way}"
+            yield f"  gap to the next: {gap.distance:,.1f} m, rising {gap.rise:z.1f} m; {way}"
     yield from (f"problem: {problem.message}" for problem in found.problems)
     if not found.problems:
         yield "no problems found"

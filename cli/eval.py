@@ -15,6 +15,8 @@ from railgrind.cli.options import (
     CourseOption,
     ImportOption,
     JsonOption,
+    OpponentOption,
+    RivalsOption,
     RulesOption,
     ScaleOption,
     SeedOption,
@@ -50,6 +52,8 @@ def evaluate(
     controls: ControlsOption = None,
     rules: RulesOption = None,
     cheat: CheatOption = None,
+    opponent: OpponentOption = None,
+    rivals: RivalsOption = None,
     no_optimum: Annotated[
         bool, typer.Option("--no-optimum", help="Do not solve for the optimal laps.")
     ] = False,
@@ -66,7 +70,7 @@ def evaluate(
     from railgrind.cli.report import print_scores
 
     if runs and len(runs) > 1:
-        if any((split, course, scale, up, config, controls, rules, cheat)):
+        if any((split, course, scale, up, config, controls, rules, cheat, opponent, rivals)):
             raise InputError("several runs are scored by the protocol, whose env cannot be changed")
         evaluate_runs(runs, episodes, seed, as_json)
         return
@@ -83,6 +87,8 @@ def evaluate(
         split=split or "test",
         controls=controls,
         cheat=cheat,
+        opponent=opponent,
+        rivals=rivals,
     )
     if split is not None and asked.checked.courses:
         raise InputError("--split picks generated courses, and these episodes are on given ones")

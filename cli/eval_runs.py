@@ -25,17 +25,18 @@ _FIGURES = ("success_rate", "clean_rate", "score")
 def evaluate_runs(runs: Sequence[str], count: int, seed: int, as_json: bool) -> None:
     policies = [load_policy(run) for run in runs]
     asked = [protocol_episodes(policy, count, seed) for policy in policies]
-    for run, episodes in zip(runs, asked, strict=True):
+    references = [references_for(episodes) for episodes in asked]
+    for run, episodes, times in zip(runs, asked, references, strict=True):
         if not reference_times(episodes.env_id):
             raise InputError(f"{run}: {episodes.env_id} has no reference times to score it by")
-        if references_for(episodes) is None:
+        if times is None:
             raise InputError(
                 f"{run}: a score needs seeds from 0 to {SEEDS[-1]}, and the usual action_repeat "
                 "in a task with latency"
             )
     rows: list[dict[str, Any]] = []
-    for run, policy, episodes in zip(runs, policies, asked, strict=True):
-        scored = score(drive(episodes, policy, printable(run)), references=references_for(episodes))
+    for run, policy, episodes, times in zip(runs, policies, asked, references, strict=True):
+        scored = score(drive(episodes, policy, printable(run)), references=times)
         row = {
             "run": run,
             "env": policy.env_id,

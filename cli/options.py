@@ -94,6 +94,17 @@ RulesOption = Annotated[
     str | None,
     typer.Option("--rules", metavar="none|turn|strict", help="What the server enforces."),
 ]
+OpponentOption = Annotated[
+    str | None,
+    typer.Option(
+        "--opponent",
+        metavar="RUN",
+        help="In a race, who drives the rivals. Default: the shipped racer.",
+    ),
+]
+RivalsOption = Annotated[
+    int | None, typer.Option("--rivals", metavar="N", help="In a race, how many: 1 to 7.")
+]
 CheatOption = Annotated[
     str | None,
     typer.Option("--cheat", metavar="NAME", help="A dishonest client, such as speed; or none."),

@@ -27,5 +27,10 @@ def training_progress(total: int) -> Iterator[Callable[[Mapping[str, float]], No
 
 def _summary(row: Mapping[str, float], group: str) -> str:
     text = f"{row[f'{group}/success_rate']:.0%} finished, {row[f'{group}/clean_rate']:.0%} clean"
+    if f"{group}/win_rate" in row:
+        text += f", {row[f'{group}/win_rate']:.0%} won"
     seconds = row.get(f"{group}/mean_time")
-    return text if seconds is None else f"{text}, {seconds:.2f} s"
+    if seconds is not None:
+        return f"{text}, {seconds:.2f} s"
+    # Until an episode is finished, only the return shows that it learns.
+    return f"{text}, return {row.get(f'{group}/mean_return', row.get(f'{group}/ep_rew_mean')):.1f}"

@@ -8,9 +8,13 @@ from rich.table import Table
 
 from railgrind.agents.evaluation.episodes import EpisodeSet
 from railgrind.agents.evaluation.scores import Estimate, Score
+from railgrind.common.files.text import printable
 from railgrind.envs.keywords import Split
 
 FIGURE_STYLES = {
+    "win_rate": ("Won", ".1%"),
+    "mean_place": ("Place", ".2f"),
+    "mean_contacts": ("Contacts", ".1f"),
     "success_rate": ("Finished", ".1%"),
     "clean_rate": ("Clean", ".1%"),
     "mean_time": ("Time (s)", ".2f"),
@@ -19,6 +23,7 @@ FIGURE_STYLES = {
     "grind_share": ("Time on rails", ".1%"),
     "score": ("Score", ".3f"),
 }
+_OF_SOME_TASKS = ("win_rate", "mean_place", "mean_contacts", "score")
 
 
 def print_scores(
@@ -32,7 +37,8 @@ def print_scores(
     best = [optimum] if optimum is not None and optimum.value is not None else []
     rows = []
     for name, (label, style) in FIGURE_STYLES.items():
-        if (name == "optimum_ratio" and not best) or (name == "score" and agent.score is None):
+        is_absent = name in _OF_SOME_TASKS and getattr(agent, name) is None
+        if is_absent or (name == "optimum_ratio" and not best):
             continue
         estimates = [score.estimate(name) for score in scores.values()]
         estimates += best if name == "mean_time" else []
@@ -58,6 +64,9 @@ def _heading(episodes: EpisodeSet) -> str:
     count = min(count, len(checked.levels))
     courses = f"{repeats}{count} {kind} course{'s' * (count > 1)}"
     client = f", cheat {cheat}" if cheat else ""
+    if (rivals := checked.racers - 1) > 0:
+        opponent = printable(str(episodes.keywords.get("opponent", "the shipped racer")))
+        courses += f" against {rivals} of {opponent}"
     return f"{episodes.env_id} on {courses}, rules {episodes.rules}{client}, with 95% intervals"
 
 

@@ -14,6 +14,8 @@ from railgrind.cli.options import (
     ConfigOption,
     CourseOption,
     ImportOption,
+    OpponentOption,
+    RivalsOption,
     RulesOption,
     ScaleOption,
     SeedOption,
@@ -48,6 +50,8 @@ def watch(
     config: ConfigOption = None,
     rules: RulesOption = None,
     cheat: CheatOption = None,
+    opponent: OpponentOption = None,
+    rivals: RivalsOption = None,
     avatar: AvatarOption = None,
     modules: ImportOption = None,
 ) -> None:
@@ -60,7 +64,9 @@ def watch(
     if video is not None and camera is Camera.FREE:
         raise InputError("--camera free follows the mouse, so it cannot be used with --video")
     courses, figure = given_courses(course, scale, up), read_avatar(avatar)
-    policy, episodes = agent_and_episodes(run, courses, seed, config, rules, cheat=cheat)
+    policy, episodes = agent_and_episodes(
+        run, courses, seed, config, rules, cheat=cheat, opponent=opponent, rivals=rivals
+    )
     laps = (replace(lap, figure=figure) for lap in laps_of(episodes, policy))
     if video is not None:
         print(f"Saved {video} ({film_laps(video, laps, seconds, camera):.1f} s)")

@@ -12,6 +12,7 @@ MAX_BANKING_DEG = 80.0
 SMOOTH_BEND = math.radians(6)  # half of what a body follows by default
 
 _MOST_TWIST = 0.04  # change of the cross slope in a metre; more would crease the triangles
+_DENSE = 2.5  # cross-sections between points, below which straight lines join them well enough
 _SMOOTHING_PASSES = 300
 _SAME_PLACE = 1e-6  # m
 
@@ -36,17 +37,21 @@ def rolls_of(ups: Floats, track: Track, places: Floats) -> Floats:
 
 def with_relief(track: Track, places: Floats, points: Floats, roll_deg: Floats) -> Track:
     """`track` through the heights of `points`. `places` are its sections among those points."""
-    from scipy.interpolate import CubicSpline, PchipInterpolator  # slow to import
-
     ring = np.vstack([points, points[:1]])
     chords = np.linalg.norm(np.diff(ring[:, :2], axis=0), axis=1)
     along = np.append(0.0, chords.cumsum())
     distinct = np.flatnonzero(chords > _SAME_PLACE)
     knots, rows = np.append(along[distinct], along[-1]), np.append(distinct, distinct[0])
     at = np.interp(places[:-1], np.arange(len(along)), along)
-    elevations = CubicSpline(knots, points[rows, 2], bc_type="periodic")(at)
-    # Banking is often given as 0 on the straights and one angle in a bend: it must not overshoot.
-    rolls = PchipInterpolator(knots, np.unwrap(np.radians(roll_deg[rows])))(at)
+    heights, angles = points[rows, 2], np.unwrap(np.radians(roll_deg[rows]))
+    if chords.max() < _DENSE * track.spacing:  # fitting splines would take a fifth of a reset
+        elevations, rolls = np.interp(at, knots, heights), np.interp(at, knots, angles)
+    else:
+        from scipy.interpolate import CubicSpline, PchipInterpolator  # slow to import
+
+        elevations = CubicSpline(knots, heights, bc_type="periodic")(at)
+        # Banking is often 0 on the straights and one angle in a bend: it must not overshoot.
+        rolls = PchipInterpolator(knots, angles)(at)
     elevations, slopes = _smoothed(track, np.array([elevations, np.tan(rolls)]))
     return track._replace(elevations=looped(elevations), cross_slopes=looped(slopes))
 

@@ -14,7 +14,7 @@ from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
 from railgrind.controllers.ground import turn_cap
 from railgrind.rails.grind import FAST, SPRINT, STAND, level_for
-from railgrind.sim.body import Body, speed_of
+from railgrind.sim.body import Body, Indices, speed_of
 
 RAW_SCALE = (25.0, 10.0, 10.0, 4.0)  # forward, left, up in m/s and yaw rate in rad/s, at action 1
 _LEAST_MAGNITUDE = 1e-6  # no input means no turn, so steering at full brake keeps a trace
@@ -68,26 +68,26 @@ def as_numbers(actions: Any, controls: Controls, shape: tuple[int, ...]) -> Floa
 
 
 class ActionQueue:
-    """Holds each env's actions back for its latency. Until the first arrives there is no input."""
+    """Holds each body's actions back for its latency. Until the first arrives there is no input."""
 
     def __init__(self, controls: Controls, size: int, most_latency: int) -> None:
         self._no_input = list(ELEMENTS[controls].values()) if most_latency else []
         self.waiting = np.zeros((size, most_latency + 1, len(self._no_input)))
 
-    def clear(self, index: int) -> None:
-        self.waiting[index] = self._no_input
+    def clear(self, rows: slice) -> None:
+        self.waiting[rows] = self._no_input
 
-    def exchange(self, actions: Floats, steps: Any, latencies: Any) -> Floats:
-        """Take the actions of each env's step of that number, and give those that arrive in it."""
+    def exchange(self, actions: Floats, rows: Indices, steps: Any, latencies: Any) -> Floats:
+        """Take the actions of each row's step of that number, and give those that arrive in it."""
         refuse_if_not_finite(actions)
-        envs, length = np.arange(len(actions)), self.waiting.shape[1]
-        self.waiting[envs, steps % length] = actions
-        return self.waiting[envs, (steps - latencies) % length]  # type: ignore[no-any-return]
+        length = self.waiting.shape[1]
+        self.waiting[rows, steps % length] = actions
+        return self.waiting[rows, (steps - latencies) % length]  # type: ignore[no-any-return]
 
 
-def hold(actions: Floats, controls: Controls, bodies: Table, ticks: int) -> None:
-    """Set each body's intent, or none of them if any action is unsound."""
-    if not _hold(actions, int(controls), bodies, ticks):
+def hold(actions: Floats, controls: Controls, bodies: Table, rows: Indices, ticks: int) -> None:
+    """Set the intent of the bodies in `rows`, or of none if any action is unsound."""
+    if not _hold(actions, int(controls), bodies, rows, ticks):
         refuse_if_not_finite(actions)
 
 
@@ -100,21 +100,21 @@ def refuse_if_not_finite(actions: Floats) -> None:
 
 
 @kernel
-def _hold(actions: Floats, controls: int, bodies: Table, ticks: int) -> bool:
+def _hold(actions: Floats, controls: int, bodies: Table, rows: Indices, ticks: int) -> bool:
     for value in actions.flat:
         if not math.isfinite(value):
             return False
-    for i in range(len(bodies)):
+    for i, row in enumerate(rows):
         a, b = clamp(actions[i, 0], -1.0, 1.0), clamp(actions[i, 1], -1.0, 1.0)
-        intent = bodies[i].intent
+        intent = bodies[row].intent
         intent.is_raw = controls == Controls.RAW
         if intent.is_raw:
             for axis in range(4):
                 intent.raw[axis] = clamp(actions[i, axis], -1.0, 1.0) * RAW_SCALE[axis]
         elif controls == Controls.STICK:
-            _hold_stick(bodies[i], a, b, actions[i, 2] > 0.0, actions[i, 3] > 0.0)
+            _hold_stick(bodies[row], a, b, actions[i, 2] > 0.0, actions[i, 3] > 0.0)
         else:
-            _hold_steer(bodies[i], a, b, actions[i, 2] > 0.0, ticks)
+            _hold_steer(bodies[row], a, b, actions[i, 2] > 0.0, ticks)
     return True
 
 

@@ -1,4 +1,8 @@
-"""Any number of episodes of one task, in one simulation. Every env is a face of this."""
+"""Any number of episodes of one task, in one simulation. Every env is a face of this.
+
+An episode has one body, or in a race several. Those that the caller drives are its *agents*, and
+results, observations and telemetry go by agent. In a Gymnasium env, episode `i` has just agent `i`.
+"""
 
 import copy
 import warnings
@@ -14,6 +18,7 @@ from railgrind.config import Config, RewardWeights
 from railgrind.courses.course import Course
 from railgrind.envs import controls
 from railgrind.envs.keywords import Keywords
+from railgrind.envs.opponents import Opponent, Opponents
 from railgrind.envs.sensors.sensing import Sensing
 from railgrind.envs.server import Server
 from railgrind.envs.snapshots import EpisodeState, Snapshot, fit_of, fitted
@@ -41,10 +46,17 @@ class Episodes:
     def __init__(self, keywords: Keywords, size: int, max_steps: int | None = None) -> None:
         self.keywords, self.size, self._max_steps = keywords, size, max_steps
         task, ticks = keywords.task, keywords.action_repeat
-        self.simulation = Simulation(size, keywords.config, ticks, keywords.cheat, task.goal)
-        self.cards, self.results = np.zeros(size, layout(Scorecard)), np.zeros(size, layout(Result))
+        self.simulation = Simulation(size, keywords.config, ticks, keywords.cheats, task.goal)
+        count = len(self.simulation.bodies)
+        self.cards, self._results = (np.zeros(count, layout(each)) for each in (Scorecard, Result))
         self._outcomes = self.cards["outcome"]
-        self._ledger = np.zeros((size, 2, len(task.rewards)))
+        agents = slice(0, count, keywords.racers // keywords.agents)
+        self.results, self.outcomes = self._results[agents], self._outcomes[agents]
+        self.logs, self._agents = self.simulation.logs[agents], np.arange(count)[agents].copy()
+        self._opponents = None
+        if keywords.agents < keywords.racers:
+            self._opponents = Opponents(keywords, self.simulation, self.cards)
+        self._ledger = np.zeros((count, 2, len(task.rewards)))
         self._sources, self._kinds = rules_of(task.rewards, task.endings)
         self._endings = endings_by_outcome(task.endings)
         self._sensing = Sensing(keywords.sensor, keywords.observations)
@@ -53,7 +65,7 @@ class Episodes:
         )
         bodies = as_bytes(self.simulation.bodies)
         self._backup = (np.empty_like(bodies), bodies)  # to undo a step that a user's term fails
-        self._queue = controls.ActionQueue(keywords.controls, size, keywords.latency[1])
+        self._queue = controls.ActionQueue(keywords.controls, count, keywords.latency[1])
         self._last_tick = max_steps * ticks if max_steps else NO_DEADLINE
         self._usual_row = as_table(keywords.config)
         self._configs: list[Config | None] = [None] * size  # None for the env's own
@@ -66,33 +78,41 @@ class Episodes:
         if start.course.rails and not config.grind.path_constraint and not self._warned:
             self._warned = True
             warnings.warn("grind.path_constraint is false, so no rail will be ground", stacklevel=3)
-        self.cards[index] = self.results[index] = self._ledger[index] = 0
+        rows = self.simulation.bodies_of(index)
+        self.cards[rows] = self._results[rows] = self._ledger[rows] = 0
         row = self._configure(index, start.course, start.config)
         scene = new_scene(
-            start.course, start.placement, row, task.armed_triggers, task.steep_is_wall
+            start.course, start.placements, row, task.armed_triggers, task.steep_is_wall
         )
         self.simulation.begin(index, scene)
         length = float(self.simulation.geometry(start.course).facts["length"][0])
-        card = self.cards[index]
-        card["deadline"], card["latency"] = task.deadline(length, config), start.latency
-        card["level"] = self.results[index]["level"] = start.level
-        self._queue.clear(index)
-        self._users.clear(index)
+        cards = self.cards[rows]
+        cards["deadline"], cards["opponent"] = task.deadline(length, config), start.opponents
+        cards["latency"][: self.keywords.agents] = start.latency
+        cards["level"] = self._results["level"][rows] = start.level
+        self._queue.clear(rows)
+        self._users.clear(rows)
+        if self._opponents is not None:
+            self._opponents.memories[rows] = None
 
     def step(self, actions: Any, shape: tuple[int, ...], server: Server) -> int:
-        """Step every episode and fill `results`. Returns how many are over."""
+        """Step every episode and fill `results`. Returns how many agents have ended."""
         self.require_reset()
         keywords, simulation, users = self.keywords, self.simulation, self._users
-        bodies, ticks = simulation.bodies, keywords.action_repeat
+        bodies, ticks, agents = simulation.bodies, keywords.action_repeat, self._agents
         numbers = given = controls.as_numbers(actions, keywords.controls, shape)
         simulation.notice_users_changes()
         before = users.moment() if users.terms else None
         if before is not None:
             np.copyto(*self._backup)
         if keywords.latency[1]:
-            numbers = self._queue.exchange(numbers, bodies["tick"] // ticks, self.cards["latency"])
-        controls.hold(numbers, keywords.controls, bodies, ticks)
-        simulation.step(server.rules)
+            steps, latencies = bodies["tick"][agents] // ticks, self.cards["latency"][agents]
+            numbers = self._queue.exchange(numbers, agents, steps, latencies)
+        controls.hold(numbers, keywords.controls, bodies, agents, ticks)
+        if self._opponents is None:
+            simulation.step(server.rules)
+        else:
+            actions = self._opponents.step(server.rules, users.observations(), actions)
         if before is not None:
             try:
                 users.step(before, actions, self._outcomes == Outcome.RUNNING.value)
@@ -100,8 +120,8 @@ class Episodes:
                 self._undo(self._backup[0].view(bodies.dtype), before.logs)
                 raise
         if keywords.latency[1]:
-            self.cards["last_action"] = given[:, :3]
-        return score_step(
+            self.cards["last_action"][agents] = given[:, :3]
+        over = score_step(
             bodies,
             simulation.addresses,
             simulation.logs,
@@ -113,48 +133,67 @@ class Episodes:
             self._last_tick,
             server.penalty,
             server.max_violations,
-            self.results,
+            self._results,
         )
+        return over if self._opponents is None else int(np.count_nonzero(self.outcomes))
 
     def observe(self, only: list[int] | None = None) -> Observations:
-        """A new array, with a row for every episode or for `only` some."""
+        """A new array, with a row for every agent or for `only` some."""
         bodies, addresses = self.simulation.bodies, self.simulation.addresses
-        users = self._users.observations()
-        if only is None:
-            return self._sensing(bodies, addresses, self.cards, users)
-        cards, users = self.cards.take(only), users.take(only, axis=1)
-        return self._sensing(bodies.take(only), addresses[only], cards, users)
+        rows = self._agents if only is None else self._agents[only]
+        return self._sensing(bodies, addresses, self.cards, self._users.observations(), rows)
 
-    def summary(self, index: int) -> dict[str, Any]:
-        """What the last `info` of an episode adds."""
-        card, tally = self.cards[index], self.simulation.bodies[index]["tally"]
+    def summary(self, agent: int) -> dict[str, Any]:
+        """What its last `info` adds."""
+        row = self._agents[agent]
+        card, body = self.cards[row], self.simulation.bodies[row]
+        tally = body["tally"]
         names = [term.name for term in self.keywords.task.rewards]
-        totals = dict(zip(names, self._ledger[index, _TOTALS].tolist(), strict=True))
+        totals = dict(zip(names, self._ledger[row, _TOTALS].tolist(), strict=True))
         totals = totals or dict.fromkeys(RewardWeights.model_fields, 0.0)  # Sandbox lists them too
-        return {
+        summary = {
             "outcome": self._endings[int(card["outcome"])].name,
             "grind_time": int(tally["grind_ticks"]) / self.keywords.config.physics.tick_rate,
             "episode_violations": int(card["violations"]),
             "reward_terms": totals | {"violation": 0.0 - float(card["penalty"])},
         }
+        if self.keywords.racers > 1:
+            summary |= {"place": int(body["racing"]["place"]), "contacts": int(tally["contacts"])}
+        return summary
 
-    def telemetry(self, index: int) -> Telemetry:
+    def telemetry(self, agent: int) -> Telemetry:
         self.require_reset()
-        return self.simulation.telemetry(index)
+        return self.simulation.telemetry(self._agents[agent])
+
+    def field(self, index: int) -> list[Telemetry]:
+        """The telemetry of all an episode's racers, by seat."""
+        self.require_reset()
+        rows = self.simulation.bodies_of(index)
+        return list(map(self.simulation.telemetry, range(rows.start, rows.stop)))
+
+    def rivals(self, index: int) -> tuple[Telemetry, ...]:
+        return tuple(self.field(index)[1:]) if self.keywords.racers > 1 else ()
+
+    def oppose(self, opponents: tuple[Opponent, ...]) -> None:
+        """They take over at once, in the races that are under way too."""
+        assert self._opponents is not None
+        self.keywords = self.keywords._replace(opponents=opponents)
+        self._opponents.replace(opponents)
 
     def course(self, index: int) -> Course:
         self.require_reset()
-        return self.simulation.courses[index]
+        return self.simulation.course(index)
 
     def config(self, index: int) -> Config:
         return self._configs[index] or self.keywords.config
 
     def reconfigure(self, index: int, config: Config | None) -> None:
         """Change the settings of an episode under way. None stands for the env's own."""
-        simulation, weights = self.simulation, self._ledger[index, _WEIGHTS].copy()
-        simulation.reconfigure(index, self._configure(index, simulation.courses[index], config))
-        if (weights != self._ledger[index, _WEIGHTS]).any():
-            reweigh(simulation.bodies, self.cards, self._ledger, self._sources, self._kinds, index)
+        simulation, rows = self.simulation, self.simulation.bodies_of(index)
+        ledger, weights = self._ledger[rows], self._ledger[rows, _WEIGHTS].copy()
+        simulation.reconfigure(index, self._configure(index, simulation.course(index), config))
+        if (weights != ledger[:, _WEIGHTS]).any():
+            reweigh(simulation.bodies[rows], self.cards[rows], ledger, self._sources, self._kinds)
 
     def snapshot(self, generators: dict[int, np.random.Generator]) -> Snapshot:
         """Of the episodes that `generators` names."""
@@ -164,7 +203,7 @@ class Episodes:
             EpisodeState(
                 self.simulation.scene(index),
                 self._configs[index],
-                tuple(array[index : index + 1].copy() for array in arrays),
+                tuple(array[self.simulation.bodies_of(index)].copy() for array in arrays),
                 copy.deepcopy(generator),
             )
             for index, generator in generators.items()
@@ -179,7 +218,7 @@ class Episodes:
         arrays = self._arrays()
         for index, (scene, config, rows, _) in enumerate(states):
             for array, row in zip(arrays, rows, strict=True):
-                array[index : index + 1] = row
+                array[self.simulation.bodies_of(index)] = row
             self.simulation.load(index, scene, keep_world=True)
             self.reconfigure(index, config)
         return [copy.deepcopy(state.generator) for state in states]
@@ -211,21 +250,23 @@ class Episodes:
         """Set all that follows from an episode's settings. Returns their row, for its bodies."""
         self._configs[index] = config
         row = self._usual_row if config is None else as_table(config)
-        weights = dict(self.config(index).reward)
-        self._ledger[index, _WEIGHTS] = [weights[term.name] for term in self.keywords.task.rewards]
+        weights, rows = dict(self.config(index).reward), self.simulation.bodies_of(index)
+        self._ledger[rows, _WEIGHTS] = [weights[term.name] for term in self.keywords.task.rewards]
         geometry, address = self.simulation.geometry(course), 0
         if geometry.facts["is_circuit"][0]:
             self._delays[index] = bend_delays(geometry.route, row)
             address = self._delays[index].ctypes.data
-        self.cards["delays"][index] = address
+        self.cards["delays"][rows] = address
         return row
 
     def _arrays(self) -> tuple[Table, ...]:
         """With the scenes, these are all that the episodes have to go on from."""
-        return self.cards, self._ledger, self._queue.waiting, *self._users.arrays()
+        memories = () if self._opponents is None else (self._opponents.memories,)
+        return self.cards, self._ledger, self._queue.waiting, *self._users.arrays(), *memories
 
     def _undo(self, bodies: Table, logs: Table) -> None:
         """Put the scenes back. The queue needs nothing, as the next action takes the same place."""
-        for index, course in self.simulation.courses.items():
-            scene = Scene(course, bodies[index : index + 1], logs[index : index + 1])
+        for index in range(self.size):
+            rows = self.simulation.bodies_of(index)
+            scene = Scene(self.simulation.course(index), bodies[rows], logs[rows])
             self.simulation.load(index, scene, keep_world=True)

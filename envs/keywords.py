@@ -24,8 +24,10 @@ from railgrind.envs.sensors.sensing import Sensor, elements_shown, observation_s
 from railgrind.envs.tasks.task import Task
 from railgrind.envs.terms.body import CAMERA
 from railgrind.envs.terms.term import Observation
+from railgrind.sim.body import MOST_RACERS
 
 if TYPE_CHECKING:
+    from railgrind.envs.opponents import Opponent
     from railgrind.viewer.figure import Figure
 
 MAX_ACTION_REPEAT = 600  # ticks
@@ -52,15 +54,21 @@ class Keywords(NamedTuple):
     latency: tuple[int, int]  # the least and the most, in steps
     controls: Controls
     action_repeat: int
-    cheat: Cheat
+    cheats: tuple[Cheat, ...]  # one for each racer
     avatar: "Figure | None"  # None for the dinosaur
     sensor: Sensor
+    agents: int = 1  # the racers that the caller drives: the first, or all
+    opponents: "tuple[Opponent, ...]" = ()  # who may drive the rest; none means the shipped racer
+
+    @property
+    def racers(self) -> int:
+        return len(self.cheats)
 
     @property
     def observations(self) -> tuple[Observation, ...]:
         """A stick is relative to the camera, so with one the policy is told where that looks."""
         camera = CAMERA if self.controls is Controls.STICK else ()
-        return elements_shown(self.sensor, self.task.observations + camera)
+        return elements_shown(self.sensor, self.task.observations + camera, bool(self.task.rivals))
 
     @property
     def observation_space(self) -> "spaces.Box[Any]":
@@ -73,7 +81,7 @@ class Keywords(NamedTuple):
     @property
     def varies(self) -> bool:
         """Whether two episodes on one level can differ."""
-        return bool(self.randomize) or self.latency[0] < self.latency[1]
+        return bool(self.randomize) or self.latency[0] < self.latency[1] or self.racers > 1
 
     def adopt(self, course: Course) -> Course:
         try:
@@ -95,10 +103,12 @@ def read_keywords(
     latency: Any = None,
     controls: str = "steer",
     action_repeat: int = 4,
-    cheat: str | None = None,
+    cheat: Any = None,
     avatar: Any = None,
     difficulty: Any = None,
     observation: str = "features",
+    rivals: Any = None,
+    opponent: Any = None,
     **unknown: Any,
 ) -> Keywords:
     if unknown:
@@ -120,12 +130,14 @@ def read_keywords(
         _read_latency(TASKS[env_id].latency if latency is None else latency),
         choose(Controls, controls, "controls"),
         whole_number(action_repeat, "action_repeat", most=MAX_ACTION_REPEAT),
-        choose(Cheat, "none" if cheat is None else cheat, "cheat"),
+        _read_cheats(cheat, 1 + _read_rivals(rivals, env_id)),
         read_avatar(avatar),
         choose(Sensor, observation, "observation"),
     )
-    if keywords.cheat and keywords.controls is Controls.RAW:
+    if any(keywords.cheats) and keywords.controls is Controls.RAW:
         raise InputError('cheat cannot be combined with controls="raw", which is its own client')
+    if opponent is not None:
+        keywords = with_opponent(keywords, opponent)
     return keywords if course is None else _with_courses(keywords, course)
 
 
@@ -146,6 +158,13 @@ def read_avatar(file: Any) -> "Figure | None":
     from railgrind.viewer.figure import read_figure
 
     return read_figure(Path(file))
+
+
+def with_opponent(keywords: Keywords, opponent: Any) -> Keywords:
+    from railgrind.envs.opponents import read_opponents  # it imports this module
+
+    _require_race(keywords.env_id, "opponent")
+    return keywords._replace(opponents=read_opponents(opponent, keywords))
 
 
 def _with_courses(keywords: Keywords, source: Any) -> Keywords:
@@ -186,6 +205,28 @@ def _read_difficulty(difficulty: Any, env_id: str) -> float | None:
     if not (is_number and 0 <= difficulty <= 1):
         raise InputError(f"difficulty must be a number from 0 to 1, not {difficulty!r:.60}")
     return float(difficulty)
+
+
+def _read_rivals(rivals: Any, env_id: str) -> int:
+    if rivals is None and not TASKS[env_id].rivals:
+        return 0
+    _require_race(env_id, "rivals")
+    return whole_number(
+        TASKS[env_id].rivals if rivals is None else rivals, "rivals", 1, MOST_RACERS - 1
+    )
+
+
+def _require_race(env_id: str, keyword: str) -> None:
+    if not TASKS[env_id].rivals:
+        raise InputError(f"{keyword}: {short_name(env_id)} is no race; Race is")
+
+
+def _read_cheats(cheat: Any, racers: int) -> tuple[Cheat, ...]:
+    """One name is the first racer's."""
+    names = cheat if racers > 1 and is_list(cheat) else [cheat, *[None] * (racers - 1)]
+    if len(names) != racers:
+        raise InputError(f"cheat has {len(names)} entries for {racers} racers")
+    return tuple(choose(Cheat, "none" if name is None else name, "cheat") for name in names)
 
 
 def _read_latency(latency: Any) -> tuple[int, int]:

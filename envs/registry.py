@@ -9,6 +9,7 @@ from railgrind.common.errors import InputError
 from railgrind.envs.tasks.cornering import CORNERING
 from railgrind.envs.tasks.grind_race import GRIND_RACE
 from railgrind.envs.tasks.hill_race import HILL_RACE
+from railgrind.envs.tasks.race import RACE
 from railgrind.envs.tasks.rail_grind import RAIL_GRIND
 from railgrind.envs.tasks.rail_maze import RAIL_MAZE
 from railgrind.envs.tasks.sandbox import SANDBOX
@@ -20,6 +21,7 @@ BUILT_IN = {
     "railgrind/GrindRace-v0": GRIND_RACE,
     "railgrind/RailMaze-v0": RAIL_MAZE,
     "railgrind/HillRace-v0": HILL_RACE,
+    "railgrind/Race-v0": RACE,
     "railgrind/Sandbox-v0": SANDBOX,
 }
 TASKS: dict[str, Task] = {}

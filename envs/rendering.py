@@ -34,18 +34,20 @@ class Renderer:
         self.mode = mode
         self._display: Display | None = None
 
-    def render(self, episodes: Episodes, index: int) -> Image | None:
-        """Show one body in the window, or return its picture."""
+    def render(self, episodes: Episodes, index: int, seat: int = 0) -> Image | None:
+        """Show one body of an episode in the window, or return its picture."""
         if self.mode is None:
             gym.logger.warn('render() draws nothing: make the env with render_mode="rgb_array"')
             return None
         from railgrind.viewer.display import Display, Moment
 
-        course, now = episodes.course(index), episodes.telemetry(index)
+        course, rivals = episodes.course(index), episodes.field(index)
+        now = rivals.pop(seat)
         if self._display is None:
             self._display = Display(self.mode == "human", episodes.keywords.avatar)
         world = episodes.simulation.lent_world
-        return self._display.render(index, Moment(course, now, episodes.config(index), world))
+        moment = Moment(course, now, episodes.config(index), world, seat, rivals)
+        return self._display.render(index, moment)
 
     def close(self) -> None:
         if self._display is not None:

@@ -7,22 +7,31 @@ from typing import Any
 
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import read_toml
-from railgrind.common.schema import Document, NonNegative, Point
+from railgrind.common.schema import Document, Model, NonNegative, Point
 from railgrind.config import Config
 from railgrind.envs.keywords import GENERATED_LEVELS, Keywords, is_list, whole_number
 from railgrind.envs.randomization import SAME_IN_EVERY_EPISODE
 
-_ONE_FOR_EACH_ENV = ("course", "level", "config")
+_ONE_FOR_EACH_ENV = ("course", "level", "config", "slot")
 
 
-class ResetOptions(Document):
-    course: Any = None
-    level: int | None = None
-    config: Any = None  # a `Config`, or the tables to lay over the episode's
+class Posing(Model):
+    """How one body starts."""
+
     position: Point | None = None  # of the centre, m
     yaw: float | None = None  # rad
     speed: NonNegative = 0.0  # m/s
     camera_yaw: float = 0.0  # rad
+
+
+class ResetOptions(Document, Posing):
+    """Its own `Posing` is the first racer's."""
+
+    course: Any = None
+    level: int | None = None
+    config: Any = None  # a `Config`, or the tables to lay over the episode's
+    slot: int | None = None  # the first racer's on the grid; 0 is the pole
+    rivals: tuple[Posing, ...] = ()
 
 
 DEFAULT_RESET = ResetOptions()
@@ -44,8 +53,14 @@ def read_reset_options(keywords: Keywords, options: Mapping[str, Any] | None) ->
             fields["level"] = whole_number(fields["level"], "level", 0, last)
         if isinstance(fields.get("config"), str | os.PathLike):
             fields["config"] = read_toml(Path(fields["config"]))
+        if fields.get("slot") is not None:
+            fields["slot"] = whole_number(fields["slot"], "slot", 0, keywords.racers - 1)
         checked = ResetOptions(**fields)
-        _config_of(keywords, checked).check_speed("speed", checked.speed)
+        if len(checked.rivals) >= keywords.racers:
+            count = len(checked.rivals)
+            raise InputError(f"rivals has {count} entries for {keywords.racers - 1} rivals")
+        fastest = max(each.speed for each in (checked, *checked.rivals))
+        _config_of(keywords, checked).check_speed("speed", fastest)
     except InputError as error:
         raise InputError(f"reset option {error}") from None
     return checked

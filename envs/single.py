@@ -8,11 +8,12 @@ from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.envs.controls import action_space
 from railgrind.envs.episodes import Episodes
-from railgrind.envs.keywords import read_keywords
+from railgrind.envs.keywords import read_keywords, with_opponent
 from railgrind.envs.levels import Levels
 from railgrind.envs.rendering import Image, Renderer, render_metadata
+from railgrind.envs.reporting import Reporter
 from railgrind.envs.reset_options import read_reset_options
-from railgrind.envs.server import NO_SERVER, corrections
+from railgrind.envs.server import NO_SERVER
 from railgrind.envs.snapshots import Snapshot
 from railgrind.envs.specs import PlainSpec
 from railgrind.envs.starts import draw_start
@@ -37,7 +38,7 @@ class RailgrindEnv(gym.Env[Observations, Any]):
         self.observation_names = checked.observation_names
         self.action_space = action_space(checked.controls)
         self._action_shape = self.action_space.shape or ()
-        self._uncorrected = corrections(self._episodes.simulation.logs[0])  # spares most steps 2 µs
+        self._reporter = Reporter(self._episodes)
         # ServerValidation sets the first for the length of its own calls, and reads the second.
         self.server = NO_SERVER
         self.corrected_ticks = 0
@@ -56,28 +57,11 @@ class RailgrindEnv(gym.Env[Observations, Any]):
         return self._transition()
 
     def _transition(self) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
-        episodes = self._episodes
-        (reward, terminated, truncated, violations, success, time, hits, cost, level) = (
-            episodes.results.item()
-        )
-        info = {
-            "is_success": success,
-            "time": time,
-            "wall_hits": hits,
-            "cost": cost,
-            "level": level,
-        }
-        if self.server is not NO_SERVER:
-            self.corrected_ticks += violations
-            info["violations"] = violations
-            found = corrections(episodes.simulation.logs[0]) if violations else self._uncorrected
-            for key, values in found.items():
-                info[key] = values.copy()
-        if terminated or truncated:
-            info |= episodes.summary(0)
+        reward, terminated, truncated, info = self._reporter.report(0, self.server)
+        self.corrected_ticks += info.get("violations", 0)
         if self.render_mode == "human":
             self.render()
-        return episodes.observe()[0], reward, terminated, truncated, info
+        return self._episodes.observe()[0], reward, terminated, truncated, info
 
     def render(self) -> Image | None:
         return self._renderer.render(self._episodes, 0)
@@ -88,6 +72,15 @@ class RailgrindEnv(gym.Env[Observations, Any]):
 
     def telemetry(self) -> Telemetry:
         return self._episodes.telemetry(0)
+
+    def rivals(self) -> tuple[Telemetry, ...]:
+        """The telemetry of the others in a race."""
+        return self._episodes.rivals(0)
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Change that keyword, as self-play does. It holds in the race under way too."""
+        self.keywords = with_opponent(self.keywords, opponent)
+        self._episodes.oppose(self.keywords.opponents)
 
     def snapshot(self) -> Snapshot:
         return self._episodes.snapshot({0: self.np_random})

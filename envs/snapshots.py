@@ -33,6 +33,8 @@ def fit_of(keywords: Keywords) -> dict[str, object]:
         "task": keywords.env_id,
         "rewards": [term.name for term in keywords.task.rewards],
         "endings": [term.name for term in keywords.task.endings],
+        "rivals": keywords.racers - 1,
+        "agents": keywords.agents,
         "action_repeat": keywords.action_repeat,
         "physics.tick_rate": physics.tick_rate,
         "physics.radius": physics.radius,

@@ -1,16 +1,20 @@
-"""How an episode starts: its course, settings, latency and place, all drawn before it does."""
+"""How an episode starts: its course, settings, latency and places, all drawn before it does."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from railgrind.common.compiled.vectors import Vector
 from railgrind.config import Config
 from railgrind.courses.course import Course
+from railgrind.courses.grid import grid
 from railgrind.envs.keywords import Keywords
 from railgrind.envs.levels import NO_LEVEL, Levels
 from railgrind.envs.randomization import draw
-from railgrind.envs.reset_options import ResetOptions
+from railgrind.envs.reset_options import Posing, ResetOptions
 from railgrind.sim.simulation import Placement
+
+_AS_DRAWN = Posing()
 
 
 class Start(NamedTuple):
@@ -18,7 +22,8 @@ class Start(NamedTuple):
     level: int
     config: Config | None  # None for the env's own
     latency: int  # steps
-    placement: Placement
+    placements: list[Placement]  # one for each racer
+    opponents: list[int]  # and a draw that picks who drives it
 
 
 def draw_start(
@@ -32,16 +37,34 @@ def draw_start(
     if course is None:
         level = levels.draw(generator) if options.level is None else options.level
         course = levels.course(level, env)
-    config, latency = None, keywords.latency[0]
+    config, latency, racers = None, keywords.latency[0], keywords.racers
+    poses, opponents = [], [0]
     if keywords.varies:
         (own_stream,) = generator.spawn(1)  # so that a seed gives the same levels with and without
+        if racers > 1:
+            poses = _lined_up(course, keywords, own_stream, options.slot)
+            opponents = own_stream.integers(2**31, size=racers).tolist()
         if keywords.randomize:
             config = keywords.task.configured(draw(keywords.randomize, own_stream), keywords.config)
         latency = int(own_stream.integers(*keywords.latency, endpoint=True))
     if options.config is not None:
         config = keywords.task.configured(options.config, config or keywords.config)
     own = config or keywords.config
-    position, yaw = course.start_pose(own.physics.radius, own.grind.hang_depth)
-    yaw = yaw if options.yaw is None else options.yaw
-    placement = Placement(options.position or position, yaw, options.speed, options.camera_yaw)
-    return Start(course, level, config, latency, placement)
+    poses = poses or [course.start_pose(own.physics.radius, own.grind.hang_depth)]
+    asked = (options, *options.rivals, *[_AS_DRAWN] * racers)
+    return Start(course, level, config, latency, list(map(_placed, poses, asked)), opponents)
+
+
+def _lined_up(
+    course: Course, keywords: Keywords, rng: np.random.Generator, slot: int | None
+) -> list[tuple[Vector, float]]:
+    """The racers keep their order, so drawing the first one's slot rotates them all."""
+    slots = grid(course, keywords.racers, keywords.config.physics.radius, rng)
+    drawn = int(rng.integers(len(slots)))
+    first = drawn if slot is None else slot
+    return slots[first:] + slots[:first]
+
+
+def _placed(pose: tuple[Vector, float], asked: Posing) -> Placement:
+    yaw = pose[1] if asked.yaw is None else asked.yaw
+    return Placement(asked.position or pose[0], yaw, asked.speed, asked.camera_yaw)

@@ -14,7 +14,7 @@ from railgrind.common.errors import InputError
 from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.envs.controls import action_space
-from railgrind.envs.keywords import read_keywords, whole_number
+from railgrind.envs.keywords import read_keywords, whole_number, with_opponent
 from railgrind.envs.parallel.local import LocalEnvs, Report, VectorKeywords
 from railgrind.envs.parallel.member import Member
 from railgrind.envs.parallel.workers import WorkerEnvs
@@ -189,6 +189,15 @@ class RailgrindVectorEnv(VectorEnv):
 
     def telemetry(self, index: int) -> Telemetry:
         return cast(Telemetry, self._ask(index, "telemetry"))
+
+    def rivals_of(self, index: int) -> tuple[Telemetry, ...]:
+        """The telemetry of one env's rivals."""
+        return cast(tuple[Telemetry, ...], self._ask(index, "rivals"))
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Change that keyword, as self-play does. It holds in the races under way too."""
+        self.keywords = with_opponent(self.keywords, opponent)
+        self._envs.oppose(self.keywords.opponents)
 
     def course_of(self, index: int) -> Course:
         """The course of one env's current episode."""

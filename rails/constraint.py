@@ -81,6 +81,16 @@ def mount(
 
 
 @law
+def hold_back(ride: Ride, most: float) -> None:
+    """Keep the speed to `most` m/s. The rest comes off the boost, for client and server alike."""
+    if ride.speed > most:
+        lost, ride.speed = ride.speed - most, most
+        ride.boost -= lost
+        ride.server_boost.low -= lost
+        ride.server_boost.high -= lost
+
+
+@law
 def travel(ride: Ride, path: Path, rails: Network, entering: bool, dt: float) -> tuple[float, bool]:
     """The arc length, not wrapped, that this tick reaches, and whether the grind ends there."""
     end = ride.s + ride.direction * ride.speed * dt

@@ -83,13 +83,17 @@ def make(folder: Path, first: Layer = FIRST, second: Layer = SECOND, lessons: in
     with training_progress(settings.train.steps) as show:
         train(settings, folder, on_progress=show, spare_core=True)
     settings = resolve(first, second, {"train": {"env": _SHORTCUTS}})
-    policy = onnx.load_from_string(_with_jumps(settings, Run(folder).checkpoint("latest"), lessons))
+    policy = _with_jumps(settings, Run(folder).checkpoint("latest"), lessons)
+    save_as(policy, resolve(first, second), folder / "GrindRace-v0.onnx")
 
-    # The variants observe what GrindRace does, so the policy needs only GrindRace's label.
+
+def save_as(model: bytes, settings: RunConfig, path: Path) -> None:
+    """A variant observes what its task does, so its policy needs only that task's label."""
+    policy = onnx.load_from_string(model)
     facts = {fact.key: fact.value for fact in policy.metadata_props}
-    label = {"env_id": _GRIND_RACE, "settings": resolve(first, second).as_toml()}
+    label = {"env_id": settings.train.env, "settings": settings.as_toml()}
     onnx.helper.set_model_props(policy, facts | label)
-    onnx.save(policy, folder / "GrindRace-v0.onnx")
+    onnx.save(policy, path)
 
 
 def _with_jumps(settings: RunConfig, checkpoint: Path, lessons: int) -> bytes:

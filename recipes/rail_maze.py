@@ -1,7 +1,7 @@
 """The shipped RailMaze policy: `python recipes/rail_maze.py RailMaze-v0.onnx`
 
 Random actions seldom find the moment for a jump, or hold a low speed for long. So the network
-first imitates the scripted driver, kept to the shortest branches, and PPO goes on from there.
+imitates the scripted driver, kept to the shortest branches. PPO from there gained nothing.
 """
 
 import sys
@@ -29,57 +29,67 @@ from railgrind.envs.terms.maze import JOURNEY_UNIT, SHOWN_BRANCHES
 _RAIL_MAZE = "railgrind/RailMaze-v0"
 _NAMES = [term.name for term in railgrind.get_task(_RAIL_MAZE).observations]
 _BEYOND = ("next_run_up", "next_slope", "next_gap", "next_rise", "length", "gain", "leaps")
-_LESSON_RATE, _LESSON_BATCH = 3e-3, 896
+_LESSON_RATE, _LESSON_BATCH, _AT_FORKS = 3e-3, 896, 256
+_PLAIN = 16.0  # m of rail ahead, beyond which there is nothing to do but sprint
 _JUMP_SHARPNESS = 4.0  # logits for each unit of the action
 _LOYALTY = 25.0  # m of detour that the teacher accepts, once it is heading for a branch
-_CRITIC_FIRST = 0.15  # of PPO's steps, in which the actor waits for the critic
+_HALF_STEP = 0.036  # s
+_STOP = 150.0  # m of detour that it prefers to a stop on a platform, which a pupil may botch
+_LONG_JUMP = 12.7  # m; a wider gap after a platform needs the driver's own run-up
 
-LESSONS = 7000  # steps of each env
-SETTINGS: Layer = {
-    "train": {"env": _RAIL_MAZE, "steps": 2_000_000},
-    "ppo": {
-        "net_arch": (160, 160, 160),
-        "n_envs": 128,
-        "n_steps": 64,
-        "batch_size": 2048,
-        "n_epochs": 2,
-        "learning_rate": 2e-4,
-        "gamma": 0.99,
-        "gae_lambda": 0.93,
-        "ent_coef": 0.0,
-        "log_std_init": -1.9,
-    },
-    "reward": {"fail": -20.0, "time": -1.0, "jump": -0.05},
-}
+LESSONS = 20_000  # steps of each env
+SETTINGS: Layer = {"train": {"env": _RAIL_MAZE}, "ppo": {"net_arch": (160, 160, 160)}}
 
 
 class Teacher:
-    """The scripted driver, to whom all but the shortest open branch look like dead ends."""
+    """The scripted driver, to whom all but the shortest open branch look like dead ends.
+
+    A pupil is less exact, so it is shown longer run-ups and jumps from mid-window.
+    """
 
     def __init__(self) -> None:
-        self._driver, self._config = railgrind.scripted_policy(_RAIL_MAZE), railgrind.Config()
+        self._config = railgrind.Config.model_validate({"gait": {"acceleration": 6.2}})
+        self._driver = railgrind.scripted_policy(_RAIL_MAZE, self._config)
 
     def __call__(self, observations: Floats) -> Any:
         seen = dict(zip(_NAMES, observations.T, strict=True))
         detours = (of_branches(seen, "length") - of_branches(seen, "gain")) * JOURNEY_UNIT
-        detours[0] -= _LOYALTY * ((seen["grinding"] == 0) & (abs(seen["branch_0_bearing"]) < 0.1))
+        in_stride = _in_stride(seen)
+        detours += _STOP * ~in_stride * seen["supported"]
+        is_heading = (seen["grinding"] == 0) & (abs(seen["branch_0_bearing"]) < 0.1)
+        has_leapt = seen["on_platform"] > seen["supported"]
+        detours[0] -= _LOYALTY * (is_heading + 100.0 * has_leapt)
         best = (detours - 1e3 * np.minimum(spare_reach(seen, self._config), 0.0)).argmin(axis=0)
         narrowed = observations.copy()
         narrowed[:, _columns("next_gap")[:, 0]] = 1e3 * (1 - np.eye(SHOWN_BRANCHES)[best])
-        return _cut_corners(seen, best, self._driver(narrowed))
+        half_stride = _HALF_STEP * seen["speed"] * SPEED_UNIT * seen["grinding"] / DISTANCE_UNIT
+        narrowed[:, _columns("along")[:, 0]] -= (half_stride * (1 - seen["on_ring"]))[:, None]
+        return _hurry(seen, best, best.choose(in_stride), self._driver(narrowed))
 
 
-def _cut_corners(seen: Seen, best: Any, actions: Any) -> Any:
-    """The driver stops before it turns on a platform. With room, this does both at once."""
-    gap, forward = (best.choose(of_branches(seen, n, DISTANCE_UNIT)) for n in ("gap", "forward"))
-    bearing, angle = (best.choose(of_branches(seen, n, np.pi)) for n in ("bearing", "angle"))
+def _in_stride(seen: Seen) -> Any:
+    """For each branch of a platform, whether a runner can still curve round to it."""
+    gap, forward = (of_branches(seen, name, DISTANCE_UNIT) for name in ("gap", "forward"))
+    bearing, angle = (abs(of_branches(seen, name, np.pi)) for name in ("bearing", "angle"))
+    is_beside = (gap > 10.0) & (bearing < 1.05) & (forward > 11.0) & (forward < 22.0)
+    is_ahead = (bearing < 0.3) & ((gap > 10.0) | (angle < 0.4))
+    is_running = (seen["supported"] > 0) & (seen["speed"] * SPEED_UNIT > 8.5)
+    return is_running & (gap < _LONG_JUMP) & (is_beside | is_ahead)
+
+
+def _hurry(seen: Seen, best: Any, is_in_stride: Any, actions: Any) -> Any:
+    """Slow down later on a rail than the driver does, and curve off a platform without a stop."""
+    along, gap, forward = (
+        best.choose(of_branches(seen, name, DISTANCE_UNIT)) for name in ("along", "gap", "forward")
+    )
+    bearing = best.choose(of_branches(seen, "bearing", np.pi))
     speed, edge = seen["speed"] * SPEED_UNIT, seen["edge_ahead"] * DISTANCE_UNIT
-    has_room = (seen["supported"] > 0) & (speed > 5.5) & (abs(angle - bearing) < 1.1)
-    has_room &= (abs(bearing) < 0.2) | (edge > 0.3 * speed) & (abs(bearing) < 1.2)
-    throttle = np.clip(2.0 - 8.0 * abs(bearing), np.where(speed > 7.0, -1.0, 1.0), 1.0)
-    jumps = (gap > 1.0) & (abs(bearing) < 0.2) & ((forward < speed) | (edge < 0.1 * speed))
-    quick = np.column_stack([np.clip(8.0 * bearing, -1.0, 1.0), throttle, 2.0 * jumps - 1.0])
-    return np.where(has_room[:, None], quick, actions).astype(np.float32)
+    actions[(seen["grinding"] > 0) & (along > 9.0), 1] = 1.0
+    actions[(speed < 1.5) & (edge > 2.0), 1] += 0.15  # a pupil that stops may never start again
+    jumps = (gap > 1.0) & ((forward < speed) & (abs(bearing) < 0.2) | (edge < 0.09 * speed))
+    throttle = np.interp(abs(bearing), (0.2, 0.55), (1.0, 0.3))
+    quick = np.column_stack([np.clip(8.0 * bearing, -1.0, 1.0), throttle, 2.0 * jumps - 1])
+    return np.where(is_in_stride[:, None], quick, actions).astype(np.float32)
 
 
 def _columns(*names: str) -> Any:
@@ -94,7 +104,6 @@ def make(path: Path, settings: Layer = SETTINGS, lessons: int = LESSONS) -> None
     assert isinstance(env, Sb3VecEnv)
     with closing(env), closing(Learner(run, env)) as learner:
         imitate(learner.model, lessons)
-        reinforce(learner, run.train.steps // (run.ppo.n_envs * run.ppo.n_steps))
         path.write_bytes(learner.export())
 
 
@@ -107,14 +116,18 @@ def imitate(model: Any, lessons: int) -> None:
         seen = envs.reset(seed=2**34)[0]
         for lesson in track(range(lessons), lessons, "imitating"):
             done = lesson / lessons
-            memory.add(seen)
+            memory.add(seen, rng)
             if done < 0.15:
                 normaliser.obs_rms.update(seen.astype(np.float64))
             asked = np.concatenate([seen, memory.sample(rng)])
             answers = teacher(asked)
             actions = actor(torch.from_numpy(normaliser.normalize_obs(asked)))
+            is_slowing = (asked[:, _NAMES.index("grinding")] > 0) & (answers[:, 1] < 0.5)
+            weights = torch.from_numpy(1.0 + 3.0 * is_slowing).float()  # it is rare, and decisive
             model.policy.zero_grad()
-            torch.autograd.backward(_mistakes(actions, torch.from_numpy(answers)).mean())
+            torch.autograd.backward(
+                (weights * _mistakes(actions, torch.from_numpy(answers))).mean()
+            )
             update_learning_rate(model.policy.optimizer, _LESSON_RATE * min(20 * done, 1 - done))
             model.policy.optimizer.step()
 
@@ -124,25 +137,29 @@ def imitate(model: Any, lessons: int) -> None:
 
 
 class Memory:
-    """What has been seen. Choices are rare, so it makes up more of them."""
+    """What has been seen, but for most plain riding. Choices are rare, so it makes up more."""
 
     def __init__(self, size: int) -> None:
         self._all, self._at_forks = np.empty((2, size, len(_NAMES)), np.float32)
         self._count = self._forks = 0
         self._beyond = _columns(*_BEYOND)
 
-    def add(self, seen: Floats) -> None:
+    def add(self, seen: Floats, rng: np.random.Generator) -> None:
+        named = dict(zip(_NAMES, seen.T, strict=True))
+        ahead = np.minimum(named["branch_0_along"], named["to_rail_exit"]) * DISTANCE_UNIT
+        is_plain = (named["grinding"] > 0) & (ahead > _PLAIN)
+        seen = seen[~is_plain | (rng.random(len(seen)) < 0.08)]
         at_forks = seen[(_count(seen) > 1) & (seen[:, _NAMES.index("branch_0_along")] < 1.0)]
         self._all[self._count : self._count + len(seen)] = seen
         self._at_forks[self._forks : self._forks + len(at_forks)] = at_forks
         self._count, self._forks = self._count + len(seen), self._forks + len(at_forks)
 
     def sample(self, rng: np.random.Generator) -> Any:
-        """Half are at a fork, whose branches lead to what those of another fork did."""
-        usual = self._all[rng.integers(self._count, size=_LESSON_BATCH // 2)]
+        """Some are at a fork, whose branches lead to what those of another fork did."""
+        usual = self._all[rng.integers(self._count, size=_LESSON_BATCH - _AT_FORKS)]
         if not self._forks:
             return usual
-        forks, others = self._at_forks[rng.integers(self._forks, size=(2, _LESSON_BATCH // 2))]
+        forks, others = self._at_forks[rng.integers(self._forks, size=(2, _AT_FORKS))]
         for count in range(2, SHOWN_BRANCHES + 1):
             rows, donors = (np.flatnonzero(_count(each) == count) for each in (forks, others))
             if len(donors):
@@ -163,16 +180,6 @@ def _mistakes(actions: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:
     # Smoothed labels keep the action near its threshold, where PPO's noise can still try the other.
     jumping = binary_cross_entropy_with_logits(logits, 0.001 + 0.998 * jumps, reduction="none")
     return steering.sum(dim=1) + 4 * jumping
-
-
-def reinforce(learner: Learner, rounds: int) -> None:
-    model: Any = learner.model
-    actor = _actor(model)
-    # The actor relies on the statistics that it learned by, so no rollout may move them.
-    model.get_vec_normalize_env().obs_rms.count = 1e15
-    for done in track(range(rounds), rounds, "reinforcing"):
-        actor.requires_grad_(done >= _CRITIC_FIRST * rounds)
-        learner.learn_round()
 
 
 def _actor(model: Any) -> torch.nn.Sequential:

@@ -77,7 +77,8 @@ class Twins:
         _nudge(self.bodies, self._addresses[0], self._nudges)
         bodies, addresses = self.bodies[: 1 + STATES].ravel(), self._addresses[: 1 + STATES]
         cards = np.zeros(len(bodies), self._episodes.cards.dtype)
-        seen = self._sensing(bodies, np.concatenate(addresses), cards, np.zeros((0, len(bodies))))
+        users, rows = np.zeros((0, len(bodies))), np.arange(len(bodies))
+        seen = self._sensing(bodies, np.concatenate(addresses), cards, users, rows)
         return seen.reshape(1 + STATES, size, -1)
 
     def step(self, actions: Floats) -> Step:
@@ -86,7 +87,8 @@ class Twins:
         taken = np.concatenate([actions, actions[:1], actions[:1]], dtype=np.float64)
         for element in range(2):
             taken[1 + STATES + element, :, element] += self._nudges[:, STATES + element]
-        controls.hold(np.concatenate(taken), self._keywords.controls, self.bodies.ravel(), ticks)
+        bodies, rows = self.bodies.ravel(), np.arange(twins * size)
+        controls.hold(np.concatenate(taken), self._keywords.controls, bodies, rows, ticks)
         clearances, changes = np.empty((size, twins, ticks)), np.empty((size, 4, twins - 1))
         over = _drive(self.bodies, self._addresses[0], clearances, changes)
         over |= clearances[:, 0].min(axis=1) < _LOST

@@ -3,6 +3,9 @@
 from enum import IntEnum
 from typing import Annotated
 
+import numpy as np
+from numpy.typing import NDArray
+
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.records import Array3, Array4, Record, Rows, Table
 from railgrind.common.compiled.rotations import load_rotation, up_of
@@ -13,6 +16,9 @@ from railgrind.controllers.constants import TIMER_ROUNDING
 from railgrind.controllers.ground import surface_speed
 from railgrind.rails.constraint import Pose, Ride
 
+Indices = NDArray[np.int64]  # of some bodies among all
+
+MOST_RACERS = 8
 MOST_GROUND_CONTACTS, MOST_WALL_CONTACTS = 4, 2
 SOLVER_ITERATIONS = 8  # of Bullet's contact solver
 RESTING_SPEED = 1e-3  # m/s into or off a surface that still count as resting on it
@@ -72,7 +78,25 @@ class Tally(Record):
     wall_nearness: float  # summed over ticks
     wall_hits: int
     jumps: int
+    contacts: int  # with rivals, begun
     stopped: bool
+    succeeded: bool
+
+
+class Racing(Record):
+    """A body among the others of its scene. One that is alone has seat 0 of 1."""
+
+    seat: int
+    racers: int
+    setback: float  # m behind the start line at which it began
+    first_place: int
+    place: int  # from 1
+    touching: int  # a bit for the seat of each rival
+    is_out: bool  # it has ended and left the world
+    # Of the tick under way.
+    has_moved: bool
+    meets_head_on: bool
+    is_put_back: bool  # from where Bullet has it
 
 
 class Body(Record):
@@ -120,6 +144,7 @@ class Body(Record):
     armed: int  # a bit for each trigger
     trigger: int
     tally: Tally
+    racing: Racing
 
     config: Config
     contacts: Annotated[Table, Rows(Contact, MOST_GROUND_CONTACTS + MOST_WALL_CONTACTS)]
@@ -138,6 +163,18 @@ class TickLog(Record):
     limit: float
     station: float  # m along the route, before the tick
     gained: float  # m of progress in it
+
+
+@law
+def field_of(bodies: Table, row: int) -> Table:
+    """All the bodies in the scene of one, by seat."""
+    racing: Racing = bodies[row].racing
+    return bodies[row - racing.seat : row - racing.seat + racing.racers]
+
+
+@law
+def is_solid(body: Body) -> bool:
+    return body.state != State.GRIND and not body.racing.is_out
 
 
 @law

@@ -93,7 +93,11 @@ def is_low(ground: Ground, touch: Touch, stance: Stance, radius: float, footing:
     obstacle = cast_ray(ground, start, toward, reach + _PAST_THE_EDGE * radius)
     if obstacle.distance == math.inf:
         return height <= step
-    return is_walkable(obstacle.normal, footing)  # then a slope leads up to it
+    # A slope may lead up to it, but not to what is higher than the steepest slope could rise.
+    rest = subtract(touch.point, advance(start, toward, obstacle.distance))
+    rise = max(rest[2] - step, 0.0)
+    is_in_reach = horizontal(rest) >= footing.slope_cosine * math.hypot(horizontal(rest), rise)
+    return is_in_reach and is_walkable(obstacle.normal, footing)
 
 
 @law

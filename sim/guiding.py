@@ -16,6 +16,7 @@ from railgrind.common.compiled.vectors import (
     advance,
     dot,
     load,
+    mix,
     norm,
     scale,
     store,
@@ -151,6 +152,17 @@ def _detour(body: Body, geometry: Geometry, start: Vector, velocity: Vector) -> 
             break
     take_stance(body, stance)
     return subtract(centre, straight)
+
+
+@law
+def short_of_crossing(geometry: Geometry, start: Vector, end: Vector, radius: float) -> Vector:
+    """`end`, or where on the way there the centre must stop so as not to pass through anything."""
+    strides = math.ceil(norm(subtract(end, start)) / (_STRIDE * radius))
+    for stride in range(strides):
+        centre = mix(start, end, stride / strides)
+        if _would_cross(geometry, centre, subtract(end, centre), ZERO, radius):
+            return centre
+    return end
 
 
 @law

@@ -135,6 +135,7 @@ def _set(link: Link, target: int, take_off: _Spot, entry: _Spot, is_open: bool) 
     store(link.entry, entry.feet)
     link.target, link.take_off_s, link.entry_s = target, take_off.s, entry.s
     link.slope, link.heading, link.is_open = take_off.tangent[2], heading(entry.tangent), is_open
+    link.aside = turned(subtract(entry.feet, take_off.feet), -heading(take_off.tangent))[1]
     link.room, link.to_go = 0.0, 0.0 if target == FINISH else math.inf
 
 
@@ -238,12 +239,14 @@ def _judge(
     """Metres by which the entry lies aside, and by which the longest flight falls short of it."""
     span, gravity = subtract(entry.feet, take_off.feet), config.physics.gravity
     speed, rise = launch(speed, take_off.tangent[2], config.jump.speed * may_jump)
-    reach = flight_distance(speed, rise, catch - span[2], gravity) + catch
-    short = horizontal(span) - reach
+    seconds = flight_distance(1.0, rise, catch - span[2], gravity)
+    short = horizontal(span) - speed * seconds - catch
     if short >= _SIGHT or not -_DEEPEST <= span[2] <= catch + max(rise, 0.0) ** 2 / (2 * gravity):
         return 0.0, math.inf
     yaw = heading(take_off.tangent)
     forward, left, _ = turned(span, -yaw)
+    # The slowest flight that gets there turns the most.
+    speed = min(speed, max(horizontal(span) / max(seconds, 1e-9), config.grind.stand_speed))
     swerve = air_turn_cap(speed, config.turning, config.jump) * forward**2 / (2 * max(speed, 1e-9))
     is_ahead = forward >= -1e-6 and abs(left) <= swerve + max(catch, config.physics.radius)
     angle = abs(wrap(heading(entry.tangent) - yaw, TURN))

@@ -41,6 +41,7 @@ class Link(Record):
     take_off_s: float  # m of arc length, on a rail
     slope: float  # there: the rise for each metre travelled
     entry: Array3
+    aside: float  # m by which the entry lies to the left of the line of the take-off
     entry_s: float
     heading: float  # of the target at the entry, rad
     room: float  # m from the entry for which the target goes straight on

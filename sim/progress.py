@@ -1,7 +1,7 @@
 """How far along its route the body has come, and which trigger it has met.
 
 Progress is the sum of the changes of one station, so no round trip can earn any. In a maze the
-station is the length of the shortest way through, less the distance that is still to go.
+station is the length of the shortest way through, less the least distance to go so far.
 """
 
 import math
@@ -23,6 +23,7 @@ from railgrind.sim.body import Body, State, TickLog, Trigger, feet_of
 from railgrind.sim.geometry import Facts, Geometry
 from railgrind.sim.maze import distance_from, distance_in_air, distance_on, platform_under
 from railgrind.sim.route import cell_at, circuit_cell, nearest_cell, station_in, walk
+from railgrind.sim.standings import past_the_line
 
 # Inside a corner tighter than the half-width, a short step may skip this many widths of the lap.
 _LONGEST_CUT = 4.0
@@ -80,6 +81,7 @@ def update_progress(body: Body, geometry: Geometry, log: TickLog) -> None:
     elif _is_armed(body, Trigger.FINISH) and _is_at_finish(body, facts):
         body.trigger = Trigger.FINISH
     body.tally.stopped = body.trigger != Trigger.NONE
+    body.tally.succeeded = body.trigger == Trigger.FINISH
 
 
 @law
@@ -90,7 +92,7 @@ def _is_armed(body: Body, trigger: Trigger) -> bool:
 @law
 def distance_left(body: Body, facts: Facts) -> float:
     """Metres of route to the end of the lap or the last rail."""
-    return facts.length - (body.tally.progress if facts.is_circuit else body.station)
+    return facts.length - (past_the_line(body) if facts.is_circuit else body.station)
 
 
 @law
@@ -107,19 +109,17 @@ def _is_at_finish(body: Body, facts: Facts) -> bool:
 
 @law
 def _follow_maze(body: Body, geometry: Geometry) -> None:
-    """A flight keeps its nearest approach. Where no way leads to the finish, the station waits."""
-    way, feet, length = -1, feet_of(body), geometry.facts[0].length
+    """The station never falls. If it did, a learner would sooner drop than land on a detour."""
+    way, feet = -1, feet_of(body)
     if body.state == State.GRIND:
         way = body.ride.rail
     elif body.supported:
         way = platform_under(geometry.ways, feet, body.config.physics.radius)
     if way < 0:
         to_go = distance_in_air(geometry.ways[body.cell], geometry.links, feet)
-        body.station = max(body.station, length - to_go)
-        return
-    body.cell, to_go = way, distance_on(geometry.ways[way], geometry.links, body.ride.s, feet)
-    if to_go < math.inf:
-        body.station = length - to_go
+    else:
+        body.cell, to_go = way, distance_on(geometry.ways[way], geometry.links, body.ride.s, feet)
+    body.station = max(body.station, geometry.facts[0].length - to_go)
 
 
 @law

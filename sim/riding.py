@@ -1,9 +1,11 @@
 """A body's states on a rail: its capture, each tick of its grind, and its exit."""
 
 from railgrind.common.compiled.kernels import law
+from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.rotations import forward_of, frame_yaw, load_rotation
 from railgrind.common.compiled.vectors import (
     UP,
+    ZERO,
     Vector,
     add,
     advance,
@@ -16,14 +18,22 @@ from railgrind.common.compiled.vectors import (
 from railgrind.controllers.air import angular_velocity, is_jump
 from railgrind.controllers.constants import TIMER_ROUNDING
 from railgrind.rails.capture import find_capture
-from railgrind.rails.constraint import carrying_velocities, dismount, may_jump_off, mount, travel
+from railgrind.rails.constraint import (
+    carrying_velocities,
+    dismount,
+    hold_back,
+    may_jump_off,
+    mount,
+    travel,
+)
 from railgrind.rails.grind import lean_at, next_vertical, read_input
 from railgrind.rails.path import Frame, Network, Path, frame_at, on_path
 from railgrind.sim.body import Body, State, TickLog, feet_of, pose_of
+from railgrind.sim.riders import is_taken, room_ahead
 
 
 @law
-def try_capture(body: Body, rails: Network, has_ziplines: bool) -> bool:
+def try_capture(body: Body, field: Table, rails: Network, has_ziplines: bool) -> bool:
     ride, pose, velocity = body.ride, pose_of(body), load(body.velocity)
     falling_back = ride.jumped_off and body.state == State.FALL
     barred = ride.rail if ride.cooldown > TIMER_ROUNDING and not falling_back else -1
@@ -34,7 +44,7 @@ def try_capture(body: Body, rails: Network, has_ziplines: bool) -> bool:
         was = add(was, subtract(grip, feet))
         overhead = find_capture(rails, True, was, grip, facing, velocity, barred)
         found = overhead if overhead.distance < found.distance else found
-    if found.rail < 0:
+    if found.rail < 0 or is_taken(field, found.rail, rails.paths[found.rail], found.s):
         return False
     _, ride.rail, ride.s, ride.direction = found
     path: Path = rails.paths[ride.rail]
@@ -46,7 +56,7 @@ def try_capture(body: Body, rails: Network, has_ziplines: bool) -> bool:
 
 @law
 def ride_on(
-    body: Body, velocity: Vector, frame: Frame, rails: Network, log: TickLog
+    body: Body, field: Table, velocity: Vector, frame: Frame, rails: Network, log: TickLog
 ) -> tuple[Vector, Vector]:
     """Carry out a commanded `velocity` on the rail; returns the linear and angular one for Bullet.
 
@@ -56,12 +66,16 @@ def ride_on(
     path: Path = rails.paths[ride.rail]
     ride.speed = dot(velocity, frame.tangent)
     log.rail, log.start, log.end = ride.rail, ride.s, ride.s
+    if body.racing.meets_head_on:
+        body.state = State.FALL
+        return _leave(body, path, ZERO, False, log)
     if may_jump_off(ride, path, grind) and is_jump(velocity, frame.up, body.config.jump):
         if ride.hanging:  # a jump only lets go
             body.state = State.FALL
             return _leave(body, path, scale(frame.tangent, ride.speed), False, log)
         start_jump(body, frame.up, 0.0)
         return _leave(body, path, velocity, True, log)
+    hold_back(ride, room_ahead(body, field, path) / physics.dt)
     log.end, exits = travel(ride, path, rails, log.entered, physics.dt)
     ride.s = on_path(path, log.end)
     frame = frame_at(rails.samples, path, ride.s, ride.direction)

@@ -1,7 +1,8 @@
-"""Any number of scenes, stepped together. A scene is a course and the bodies on it: one, so far."""
+"""Any number of scenes, stepped together. A scene is a course and the bodies on it."""
 
 import math
 import weakref
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,13 @@ from railgrind.config import Config
 from railgrind.controllers.cheats import Cheat
 from railgrind.controllers.server import Rules
 from railgrind.courses.course import Course
+from railgrind.courses.grid import start_line
 from railgrind.sim.addresses import ADDRESS_SHAPE, Addresses, addresses_of
 from railgrind.sim.body import Body, State, TickLog
-from railgrind.sim.bullet.world import WORLD_CAPACITY, World
+from railgrind.sim.bullet.world import World, world_capacity
 from railgrind.sim.geometry import Geometry, Goal, build_geometry
+from railgrind.sim.shoving import settle_shoves
+from railgrind.sim.standings import line_up, rank_all
 from railgrind.sim.telemetry import Telemetry, as_telemetry, take_readings
 from railgrind.sim.tick import PLACED, REREAD, STEPPED, command_bodies, read_bodies
 
@@ -52,46 +56,58 @@ class _Group(NamedTuple):
 
 
 def new_scene(
-    course: Course, placement: Placement, config: Table, armed: int, steep_is_wall: bool
+    course: Course, placements: Sequence[Placement], config: Table, armed: int, steep_is_wall: bool
 ) -> Scene:
-    """`config` is the body's row of settings, and `armed` has a bit for each trigger."""
-    position, yaw, speed, camera_yaw = placement
-    bodies = np.zeros(1, layout(Body))
-    bodies["position"], bodies["orientation"] = position, from_angles(yaw, 0.0, 0.0)
-    bodies["reported_velocity"] = (speed * math.cos(yaw), speed * math.sin(yaw), 0.0)
-    bodies["camera_yaw"], bodies["armed"], bodies["steep_is_wall"] = (
-        camera_yaw,
-        armed,
-        steep_is_wall,
-    )
+    """`config` is the bodies' row of settings, and `armed` has a bit for each trigger."""
+    bodies = np.zeros(len(placements), layout(Body))
+    for seat, (position, yaw, speed, camera_yaw) in enumerate(placements):
+        body = bodies[seat]
+        body["position"], body["orientation"] = position, from_angles(yaw, 0.0, 0.0)
+        body["reported_velocity"] = (speed * math.cos(yaw), speed * math.sin(yaw), 0.0)
+        body["camera_yaw"], body["armed"], body["steep_is_wall"] = camera_yaw, armed, steep_is_wall
+        racing = body["racing"]
+        racing["seat"], racing["racers"] = seat, len(bodies)
+        racing["place"] = racing["first_place"] = 1
     as_bytes(bodies["config"])[:] = as_bytes(config)
     return Scene(course, bodies, _QUIET_TICK)
 
 
 class Simulation:
-    def __init__(self, size: int, config: Config, ticks: int, cheat: Cheat, goal: Goal) -> None:
-        """`ticks` is the number in one step. Every body has the tick and radius of `config`."""
+    def __init__(
+        self, scenes: int, config: Config, ticks: int, cheats: Sequence[Cheat], goal: Goal
+    ) -> None:
+        """A scene has a body for each of `cheats`, and a step has so many `ticks`.
+
+        Every body has the tick and radius of `config`.
+        """
+        self.racers, size = len(cheats), scenes * len(cheats)
         self.bodies = np.zeros(size, layout(Body))
         self.logs = np.full((size, ticks), _QUIET_TICK)
         self.addresses = np.zeros((size, *ADDRESS_SHAPE), np.intp)
-        self.courses: dict[int, Course] = {}  # by scene
+        self.courses: dict[int, Course] = {}  # by body
         self._config, self._physics, self._goal = config, config.physics, goal
-        self._ticks, self._cheat = range(ticks), int(cheat)
+        self._ticks, self._cheats = range(ticks), np.array(cheats, np.int64)
         self._geometries: dict[int, Geometry] = {}  # keeps alive what `addresses` points to
         self._known: dict[int, Geometry] = {}  # by the id of each course still in use
-        self._lent = False
-        self._groups = [self._group(first) for first in range(0, size, WORLD_CAPACITY)]
+        self._lent, self._capacity = False, world_capacity(self.racers)
+        self._groups = [self._group(first) for first in range(0, size, self._capacity)]
 
     def _group(self, first: int) -> _Group:
-        rows = slice(first, first + WORLD_CAPACITY)
+        rows = slice(first, first + self._capacity)
         size = len(self.bodies[rows])
         arrays = (self.bodies[rows], self.addresses[rows], self.logs[rows], np.zeros((size, 6)))
-        return _Group(World(size, self._physics), first, *arrays)
+        return _Group(World(size, self._physics, self.racers), first, *arrays)
 
     @property
     def is_populated(self) -> bool:
         """Whether every scene has been loaded."""
         return len(self.courses) == len(self.bodies)
+
+    def bodies_of(self, scene: int) -> slice:
+        return slice(scene * self.racers, (scene + 1) * self.racers)
+
+    def course(self, scene: int) -> Course:
+        return self.courses[scene * self.racers]
 
     def geometry(self, course: Course) -> Geometry:
         """Built once, and kept for as long as the course lives."""
@@ -105,50 +121,65 @@ class Simulation:
         """Load a `new_scene`."""
         self.load(index, scene)
         self._read(index, PLACED)
+        if self.racers > 1:
+            lap = float(self.geometry(scene.course).facts["length"][0])
+            line_up(self.bodies[self.bodies_of(index)], start_line(scene.course), lap)
 
     def load(self, index: int, scene: Scene, *, keep_world: bool = False) -> None:
         """With `keep_world`, what a user added to a lent world stays if the course does."""
-        group, rows = self._groups[index // WORLD_CAPACITY], _bodies_of(index)
-        same_course = keep_world and self.courses.get(index) is scene.course
-        geometry = self.geometry(scene.course)
-        self.courses[index], self._geometries[index] = scene.course, geometry
+        rows = self.bodies_of(index)
+        same_course = keep_world and self.courses.get(rows.start) is scene.course
+        geometry = self._geometries[index] = self.geometry(scene.course)
+        self.courses |= dict.fromkeys(range(rows.start, rows.stop), scene.course)
         self.addresses[rows] = addresses_of(geometry)
         as_bytes(self.bodies)[rows] = as_bytes(scene.bodies)
         as_bytes(self.logs)[rows] = as_bytes(scene.logs)
+        if self._lent and not same_course:  # a lent world holds this one scene
+            self._groups[0].world.rebuild()
+        for row in range(rows.start, rows.stop):
+            self._put_in_world(row)
         if self._lent and not same_course:
-            self._rebuild(group)
-        else:
-            self._put_in_world(index)
+            self._groups[0].world.add_scenery(scene.course)
 
     def reconfigure(self, index: int, config: Table) -> None:
         """Give the bodies of a scene another row of settings."""
-        as_bytes(self.bodies["config"])[_bodies_of(index)] = as_bytes(config)
+        as_bytes(self.bodies["config"])[self.bodies_of(index)] = as_bytes(config)
 
     def scene(self, index: int) -> Scene:
         self.notice_users_changes()
-        rows = _bodies_of(index)
-        return Scene(self.courses[index], copied(self.bodies[rows]), copied(self.logs[rows]))
+        rows = self.bodies_of(index)
+        return Scene(self.course(index), copied(self.bodies[rows]), copied(self.logs[rows]))
 
-    def step(self, rules: Rules) -> None:
-        """Hold each body's intent for a step. A world runs all its ticks while in cache."""
-        gravity, cheat, rule_set = self._physics.gravity, self._cheat, int(rules)
+    def step(self, rules: Rules, ticks: range | None = None) -> None:
+        """Hold each body's intent for a step, or some `ticks` of it.
+
+        A world runs them all while it is in cache.
+        """
+        gravity, cheats, rule_set = self._physics.gravity, self._cheats, int(rules)
+        is_race = self.racers > 1
         for world, first, bodies, addresses, logs, velocities in self._groups:
-            for tick in self._ticks:
+            for tick in ticks or self._ticks:
                 if command_bodies(
-                    bodies, addresses, gravity, cheat, rule_set, logs, tick, velocities
+                    bodies, addresses, gravity, cheats, rule_set, logs, tick, velocities
                 ):
                     for slot in bodies["colliders_changed"].nonzero()[0].tolist():
                         self._update_colliders(first + slot)
                 world.step(velocities)
+                if is_race and settle_shoves(bodies, addresses, velocities, world.reports):
+                    for slot in bodies["racing"]["is_put_back"].nonzero()[0].tolist():
+                        world.place(slot, world.reports[slot].tolist())
                 read_bodies(bodies, addresses, world.reports, STEPPED, logs, tick)
+        if is_race:
+            rank_all(self.bodies)
 
-    def telemetry(self, index: int) -> Telemetry:
+    def telemetry(self, row: int) -> Telemetry:
+        """Of one body."""
         self.notice_users_changes()
-        (reading,) = take_readings(self.bodies[_bodies_of(index)])
-        return as_telemetry(reading, self.logs[index], self.courses[index])
+        (reading,) = take_readings(self.bodies[row : row + 1])
+        return as_telemetry(reading, self.logs[row], self.courses[row])
 
     def lend_world(self) -> World:
-        """Hand a lone body's world to the user. From then on each reset builds it anew."""
+        """Hand a lone scene's world to the user. From then on each reset builds it anew."""
         world = self._groups[0].world
         if not self._lent and self.courses:
             world.add_scenery(self.courses[0])
@@ -168,42 +199,35 @@ class Simulation:
         for group in self._groups:
             group.world.close()
 
+    def _slot_of(self, row: int) -> tuple[World, int]:
+        """A body's world, and its slot there."""
+        return self._groups[row // self._capacity].world, row % self._capacity
+
     def _read(self, index: int, occasion: int) -> None:
-        world, slot = self._groups[index // WORLD_CAPACITY].world, index % WORLD_CAPACITY
-        world.read(slot)
-        rows, report = _bodies_of(index), world.reports[slot : slot + 1]
-        read_bodies(self.bodies[rows], self.addresses[rows], report, occasion, self.logs[rows], 0)
+        rows = self.bodies_of(index)
+        world, first = self._slot_of(rows.start)
+        for slot in range(first, first + self.racers):
+            world.read(slot)
+        reports = world.reports[first : first + self.racers]
+        read_bodies(self.bodies[rows], self.addresses[rows], reports, occasion, self.logs[rows], 0)
 
-    def _rebuild(self, group: _Group) -> None:
-        group.world.rebuild()
-        for index in range(group.first, group.first + len(group.bodies)):
-            if index in self.courses:
-                self._put_in_world(index)
-                if self._lent:
-                    group.world.add_scenery(self.courses[index])
-
-    def _put_in_world(self, index: int) -> None:
-        world, slot = self._groups[index // WORLD_CAPACITY].world, index % WORLD_CAPACITY
-        body = self.bodies[index]
+    def _put_in_world(self, row: int) -> None:
+        (world, slot), body = self._slot_of(row), self.bodies[row]
         world.forget_filter(slot)
         report = [body[field] for field in ("position", "orientation", "reported_velocity", "spin")]
         world.place(slot, np.concatenate(report).tolist())
-        self._update_colliders(index)
+        self._update_colliders(row)
 
-    def _update_colliders(self, index: int) -> None:
-        world, slot = self._groups[index // WORLD_CAPACITY].world, index % WORLD_CAPACITY
-        body = self.bodies[index]
+    def _update_colliders(self, row: int) -> None:
+        (world, slot), body = self._slot_of(row), self.bodies[row]
         contacts = body["contacts"][: body["contact_count"]].tolist()
         world.set_plates(
             slot,
             [(point.tolist(), normal.tolist()) for _, point, normal, *_, has in contacts if has],
         )
-        world.set_solid(slot, int(body["state"]) != State.GRIND, self.courses[index].ground)
+        is_solid = int(body["state"]) != State.GRIND and not body["racing"]["is_out"]
+        world.set_solid(slot, is_solid, self.courses[row].ground)
         body["colliders_changed"] = False
-
-
-def _bodies_of(scene: int) -> slice:
-    return slice(scene, scene + 1)
 
 
 def _forget(simulation: weakref.ref[Simulation], course_id: int) -> None:

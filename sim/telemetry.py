@@ -39,6 +39,8 @@ class Telemetry:
     events: tuple[str, ...]  # during the last step
     corrections: tuple[str, ...]  # the server's reasons during the last step
     ground_normal: Vector = UP  # straight up when it is not supported
+    contacts: int = 0  # with rivals, since the reset
+    place: int = 1  # in a race
 
 
 class Reading(Record):
@@ -61,6 +63,8 @@ class Reading(Record):
     progress: float
     wall_hits: int
     ground_normal: Array3
+    contacts: int
+    place: int
 
 
 def take_readings(bodies: Table) -> Table:
@@ -86,6 +90,7 @@ def _take_readings(bodies: Table, readings: Table) -> None:
         now.boost, now.lean, now.vertical = ride.boost, ride.lean, ride.vertical
         now.camera_yaw = camera_yaw_of(body)
         now.progress, now.wall_hits = body.tally.progress, body.tally.wall_hits
+        now.contacts, now.place = body.tally.contacts, body.racing.place
 
 
 def as_telemetry(reading: Any, logs: Table, course: Course) -> Telemetry:

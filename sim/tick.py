@@ -6,12 +6,16 @@
 
 import math
 
+import numpy as np
+from numpy.typing import NDArray
+
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.rotations import forward_of, frame_yaw, load_rotation, up_of
 from railgrind.common.compiled.vectors import UP, ZERO, Vector, advance, horizontal, load, store
 from railgrind.common.schema import Floats
 from railgrind.controllers.air import angular_velocity, is_ground_jump, jump_is_over
+from railgrind.controllers.command import Command
 from railgrind.controllers.ground import climb_of
 from railgrind.controllers.server import (
     Rules,
@@ -39,8 +43,11 @@ from railgrind.sim.client import command_off_rail, command_on_rail
 from railgrind.sim.geometry import Geometry
 from railgrind.sim.guiding import guided
 from railgrind.sim.progress import locate, update_progress
+from railgrind.sim.riders import find_head_ons, take_turn
 from railgrind.sim.riding import ride_on, start_jump, try_capture
 from railgrind.sim.support import find_support
+
+Cheats = NDArray[np.int64]  # one for each seat of a scene
 
 _STILL = 1e-3  # m/s
 
@@ -53,39 +60,65 @@ def command_bodies(
     bodies: Table,
     addresses: Addresses,
     world_gravity: float,
-    cheat: int,
+    cheats: Cheats,
     rules: int,
     logs: Table,
     tick: int,
     velocities: Floats,
 ) -> int:
     """Fill `velocities` with each body's linear and angular one. Counts changed colliders."""
-    changed = 0
-    for i in range(len(bodies)):
-        body: Body = bodies[i]
-        log: TickLog = logs[i, tick]
-        geometry = geometry_at(addresses, i)
-        log.rail, log.exited, log.gained = -1, False, 0.0
-        log.entered = _choose_state(body, geometry)
-        if body.state == State.GRIND:
-            linear, angular = _move_on_rail(body, geometry.rails, cheat, rules, log)
-        else:
-            linear, angular = _move_off_rail(body, cheat, rules, log)
-        linear = guided(body, geometry, linear)
-        for axis in range(3):
-            velocities[i, axis], velocities[i, axis + 3] = linear[axis], angular[axis]
-        # Bodies share a world, so each makes up the difference to its own gravity.
-        velocities[i, 2] += (world_gravity - body.config.physics.gravity) * body.config.physics.dt
-        store(body.last_feet, feet_of(body))
-        store(body.last_velocity, load(body.velocity))
-        changed += body.colliders_changed
+    changed, racers = 0, len(cheats)
+    for first in range(0, len(bodies), racers):
+        field, geometry = bodies[first : first + racers], geometry_at(addresses, first)
+        for seat in range(racers):
+            _begin_tick(field[seat], racers, logs[first + seat, tick])
+        for seat in range(racers):
+            logs[first + seat, tick].entered = _choose_state(field[seat], field, geometry)
+        if racers > 1:
+            find_head_ons(field, geometry.rails)
+        for _ in range(racers):
+            seat = take_turn(field)
+            i, body = first + seat, field[seat]
+            linear, angular = _move(body, field, geometry, cheats[seat], rules, logs[i, tick])
+            for axis in range(3):
+                velocities[i, axis], velocities[i, axis + 3] = linear[axis], angular[axis]
+            # Bodies share a world, so each makes up the difference to its own gravity.
+            physics = body.config.physics
+            velocities[i, 2] += (world_gravity - physics.gravity) * physics.dt
+            changed += body.colliders_changed
     return changed
 
 
 @law
-def _choose_state(body: Body, geometry: Geometry) -> bool:
-    """Returns whether a rail captured the body. Jumps and exits follow from the command."""
+def _begin_tick(body: Body, racers: int, log: TickLog) -> None:
+    log.rail, log.exited, log.gained = -1, False, 0.0
+    body.racing.has_moved = False
+    if racers > 1 and body.tally.stopped and not body.racing.is_out:
+        body.racing.is_out = body.colliders_changed = True
+
+
+@law
+def _move(
+    body: Body, field: Table, geometry: Geometry, cheat: int, rules: int, log: TickLog
+) -> tuple[Vector, Vector]:
+    """The linear and angular velocity for Bullet."""
+    if body.racing.is_out:  # it stays where it ended
+        _record(accepted(Command(ZERO, 0.0)), log)
+        return (0.0, 0.0, body.config.physics.gravity * body.config.physics.dt), ZERO
     if body.state == State.GRIND:
+        linear, angular = _move_on_rail(body, field, geometry.rails, cheat, rules, log)
+    else:
+        linear, angular = _move_off_rail(body, cheat, rules, log)
+    linear = guided(body, geometry, linear)
+    store(body.last_feet, feet_of(body))
+    store(body.last_velocity, load(body.velocity))
+    return linear, angular
+
+
+@law
+def _choose_state(body: Body, field: Table, geometry: Geometry) -> bool:
+    """Returns whether a rail captured the body. Jumps and exits follow from the command."""
+    if body.state == State.GRIND or body.racing.is_out:
         return False
     config, dt = body.config, body.config.physics.dt
     body.ride.cooldown -= dt
@@ -98,7 +131,7 @@ def _choose_state(body: Body, geometry: Geometry) -> bool:
         body.ride.jumped_off = False
     body.state = _resting_state(body)
     has_ziplines = geometry.facts[0].has_ziplines
-    return config.grind.path_constraint and try_capture(body, geometry.rails, has_ziplines)
+    return config.grind.path_constraint and try_capture(body, field, geometry.rails, has_ziplines)
 
 
 @law
@@ -145,7 +178,7 @@ def _move_off_rail(body: Body, cheat: int, rules: int, log: TickLog) -> tuple[Ve
 
 @law
 def _move_on_rail(
-    body: Body, rails: Network, cheat: int, rules: int, log: TickLog
+    body: Body, field: Table, rails: Network, cheat: int, rules: int, log: TickLog
 ) -> tuple[Vector, Vector]:
     ride, config = body.ride, body.config
     grind, dt = config.grind, config.physics.dt
@@ -166,7 +199,7 @@ def _move_on_rail(
             dt,
         )
     _record(verdict, log)
-    linear, angular = ride_on(body, verdict.command.velocity, frame, rails, log)
+    linear, angular = ride_on(body, field, verdict.command.velocity, frame, rails, log)
     if rules != Rules.STRICT:
         forget_boost(ride.server_boost, ride.speed, grind)
     body.yaw_rate = angular[2] if body.state == State.GRIND else 0.0
@@ -185,6 +218,8 @@ def read_bodies(
 ) -> None:
     for i in range(len(bodies)):
         body: Body = bodies[i]
+        if body.racing.is_out:
+            continue
         geometry = geometry_at(addresses, i)
         was_touching, was_at = body.touching_wall, load(body.position)
         was_moving = load(body.reported_velocity)

@@ -3,10 +3,12 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from rig import CORNERING, FULL_THROTTLE, GRIND_RACE, RAIL_GRIND, TASKS, first_episodes
+from rig import CORNERING, FULL_THROTTLE, GRIND_RACE, RACE, RAIL_GRIND, TASKS, first_episodes
 
 import railgrind
 from railgrind import scripted_policy
+
+WITH_OWN_COURSES = [env_id for env_id in TASKS if env_id != RACE]  # it has GrindRace's
 
 
 def courses(env_id, count, split="test"):
@@ -28,14 +30,14 @@ def on_each(env_id, given, policy):
     return first_episodes(envs, policy, observations)
 
 
-@pytest.mark.parametrize("env_id", TASKS)
+@pytest.mark.parametrize("env_id", WITH_OWN_COURSES)
 def test_train_and_test_share_no_course_and_none_repeats(env_id):
     lengths = [length(c) for split in ("train", "test") for c in courses(env_id, 100, split)]
     assert len(set(lengths)) == 200
     assert max(lengths) > 1.5 * min(lengths)
 
 
-@pytest.mark.parametrize("env_id", TASKS)
+@pytest.mark.parametrize("env_id", WITH_OWN_COURSES)
 def test_a_seed_gives_one_course_under_any_settings(env_id):
     env = gym.make(env_id, split="test", controls="raw", config={"jump": {"speed": 2}}).unwrapped
     env.reset(seed=2)
@@ -55,7 +57,7 @@ def test_circuits_run_both_ways_vary_in_width_and_need_braking(env_id):
     assert np.percentile(radii, 90) < 20.8 / 2
 
 
-@pytest.mark.parametrize("env_id", TASKS)
+@pytest.mark.parametrize("env_id", WITH_OWN_COURSES)
 def test_the_scripted_driver_finishes(env_id):
     envs = gym.make_vec(env_id, 64, split="test")
     ended = first_episodes(envs, scripted_policy(env_id))
@@ -65,7 +67,7 @@ def test_the_scripted_driver_finishes(env_id):
 
 
 @pytest.mark.parametrize("jump", [-1, 1])
-@pytest.mark.parametrize("env_id", TASKS)
+@pytest.mark.parametrize("env_id", WITH_OWN_COURSES)
 def test_full_throttle_without_steering_finishes_at_most_a_tenth(env_id, jump):
     # An action that never changes means the same however long a step is.
     envs = gym.make_vec(env_id, 10, split="test", action_repeat=60)

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import psutil
 import pytest
-from rig import CORNERING, ENV_IDS, FULL_THROTTLE, GRIND_RACE, RAIL_GRIND, SANDBOX
+from rig import CORNERING, ENV_IDS, FULL_THROTTLE, GRIND_RACE, RACE, RAIL_GRIND, SANDBOX
 
 import railgrind
 
@@ -17,12 +17,14 @@ import sys
 import gymnasium as gym
 import railgrind
 
-for env_id in {ENV_IDS}:
+for env_id in {sorted(ENV_IDS, key=RACE.__eq__)}:
     for env in (gym.make(env_id, render_mode="rgb_array"), gym.make_vec(env_id, 2)):
         env.reset(seed=0)
         env.step(env.action_space.sample())
         env.close()
-sys.exit(", ".join(set(sys.argv[1:]) & set(sys.modules)) or 0)
+    needed = {{"onnxruntime"}} if env_id == "{RACE}" else set()  # which drives the rivals
+    if unwanted := set(sys.argv[1:]) & set(sys.modules) - needed:
+        sys.exit(", ".join(unwanted))
 """
 
 

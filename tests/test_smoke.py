@@ -39,6 +39,14 @@ def test_a_shipped_policy_finishes():
     assert info["outcome"] == "finished"
 
 
+def test_a_pettingzoo_race_steps():
+    env = railgrind.parallel_env(2)
+    env.reset(seed=0)
+    env.step(dict.fromkeys(env.agents, (0, 1, -1)))
+    assert env.telemetry("racer_1").speed > 0
+    env.close()
+
+
 def test_vector_envs_step():
     actions = np.tile(np.float32([0, 1, -1]), (2, 1))
     envs = railgrind.VectorServerValidation(gym.make_vec(ENV, 2))

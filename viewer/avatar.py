@@ -10,9 +10,10 @@ from railgrind.common.compiled.vectors import load
 from railgrind.common.schema import Floats
 from railgrind.urdf import MODELLED_RADIUS
 from railgrind.viewer import meshes
-from railgrind.viewer.figure import Figure, load_urdf, set_joints
+from railgrind.viewer.figure import Figure, load_urdf, set_joints, skin_of
 from railgrind.viewer.meshes import Mesh, Paint, X, Y, Z
 from railgrind.viewer.poses import Posture, joint_angles, rise_of
+from railgrind.viewer.readout import RACER_COLOURS
 from railgrind.viewer.shots import Shot, tipped_to
 from railgrind.viewer.space import Space
 from railgrind.viewer.stage import OFFSTAGE, Stage
@@ -20,6 +21,7 @@ from railgrind.viewer.stage import OFFSTAGE, Stage
 _GHOSTLY = (0.75, 0.85, 1.0, 0.4)
 _HEADROOM = 0.2  # under a zipline
 _SHADOW_LIFT = 0.025
+_TOO_NEAR = 2.6  # to the eye, where a rival would fill the picture
 
 
 class Avatar:
@@ -37,6 +39,10 @@ class Avatar:
     def hide(self) -> None:
         for body in (self.body, *self._effects, *self._trolleys.values()):
             self._stage.move(body, OFFSTAGE)
+
+    def dye(self, colour: tuple[float, float, float]) -> None:
+        for link, shade in skin_of(self._figure.urdf).items():
+            self._stage.restyle(self.body, link, rgbaColor=(*np.multiply(colour, shade), 1.0))
 
     def pose(self, shot: Shot, space: Space) -> None:
         figure, posture, move = self._figure, Posture(*shot.posture), self._stage.move
@@ -73,6 +79,31 @@ class Avatar:
             self._trolleys[cable] = self._stage.add(_trolley(self._figure, cable))
         for height, trolley in self._trolleys.items():
             self._stage.move(trolley, place if height == cable else OFFSTAGE, turn)
+
+
+class Racers:
+    """The avatars of a shot's body and of its rivals."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage, self._avatars = stage, dict[int, Avatar]()
+
+    def load(self, shot: Shot) -> None:
+        for seat in {each.readout.seat for each in (shot, *shot.rivals)} - self._avatars.keys():
+            self._avatars[seat] = Avatar(self._stage, shot.figure)
+            if seat:
+                self._avatars[seat].dye(list(RACER_COLOURS.values())[seat])
+
+    def pose(self, shot: Shot, space: Space, eye: Floats) -> None:
+        self.load(shot)
+        clear = (
+            each for each in shot.rivals if math.dist(space.local(each.position), eye) > _TOO_NEAR
+        )
+        shown = {each.readout.seat: each for each in (shot, *clear)}
+        for seat, avatar in self._avatars.items():
+            if seat in shown:
+                avatar.pose(shown[seat], space)
+            else:
+                avatar.hide()
 
 
 def _shadow() -> Mesh:

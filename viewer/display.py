@@ -1,6 +1,7 @@
 """What an env's `render` draws with. It changes nothing that it is given."""
 
 import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from railgrind.config import Config
@@ -25,6 +26,8 @@ class Moment(NamedTuple):
     now: Telemetry
     config: Config
     lent_world: World | None  # where a user may have added bodies
+    seat: int = 0
+    rivals: Sequence[Telemetry] = ()
 
 
 class Display:
@@ -61,17 +64,18 @@ class Display:
                 screen.close()
 
     def _shoot(self, index: int, moment: Moment) -> tuple[Scenery, Shot]:
-        course, now, config, lent_world = moment
+        course, now, config, lent_world, seat, rivals = moment
 
         def suits(follower: Follower, scenery: Scenery) -> bool:
-            return follower.course is course and scenery.scale == scale_of(config)
+            same = follower.course is course and follower.seat == seat
+            return same and scenery.scale == scale_of(config)
 
         if index not in self._followed or not suits(*self._followed[index]):
             shared = (built for other, built in self._followed.values() if suits(other, built))
             scenery = next(shared, None) or build_scenery(course, config=config)
-            self._followed[index] = Follower(course, self._figure), scenery
+            self._followed[index] = Follower(course, self._figure, seat), scenery
         follower, scenery = self._followed[index]
-        shot = follower.shoot(now, config)
+        shot = follower.shoot(now, config, rivals)
         if lent_world is None:
             return scenery, shot
         if shot.is_cut:

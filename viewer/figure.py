@@ -25,6 +25,7 @@ _SMALLEST, _LARGEST = 1.0, 2.0  # m along its longest side, on a body of the mod
 _SYNONYMS = {"chest": "torso", "neck": "head"}
 _SYNONYMS |= {f"{side}_shoulder": f"{side}_arm" for side in ("left", "right")}
 _FAR = 1e4  # m; beyond any model
+_SAME_SKIN = 0.25  # the distance in RGB within which one colour is a shade of another
 
 
 class Joint(NamedTuple):
@@ -115,6 +116,22 @@ def measure(urdf: str) -> Figure:
         return _Model(load_urdf(as_solid(urdf), client), client).figure(urdf)
     finally:
         pybullet.disconnect(client)
+
+
+@cache
+def skin_of(urdf: str) -> dict[int, float]:
+    """The links that have the colour of the first, each with its brightness beside that one's."""
+    client = pybullet.connect(pybullet.DIRECT)  # the window's client keeps no colours
+    try:
+        shapes = pybullet.getVisualShapeData(load_urdf(urdf, client), physicsClientId=client)
+    finally:
+        pybullet.disconnect(client)
+    skin = shapes[0][7][:3]
+    return {
+        shape[1]: min((sum(shape[7][:3]) + 0.01) / (sum(skin) + 0.01), 1.0)
+        for shape in shapes
+        if math.dist(shape[7][:3], skin) < _SAME_SKIN
+    }
 
 
 class _Model:

@@ -12,7 +12,7 @@ import pybullet
 
 from railgrind.common.schema import Floats
 from railgrind.viewer import meshes
-from railgrind.viewer.avatar import Avatar
+from railgrind.viewer.avatar import Avatar, Racers
 from railgrind.viewer.cameras import Camera, View, is_in_the_way
 from railgrind.viewer.gui_hud import Hud
 from railgrind.viewer.gui_sliders import SliderPanel
@@ -81,7 +81,7 @@ class Gui:
 
     def _clear(self) -> None:
         self._stage = Stage(self._client)
-        self._avatar: Avatar | None = None
+        self._racers = Racers(self._stage)
         self._ghost: Avatar | None = None
         self._props = PropBodies(self._stage)
         self._hud = Hud(self._stage, [line for line in (self._layout.keys, _OWN_KEYS) if line])
@@ -110,7 +110,7 @@ class Gui:
         if self._stage.triangles - self._loaded - self._props.triangles > _MOST_STALE_TRIANGLES:
             self._clear()
             self._change_scenery(self._scenery)
-        self._avatar = self._avatar or Avatar(self._stage, cue.shot.figure)
+        self._racers.load(cue.shot)
         if cue.ghost is not None and self._ghost is None:
             self._ghost = Avatar(self._stage, cue.ghost.figure, ghost=True)
         self._load_scenery_near(cue.shot)
@@ -170,8 +170,7 @@ class Gui:
         shift = self._recentre(view)
         view = view._replace(target=view.target + shift)
         space = self._scenery.space.shifted(shift)
-        if self._avatar is not None:
-            self._avatar.pose(shot, space)
+        self._racers.pose(shot, space, view.eye)
         self._props.show(shot.props, space)
         if self._ghost is not None:
             player = space.local(shot.position)

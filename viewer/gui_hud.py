@@ -69,6 +69,12 @@ class Hud(Card):
         )
         for row, line in enumerate(reversed(help_lines)):
             self.write(_LEFT, _LINE * row - 0.965, line, 0.062)
+        self._standings: Card | None = None
+
+    def place(self, view: View, x: float = 0.0, y: float = 0.0, layer: int = 0) -> None:
+        super().place(view, x, y, layer)
+        if self._standings is not None:
+            self._standings.place(view, x, y, layer)
 
     def show(self, readout: Readout, notice: str) -> None:
         self.write(_LEFT, 0.91, readout.speed_text, 0.09)
@@ -77,3 +83,8 @@ class Hud(Card):
         self.write(0.68, 0.91, readout.time_text, 0.09)
         message, colour = (readout.correction_text, _RED) if readout.correction else (notice, GOLD)
         self.write(_LEFT, 0.835, message, 0.065, colour)
+        if lines := readout.standing_lines:
+            area = (_LEFT - 0.03, 0.74 - _LINE * len(lines), _LEFT + 0.36, 0.78)
+            self._standings = self._standings or Card(self._stage, [area], DARK)
+            for row, (text, colour) in enumerate(lines):
+                self._standings.write(_LEFT, 0.7 - _LINE * row, text, 0.07, colour)

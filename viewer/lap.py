@@ -1,5 +1,6 @@
 """One episode, step by step, to be watched, raced against or plotted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from railgrind.config import Config
@@ -25,6 +26,7 @@ class Lap:
     moments: list[Telemetry]  # at the reset and after each step
     outcome: str
     figure: Figure | None = field(default=None, kw_only=True)  # in place of the dinosaur
+    rivals: Sequence[tuple[Telemetry, ...]] = field(default=(), kw_only=True)  # at each moment
 
     @property
     def time(self) -> float:
@@ -32,7 +34,7 @@ class Lap:
 
     @property
     def summary(self) -> str:
-        return summarise(self.outcome, self.moments[-1])
+        return summarise(self.outcome, self.moments[-1], len(self.rivals[-1]) if self.rivals else 0)
 
     def turns(self) -> list[tuple[float, float | None]]:
         """The mean turn rate over each step, and its cap."""
@@ -40,10 +42,11 @@ class Lap:
         return [turning(before, now, self.config) for before, now in pairs]
 
     def reel(self) -> Reel:
-        return Reel(self.course, self.moments, self.config, self.figure)
+        return Reel(self.course, self.moments, self.config, self.figure, self.rivals)
 
 
-def summarise(outcome: str, last: Telemetry) -> str:
+def summarise(outcome: str, last: Telemetry, rivals: int = 0) -> str:
     hits = f", with {last.wall_hits} wall hit{'s' * (last.wall_hits > 1)}" if last.wall_hits else ""
     ending = _OUTCOMES.get(outcome, f"met the ending {outcome!r} after")
-    return f"{ending} {last.time:.2f} s{hits}"
+    place = f", in place {last.place} of {rivals + 1}" if rivals else ""
+    return f"{ending} {last.time:.2f} s{place}{hits}"

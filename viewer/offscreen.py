@@ -14,7 +14,7 @@ import pybullet
 from numpy.typing import NDArray
 
 from railgrind.common.schema import Floats
-from railgrind.viewer.avatar import Avatar
+from railgrind.viewer.avatar import Racers
 from railgrind.viewer.cameras import FIELD_OF_VIEW, Camera, View
 from railgrind.viewer.meshes import SUN
 from railgrind.viewer.prop_bodies import PropBodies
@@ -52,7 +52,7 @@ class Offscreen:
 
     def _clear(self) -> None:
         self._stage = Stage(self._client)
-        self._avatar: Avatar | None = None
+        self._racers = Racers(self._stage)
         self._props = PropBodies(self._stage)
         self._sets: dict[int, _Set] = {}
         self._shown: set[int] = set()
@@ -66,8 +66,7 @@ class Offscreen:
         width, height = size
         view, far = shot.view(camera).seen_in(scenery.space), scenery.sight
         self._show(self._set_for(scenery, slot), _in_sight(scenery, view, width / height))
-        self._avatar = self._avatar or Avatar(self._stage, shot.figure)
-        self._avatar.pose(shot, scenery.space)
+        self._racers.pose(shot, scenery.space, view.eye)
         self._props.show(shot.props, scenery.space)
         _, _, colours, depths, _ = pybullet.getCameraImage(
             width,

@@ -37,6 +37,10 @@ def with_hud(frame: Frame, readout: Readout) -> Frame:
         panel(start, 46, end, 51, _GOLD if abs(used) > 0.97 else _BLUE)
     panel(right - 70, 6, right - 6, 32, _PANEL)
     write(right - 38, 25, readout.time_text, 17, "ms", _TEXT)
+    if lines := readout.standing_lines:
+        panel(right - 70, 36, right - 6, 42 + 13 * len(lines), _PANEL)
+    for row, (text, colour) in enumerate(lines):
+        write(right - 64, 49 + 13 * row, text, 11, "ls", tuple(round(255 * c) for c in colour))
     if readout.correction:
         panel(right / 2 - 110, _GRID - 28, right / 2 + 110, _GRID - 8, _RED)
         write(right / 2, _GRID - 18, readout.correction_text, 12, "mm", _TEXT)

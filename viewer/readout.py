@@ -8,6 +8,18 @@ from railgrind.config import Config
 from railgrind.controllers.ground import turn_cap
 from railgrind.sim.telemetry import Telemetry
 
+# By seat. The first is the dinosaur's own.
+RACER_COLOURS = {
+    "green": (0.13, 0.74, 0.55),
+    "red": (0.95, 0.25, 0.2),
+    "blue": (0.25, 0.5, 1.0),
+    "yellow": (1.0, 0.85, 0.15),
+    "purple": (0.68, 0.4, 0.95),
+    "pink": (1.0, 0.6, 0.78),
+    "white": (0.92, 0.92, 0.95),
+    "brown": (0.68, 0.47, 0.28),
+}
+
 
 class Readout(NamedTuple):
     """What the HUD says."""
@@ -18,6 +30,8 @@ class Readout(NamedTuple):
     turn_rate: float  # rad/s; left is positive
     turn_cap: float | None  # rad/s
     correction: str  # the server's latest reason, or nothing
+    seat: int = 0
+    standings: tuple[int, ...] = ()  # the seats of a race, from first place to last
 
     @property
     def speed_text(self) -> str:
@@ -36,6 +50,15 @@ class Readout(NamedTuple):
     @property
     def correction_text(self) -> str:
         return self.correction and f"SERVER CORRECTED: {self.correction.replace('_', ' ')}"
+
+    @property
+    def standing_lines(self) -> list[tuple[str, tuple[float, float, float]]]:
+        """Each racer's place and colour. An arrow marks the one that the camera follows."""
+        colours = list(RACER_COLOURS.items())
+        return [
+            (f"{place} {colours[seat][0]}{' <' * (seat == self.seat)}", colours[seat][1])
+            for place, seat in enumerate(self.standings, 1)
+        ]
 
 
 def turning(before: Telemetry | None, now: Telemetry, config: Config) -> tuple[float, float | None]:

@@ -3,6 +3,7 @@
 import bisect
 import math
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -46,6 +47,7 @@ class Shot(NamedTuple):
     is_cut: bool  # it does not follow from the shot before
     figure: Figure
     props: tuple[Prop, ...] = ()
+    rivals: "tuple[Shot, ...]" = ()  # those who are still racing
 
     @property
     def attitude(self) -> Quaternion:
@@ -72,7 +74,9 @@ class Shot(NamedTuple):
         if [prop.shape for prop in self.props] == [prop.shape for prop in earlier.props]:
             pairs = zip(earlier.props, self.props, strict=True)
             shot = shot._replace(props=tuple(_moved_from(*pair, share) for pair in pairs))
-        return shot
+        were = {rival.readout.seat: rival for rival in earlier.rivals}
+        rivals = (each.eased_from(were.get(each.readout.seat, each), share) for each in self.rivals)
+        return shot._replace(rivals=tuple(rivals))
 
 
 _Posed = TypeVar("_Posed", Shot, Prop)
@@ -102,12 +106,29 @@ def tipped_to(normal: Floats) -> Quaternion:
 class Follower:
     """Makes the shots of one body on one course. Without a `figure`, it is the dinosaur."""
 
-    def __init__(self, course: Course, figure: Figure | None = None) -> None:
+    def __init__(self, course: Course, figure: Figure | None = None, seat: int = 0) -> None:
+        self.seat, self._rivals = seat, dict[int, Follower]()
         self.course, self._ground, self._figure = course, ground_of(course), figure or dinosaur()
         self._last: tuple[Telemetry, Shot] | None = None
         self._correction = ("", 0.0)  # the reason and its time
 
-    def shoot(self, now: Telemetry, config: Config) -> Shot:
+    def shoot(self, now: Telemetry, config: Config, rivals: Sequence[Telemetry] = ()) -> Shot:
+        """`rivals` has all the others in a race, by seat."""
+        shot = self._shoot_alone(now, config)
+        if not rivals:
+            return shot
+        field, shots = [*rivals[: self.seat], now, *rivals[self.seat :]], []
+        for seat, rival in enumerate(field):
+            if seat != self.seat and rival.time >= now.time:  # a clock stops as its racer leaves
+                if seat not in self._rivals:
+                    self._rivals[seat] = Follower(self.course, self._figure, seat)
+                shots.append(self._rivals[seat].shoot(rival, config))
+        standings = tuple(sorted(range(len(field)), key=lambda seat: field[seat].place))
+        return shot._replace(
+            readout=shot.readout._replace(standings=standings), rivals=tuple(shots)
+        )
+
+    def _shoot_alone(self, now: Telemetry, config: Config) -> Shot:
         if self._last is not None and self._last[0] == now:
             return self._last[1]
         before, last = self._last if self._last and _follows(now, self._last[0]) else (None, None)
@@ -149,7 +170,9 @@ class Follower:
             self._correction = now.corrections[-1], now.time
         reason, since = self._correction
         mark = reason if now.time - since < _MARK_TIME else ""
-        return Readout(now.time, now.speed, now.state, *turning(before, now, config), mark)
+        return Readout(
+            now.time, now.speed, now.state, *turning(before, now, config), mark, self.seat
+        )
 
     def _ground_under(self, shot: Shot) -> Floats | None:
         start = np.append(shot.feet[:2], shot.position[2])
@@ -166,9 +189,10 @@ class Reel:
         moments: Sequence[Telemetry],
         config: Config,
         figure: Figure | None = None,
+        rivals: Sequence[Sequence[Telemetry]] = (),
     ) -> None:
-        follower = Follower(course, figure)
-        self.shots = [follower.shoot(now, config) for now in moments]
+        follower, pairs = Follower(course, figure), zip(moments, rivals or repeat(()), strict=False)
+        self.shots = [follower.shoot(now, config, others) for now, others in pairs]
         self._times = [now.time for now in moments]
 
     def at(self, time: float) -> Shot:

@@ -49,6 +49,7 @@ class Comparison:
         asked, optimum = self.episodes, self.optimum
         figures = self.agent.as_json()
         per_episode = figures.pop("per_episode")
+        race = {"rivals": asked.checked.racers - 1, "opponent": asked.keywords.get("opponent")}
         return {
             "env": asked.env_id,
             "episodes": figures["episodes"],
@@ -57,6 +58,7 @@ class Comparison:
             "controls": asked.keywords["controls"],
             "cheat": asked.keywords["cheat"],
             "rules": asked.rules,
+            **(race if race["rivals"] else {}),
             **figures,
             "scripted": self.scripted and self.scripted.as_json(),
             "optimum": {
@@ -80,11 +82,12 @@ def compare(agent: Agent, episodes: EpisodeSet, *, optimum: bool = True) -> Comp
             "scripted driver",
         )
     optima, unsolved = _solve(episodes, driven) if optimum else ({}, [])
+    references = references_for(episodes)
     return Comparison(
         episodes,
-        score(driven, optima, references_for(episodes)),
-        score(scripted, optima, references_for(episodes)) if scripted else None,
-        mean(list(optima.values())),
+        score(driven, optima, references),
+        score(scripted, optima, references) if scripted else None,
+        mean(list(optima.values()), least=0.0),
         unsolved,
     )
 
@@ -94,7 +97,7 @@ def _solve(episodes: EpisodeSet, driven: Sequence[Episode]) -> tuple[dict[int, f
     is_hilly = not episodes.checked.courses and all(
         each.course.circuit and each.course.circuit.heights for each in driven
     )
-    if episodes.checked.task.goal != "lap" or is_hilly:
+    if episodes.checked.task.goal != "lap" or is_hilly or episodes.checked.racers > 1:
         return {}, []
     # A course with a finish of its own is not a lap.
     laps = {

@@ -1,19 +1,20 @@
 """Driving seeded episodes with any agent."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
 from railgrind.agents.policy import Policy
-from railgrind.common.errors import InputError
 from railgrind.config import Config
 from railgrind.courses.course import Course
+from railgrind.envs.any_agent import Agent as Agent
+from railgrind.envs.any_agent import predictor
 from railgrind.envs.keywords import (
     GENERATED_LEVELS,
     Keywords,
@@ -29,12 +30,10 @@ _BATCH = 128  # envs
 _LONGEST, _LONGEST_WITH_TIMEOUT = 300.0, 3600.0
 
 
-class Predictor(Protocol):
-    def predict(self, observation: Any, state: Any, episode_start: Any, deterministic: bool) -> Any:
-        """The actions and the next state, as in Stable-Baselines3."""
-
-
-Agent = Predictor | Callable[[Any], Any]
+class Race(NamedTuple):
+    slot: int  # on the grid, from 0
+    place: int  # from 1
+    contacts: int
 
 
 class Episode(NamedTuple):
@@ -49,10 +48,15 @@ class Episode(NamedTuple):
     violations: int
     course: Course
     config: Config
+    race: Race | None = None
 
     @property
     def clean(self) -> bool:
         return self.success and self.wall_hits == 0
+
+    @property
+    def won(self) -> bool:
+        return self.success and self.race is not None and self.race.place == 1
 
 
 class Step(NamedTuple):
@@ -109,14 +113,22 @@ class EpisodeSet:
             step_time = checked.action_repeat * checked.config.physics.dt
             keywords.setdefault("max_episode_steps", round(longest / step_time))
         keywords["workers"] = min(whole_number(keywords.get("workers", 1), "workers"), len(seeds))
-        levels = checked.levels
-        in_turn = {"level": [levels[seed % len(levels)] for seed in seeds]}
+        options, levels = {}, checked.levels
+        if levels is not GENERATED_LEVELS:
+            options["level"] = [levels[seed % len(levels)] for seed in seeds]
+        if checked.racers > 1:
+            options["slot"] = [_slot(checked, seed) for seed in seeds]
         with closing(gym.make_vec(checked.env_id, len(seeds), **keywords)) as unserved:
             if isinstance(agent, Policy):
                 agent.check(unserved)
             envs = VectorServerValidation(unserved, self.rules)
-            options = None if levels is GENERATED_LEVELS else in_turn
             yield envs, envs.reset(seed=seeds[0], options=options)[0]
+
+
+def _slot(keywords: Keywords, seed: int) -> int:
+    """The seeds take the grid's slots in turn, and a level that comes again has the next one."""
+    rounds, level = divmod(seed, len(keywords.levels))
+    return (level + rounds) % keywords.racers
 
 
 def faculties_of(agent: Agent) -> dict[str, Any]:
@@ -144,28 +156,10 @@ def episodes_of_run(policy: Policy, count: int, seed: int = 0, split: str = "tes
 
 def steps_of(agent: Agent, envs: Any, observations: Any) -> Iterator[Step]:
     """Without end. An agent's state is passed back to it, and it is told of each new episode."""
-    if not hasattr(agent, "predict") and not callable(agent):
-        raise InputError(
-            f"an agent is a function of a batch of observations, or has predict; not {agent!r:.60}"
-        )
-    shape = observations.shape[1:]
-    takes = getattr(getattr(agent, "observation_space", None), "shape", shape)
-    if takes not in (shape, (shape[-1], *shape[:-1])):  # SB3 puts a picture's colours first
-        raise InputError(
-            f"the agent takes observations of shape {takes}, and the env's are {shape}; if it was "
-            "trained behind a wrapper, give a function that does the wrapper's work"
-        )
-    # A model that was trained behind VecNormalize would make nothing of raw observations.
-    normaliser = getattr(agent, "get_vec_normalize_env", lambda: None)()
+    predict = predictor(agent, observations.shape[1:])
     state, starts, over = None, np.ones(envs.num_envs, np.bool_), np.zeros(envs.num_envs, np.bool_)
     while True:
-        seen = observations if normaliser is None else normaliser.normalize_obs(observations)
-        if hasattr(agent, "predict"):
-            actions, state = agent.predict(
-                seen, state=state, episode_start=starts, deterministic=True
-            )
-        else:
-            actions = agent(seen)
+        actions, state = predict(observations, state, starts)
         observations, rewards, terminated, truncated, infos = envs.step(actions)
         starts, over = over, terminated | truncated  # an env resets on the step after its end
         yield Step(actions, observations, rewards, over, infos)
@@ -178,6 +172,10 @@ def _first_episodes(envs: Any, steps: Iterator[Step], seeds: Sequence[int]) -> l
         _, _, rewards, over, info = next(steps)
         returns += rewards
         for i in set(np.flatnonzero(over).tolist()) - episodes.keys():
+            race = None
+            if "place" in info:
+                slot = _slot(core.keywords, seeds[i])
+                race = Race(slot, int(info["place"][i]), int(info["contacts"][i]))
             episodes[i] = Episode(
                 seed=seeds[i],
                 level=int(info["level"][i]),
@@ -190,5 +188,6 @@ def _first_episodes(envs: Any, steps: Iterator[Step], seeds: Sequence[int]) -> l
                 violations=int(info["episode_violations"][i]),
                 course=core.course_of(i),
                 config=core.config_of(i),
+                race=race,
             )
     return [episodes[i] for i in range(len(seeds))]

@@ -50,7 +50,7 @@ def _conditions(keywords: Keywords) -> tuple[object, ...]:
     ranges = {key: ends.tolist() for key, ends in keywords.randomize.items()}
     delay = [steps * keywords.action_repeat for steps in keywords.latency]
     courses = keywords.courses, keywords.split, keywords.levels, keywords.difficulty
-    return *courses, laws, ranges, delay, keywords.cheat
+    return *courses, laws, ranges, delay, keywords.cheats
 
 
 def protocol_episodes(policy: Policy, count: int, seed: int) -> EpisodeSet:

@@ -49,15 +49,17 @@ def record_lap(episodes: EpisodeSet, agent: Agent, seed: int) -> Recording:
             [core.telemetry(0)],
             [[*[None] * len(acted), None, *observations[0, :shown].tolist()]],
         )
+        rivals = [core.rivals_of(0)]
         for step in steps_of(agent, envs, observations):
             moments.append(core.telemetry(0))
+            rivals.append(core.rivals_of(0))
             action = np.ravel(step.actions).tolist()
             rows.append([*action, step.rewards.item(), *step.observations[0, :shown].tolist()])
             if step.over[0]:
                 break
         exchanges = [dict(zip(names, row, strict=True)) for row in rows]
-        outcome = step.infos["outcome"][0]
-        return Recording(core.course_of(0), core.config_of(0), moments, outcome, exchanges)
+        course, config, outcome = core.course_of(0), core.config_of(0), step.infos["outcome"][0]
+        return Recording(course, config, moments, outcome, exchanges, rivals=rivals)
 
 
 def save_csv(path: Path, lap: Recording) -> None:

@@ -35,6 +35,9 @@ class Score:
     intervals: dict[str, Interval | None] = field(repr=False)
     per_episode: list[dict[str, Any]] = field(repr=False)
     score: float | None = None  # the protocol's, if these are its episodes
+    win_rate: float | None = None  # these three are of races
+    mean_place: float | None = None
+    mean_contacts: float | None = None
 
     def estimate(self, name: str) -> Estimate:
         return Estimate(getattr(self, name), self.intervals[name])
@@ -55,14 +58,18 @@ def score(
         for i, optimum in (optima or {}).items()
         if episodes[i].outcome == "finished"
     ]
+    races = [episode.race for episode in episodes if episode.race]
     estimates = {
         "success_rate": proportion([episode.success for episode in episodes]),
         "clean_rate": proportion([episode.clean for episode in episodes]),
-        "mean_time": mean([episode.time for episode in episodes if episode.success]),
+        "mean_time": mean([episode.time for episode in episodes if episode.success], least=0.0),
         "mean_return": mean([episode.total_reward for episode in episodes]),
         "grind_share": share([e.grind_time for e in episodes], [e.time for e in episodes]),
-        "optimum_ratio": mean([ratio for ratio, _ in ratios]),
-        "score": mean([best / each.time if each.clean else 0.0 for each, best in timed]),
+        "optimum_ratio": mean([ratio for ratio, _ in ratios], least=0.0),
+        "score": mean([best / each.time if each.clean else 0.0 for each, best in timed], least=0.0),
+        "win_rate": proportion([episode.won for episode in episodes]) if races else Estimate(),
+        "mean_place": mean([race.place for race in races], least=1.0),
+        "mean_contacts": mean([race.contacts for race in races], least=0.0),
     }
     values: dict[str, Any] = {name: estimate.value for name, estimate in estimates.items()}
     return Score(
@@ -77,7 +84,8 @@ def score(
 
 def _row(episode: Episode) -> dict[str, Any]:
     names = ("seed", "level", "outcome", "time", "wall_hits")
-    return {name: getattr(episode, name) for name in names} | {"return": episode.total_reward}
+    row = {name: getattr(episode, name) for name in names} | {"return": episode.total_reward}
+    return row | (episode.race._asdict() if episode.race else {})
 
 
 def proportion(outcomes: Sequence[bool]) -> Estimate:
@@ -87,8 +95,8 @@ def proportion(outcomes: Sequence[bool]) -> Estimate:
     return Estimate(float(test.statistic), (float(low), float(high)))
 
 
-def mean(values: Sequence[float]) -> Estimate:
-    """With Student's interval."""
+def mean(values: Sequence[float], least: float = -np.inf, most: float = np.inf) -> Estimate:
+    """With Student's interval, cut to the values that the figure can take."""
     if not values:
         return Estimate()
     centre = float(np.mean(values))
@@ -96,12 +104,12 @@ def mean(values: Sequence[float]) -> Estimate:
         return Estimate(centre)
     ends = np.array(stats.t.interval(CONFIDENCE, len(values) - 1))
     low, high = (centre + ends * np.sqrt(np.var(values, ddof=1) / len(values))).tolist()
-    return Estimate(centre, (low, high))
+    return Estimate(centre, (max(low, least), min(high, most)))
 
 
 def share(parts: Sequence[float], wholes: Sequence[float]) -> Estimate:
     """The ratio of two sums, with the delta method's interval."""
     ratio, mean_whole = sum(parts) / sum(wholes), sum(wholes) / len(wholes)
     pairs = zip(parts, wholes, strict=True)
-    interval = mean([ratio + (part - ratio * whole) / mean_whole for part, whole in pairs]).interval
-    return Estimate(ratio, interval and (max(interval[0], 0.0), min(interval[1], 1.0)))
+    linearised = [ratio + (part - ratio * whole) / mean_whole for part, whole in pairs]
+    return Estimate(ratio, mean(linearised, 0.0, 1.0).interval)

@@ -21,11 +21,11 @@ from railgrind.common.versions import running_versions
 from railgrind.courses.course import Course
 from railgrind.envs.keywords import read_keywords
 from railgrind.envs.registry import short_name
+from railgrind.envs.runner import RUN_MANIFEST, RUN_POLICY
 
 RUN_FORMAT = 1
 RUNS = Path("runs")
 
-_MANIFEST = "run.toml"
 _SETTINGS = "settings.toml"
 _LOCK = ".lock"
 _SCRAP = re.compile(r"\.\w+\.\d+\.part\.(toml|zip|onnx|csv|png)")  # as `replacing` names them
@@ -38,7 +38,7 @@ class Run:
 
     @property
     def policy(self) -> Path:
-        return self.folder / "policy.onnx"
+        return self.folder / RUN_POLICY
 
     def checkpoint(self, name: str) -> Path:
         return self.folder / "checkpoints" / f"{name}.zip"
@@ -54,20 +54,20 @@ class Run:
         return any(path.is_file() for path in results)
 
     def exists(self) -> bool:
-        return os.path.isfile(self.folder / _MANIFEST)  # noqa: PTH113 (takes any name calmly)
+        return os.path.isfile(self.folder / RUN_MANIFEST)  # noqa: PTH113 (takes any name calmly)
 
     def check(self) -> None:
         """Refuse a folder that holds no run, or one from a later release."""
         if not self.exists():
             raise InputError(
-                f"{self.folder}: not a run folder: it has no {_MANIFEST}; "
+                f"{self.folder}: not a run folder: it has no {RUN_MANIFEST}; "
                 "if train was stopped as it began, give its first command again"
             )
-        found = read_toml(self.folder / _MANIFEST).get("format")
+        found = read_toml(self.folder / RUN_MANIFEST).get("format")
         try:
             check_format(found, RUN_FORMAT)
         except InputError as error:
-            raise InputError(f"{self.folder / _MANIFEST}: {error}") from None
+            raise InputError(f"{self.folder / RUN_MANIFEST}: {error}") from None
 
     def check_unused(
         self, settings: RunConfig | None = None, courses: Sequence[Course] = ()
@@ -138,7 +138,7 @@ class Run:
             "observations": _observed(settings),
             "courses": self._course_digests(),
         }
-        self._write(_MANIFEST, tomli_w.dumps(manifest))
+        self._write(RUN_MANIFEST, tomli_w.dumps(manifest))
 
     def check_same(self, settings: RunConfig, courses: Sequence[Course]) -> None:
         """Refuse to go on with anything but the run's own settings and courses."""
@@ -148,7 +148,7 @@ class Run:
                 f"{asked!r}; start a new run for that"
             )
         observed = _observed(settings)  # a user's task may have been edited since
-        if read_toml(self.folder / _MANIFEST).get("observations", observed) != observed:
+        if read_toml(self.folder / RUN_MANIFEST).get("observations", observed) != observed:
             raise InputError(
                 f"{self.folder} was trained with other observations than {settings.train.env} "
                 "has now; start a new run"
@@ -182,13 +182,13 @@ class Run:
         }
 
     def _check_course_files(self) -> None:
-        kept = read_toml(self.folder / _MANIFEST).get("courses")
+        kept = read_toml(self.folder / RUN_MANIFEST).get("courses")
         if not isinstance(kept, dict):  # the first release kept no digests
             return
         found = self._course_digests()
         for name in kept | found:
             if kept.get(name) != found.get(name):
-                fault = f"is not as {_MANIFEST} records it" if name in found else "is missing"
+                fault = f"is not as {RUN_MANIFEST} records it" if name in found else "is missing"
                 raise InputError(
                     f"{self.folder / 'courses' / name} {fault}; "
                     "put the run's own courses back, or start a new run"
@@ -228,7 +228,7 @@ def new_folder(settings: RunConfig) -> Path:
 
 def newest_folder() -> Path:
     """The run under `runs/` that was written to last."""
-    folders = [manifest.parent for manifest in RUNS.glob(f"*/{_MANIFEST}")]
+    folders = [manifest.parent for manifest in RUNS.glob(f"*/{RUN_MANIFEST}")]
     if not folders:
         raise InputError(f"there is no run under {RUNS}/ to resume; name its folder")
     return max(folders, key=lambda folder: folder.stat().st_mtime)

@@ -78,6 +78,13 @@ class Dqn(OffPolicy):
     exploration_final_eps: _Share = 0.03
 
 
+class SelfPlay(Model):
+    """In a race, the rivals are drawn from a pool of the agent's earlier selves."""
+
+    pool: Annotated[int, Field(ge=2, le=64, strict=True)] = 6  # the first self, and the latest
+    every: Count = 100_000  # steps from one self to the next
+
+
 # The tables below are laid over the defaults above, and have the layout of a settings file.
 Layer = dict[str, Any]
 
@@ -96,12 +103,17 @@ BY_CONTROLS: dict[str, Layer] = {
     "stick": {algo: {"action_bias": (0.0, 0.0, 0.0, -1.0)} for algo in ("ppo", "sac")},
 }
 
-# In a maze most early jumps end in a fall. An agent that paid dearly for those would stop jumping.
 BY_TASK: dict[tuple[str, str], Layer] = {
+    # Most early jumps end in a fall. An agent that paid dearly for those would stop jumping.
     ("railgrind/RailMaze-v0", "ppo"): {
-        "train": {"steps": 10_000_000},
+        "train": {"steps": 6_000_000},
         "ppo": {"gamma": 0.99, "ent_coef": 0.01},
         "reward": {"fail": -1.0, "jump": 0.0},
+    },
+    ("railgrind/HillRace-v0", "ppo"): {
+        "train": {"steps": 5_000_000},
+        "ppo": {"net_arch": (128, 128, 128), "n_epochs": 3, "gamma": 0.99, "ent_coef": 0.001},
+        "reward": {"wall_hit": -5.0},
     },
 }
 

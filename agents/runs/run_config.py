@@ -19,6 +19,7 @@ from railgrind.agents.runs.hyperparameters import (
     Layer,
     Ppo,
     Sac,
+    SelfPlay,
 )
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import read_toml
@@ -32,7 +33,7 @@ from railgrind.envs.tasks.task import Task
 
 Rules = Literal["none", "turn", "strict"]
 
-_TRAINING_TABLES = ("train", "ppo", "sac", "dqn")
+_TRAINING_TABLES = ("train", "ppo", "sac", "dqn", "self_play")
 _RANGES = "train.randomize."
 
 
@@ -45,7 +46,8 @@ class Train(Model):
     observation: str = "features"
     action_repeat: Count = 4
     cheat: str = "none"
-    levels: Any = None  # these four are checked as the env's keywords
+    rivals: Any = None  # these five are checked as the env's keywords
+    levels: Any = None
     difficulty: Any = None
     randomize: dict[str, Any] = Field(default_factory=dict)
     latency: Any = 0
@@ -68,7 +70,7 @@ class Train(Model):
         return dict(sorted(dict(flattened(ranges)).items()))
 
     def env_keywords(self, config: Config) -> dict[str, Any]:
-        courses = {"levels": self.levels, "difficulty": self.difficulty}
+        chosen = {name: getattr(self, name) for name in ("levels", "difficulty", "rivals")}
         task = get_task(self.env)
         studies = {name: getattr(self, name) for name in ("randomize", "latency")}
         return {
@@ -76,7 +78,7 @@ class Train(Model):
             "controls": self.controls,
             "action_repeat": self.action_repeat,
             "cheat": None if self.cheat == "none" else self.cheat,
-            **{name: value for name, value in courses.items() if value is not None},
+            **{name: value for name, value in chosen.items() if value is not None},
             **{name: value for name, value in studies.items() if value or getattr(task, name)},
             **({} if self.observation == "features" else {"observation": self.observation}),
         }
@@ -89,6 +91,7 @@ class RunConfig(Document):
     ppo: Ppo = Ppo()
     sac: Sac = Sac()
     dqn: Dqn = Dqn()
+    self_play: SelfPlay = SelfPlay()
     config: Config = Config()
 
     @model_validator(mode="after")
@@ -118,14 +121,17 @@ class RunConfig(Document):
         return chosen
 
     @property
+    def is_race(self) -> bool:
+        return bool(get_task(self.train.env).rivals)
+
+    @property
     def env_keywords(self) -> dict[str, Any]:
         return self.train.env_keywords(self.config)
 
     def as_layer(self) -> Layer:
-        """The tables of a settings file, without those of algorithms that are not in use."""
-        training = self.model_dump(
-            mode="json", include={"train", self.train.algo}, exclude_none=True
-        )
+        """The tables of a settings file, without those that are not in use."""
+        used = {"train", self.train.algo, *["self_play"] * self.is_race}
+        training = self.model_dump(mode="json", include=used, exclude_none=True)
         return {"format": SETTINGS_FORMAT, **training, **self.config.model_dump(exclude_none=True)}
 
     def as_toml(self) -> str:

@@ -42,12 +42,7 @@ def _standing(sweep: Sweep, variant: Variant) -> Standing:
 
 
 def _over_seeds(name: Figure, values: list[float]) -> Estimate:
-    """Student's interval, cut to the values that the figure can take."""
-    estimate = mean(values)
-    if estimate.interval is None:
-        return estimate
-    (low, high), (least, most) = estimate.interval, _RANGES.get(name, (0.0, 1.0))
-    return Estimate(estimate.value, (max(low, least), min(high, most)))
+    return mean(values, *_RANGES.get(name, (0.0, 1.0)))
 
 
 def _badness(name: Figure, estimate: Estimate) -> float:

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from railgrind.agents.policy import Array, open_session
+from railgrind.agents.training.self_play import Matchmaker, Selves
 from railgrind.common.errors import WorkerError
 from railgrind.common.worker import Worker
 from railgrind.envs.infos import Info, info_of
+from railgrind.envs.runner import Array, open_session
 from railgrind.envs.terms.blocks import Observations
 from railgrind.envs.validation import VectorServerValidation
 
@@ -22,6 +23,7 @@ class Request(NamedTuple):
     spread: Array | None  # the standard deviation of each element of a continuous action
     length: int  # steps of each env
     seed: int | None  # starts the episodes and the noise afresh
+    opponents: Selves  # none unless it is a race
 
 
 class Rollout(NamedTuple):
@@ -40,10 +42,11 @@ class Player:
     """Steps envs that reset in the same step, with actions drawn round an actor's."""
 
     def __init__(self, envs: VectorServerValidation) -> None:
-        self._envs = envs
+        self._envs, self._matchmaker = envs, Matchmaker(envs)
 
     def play(self, request: Request) -> Rollout:
         envs, session = self._envs, open_session(request.actor)
+        self._matchmaker.oppose(request.opponents)
         if request.seed is not None:
             self._observations = envs.reset(seed=request.seed)[0]
             self._noise = np.random.default_rng([request.seed, 1])  # unlike the first env's stream

@@ -14,7 +14,7 @@ from railgrind.common.files.writing import replacing
 
 Row = dict[str, float]  # "steps", and figures by their TensorBoard names
 
-_RATES = ("success_rate", "clean_rate")
+_RATES = ("success_rate", "win_rate", "clean_rate")
 _RATE_NOISE = 0.025  # rates closer than this count as equal: three episodes in 128
 
 
@@ -53,6 +53,9 @@ def rollout_figures(infos: Sequence[dict[str, Any]]) -> Row:
         "rollout/grind_share": fmean(info["grind_time"] for info in infos)
         / fmean(info["time"] for info in infos),
     }
+    if "place" in infos[0]:
+        figures["rollout/win_rate"] = sum(info["place"] == 1 for info in finished) / len(infos)
+        figures |= {f"rollout/{key}": fmean(i[key] for i in infos) for key in ("place", "contacts")}
     if finished:
         figures["rollout/mean_time"] = fmean(info["time"] for info in finished)
     for term in infos[0]["reward_terms"]:
@@ -61,21 +64,20 @@ def rollout_figures(infos: Sequence[dict[str, Any]]) -> Row:
 
 
 def validation_figures(score: Score) -> Row:
-    values = {
-        name: getattr(score, name) for name in (*_RATES, "mean_time", "mean_return", "grind_share")
-    }
+    names = (*_RATES, "mean_time", "mean_return", "grind_share", "mean_place")
+    values = {name: getattr(score, name) for name in names}
     return {f"validation/{name}": value for name, value in values.items() if value is not None}
 
 
 def is_better(new: Row, old: Row) -> bool:
-    """Compare validations by success, then clean laps, then time. A tie goes to the new one.
+    """Compare validations by success, then wins, then clean laps, then time.
 
-    Where neither finished an episode, the return decides.
+    A tie goes to the new one. Where neither finished an episode, the return decides.
     """
     if not old:
         return True
     for name in _RATES:
-        gain = new[f"validation/{name}"] - old[f"validation/{name}"]
+        gain = new.get(f"validation/{name}", 0.0) - old.get(f"validation/{name}", 0.0)
         if abs(gain) > _RATE_NOISE:
             return gain > 0
     never, key = float("inf"), "validation/mean_return"

@@ -28,6 +28,7 @@ from railgrind.agents.training.checkpoint import (
 )
 from railgrind.agents.training.collector import Collector
 from railgrind.agents.training.overlap import OverlappedRounds
+from railgrind.agents.training.self_play import Matchmaker, Pool
 from railgrind.agents.training.soap import Soap
 from railgrind.agents.training.symmetry import Mirror, tie
 from railgrind.common.errors import InputError
@@ -58,6 +59,7 @@ class Learner:
             norm_reward=learning.normalize_rewards,
             gamma=learning.gamma,
         )
+        self._pool, self._matchmaker = Pool(settings.self_play), Matchmaker(env.envs)
         # First, so that its process starts up while torch does.
         self._collector = Collector(env.envs, apart and isinstance(learning, Ppo))
         self.model = _build(learning, self._normaliser, self._seed(0), device)
@@ -86,11 +88,13 @@ class Learner:
         rate = LinearSchedule(learning.learning_rate, learning.final_learning_rate, 1.0)
         model.lr_schedule = ConstantSchedule(rate(remaining))
         left = (total - self.steps) // model.n_envs  # steps of each env
+        opponents = self._pool.at(self.steps, self.export) if self._settings.is_race else ()
         if isinstance(learning, Ppo):
             length = min(learning.n_steps, left)
             following = min(learning.n_steps, left - length)
-            infos = self._rounds.learn(length, following, self._seed(self.steps))
+            infos = self._rounds.learn(length, following, self._seed(self.steps), opponents)
         else:
+            self._matchmaker.oppose(opponents)
             length = min(max(_OFF_POLICY_ROUND // model.n_envs, 1), left)
             infos = self._learn_off_policy(learning, length, remaining)
         log = {name: float(value) for name, value in model.logger.name_to_value.items()}
@@ -116,6 +120,8 @@ class Learner:
                 for field in ("mean", "var", "count")
             }
         }
+        if self._settings.is_race:
+            arrays["pool"] = self._pool.as_arrays()
         if with_replay and (replay := self._replay) is not None:
             rows = {name: getattr(replay, name)[: replay.size()] for name in _REPLAY}
             arrays["replay"] = rows | {"pos": replay.pos}
@@ -174,6 +180,7 @@ class Learner:
         for name, statistics in self._statistics():
             statistics.mean, statistics.var = arrays[f"{name}_mean"], arrays[f"{name}_var"]
             statistics.count = float(arrays[f"{name}_count"])
+        self._pool.take(checkpoint.arrays.get("pool", {}))
         if self._replay is not None:
             self._replay.reset()
             if "replay" in checkpoint.arrays:

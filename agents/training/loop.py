@@ -34,6 +34,7 @@ from railgrind.courses.course import Course
 from railgrind.viewer.plots.curves import draw_curves
 
 _VALIDATION_SEED = 2**33  # above every seed that training hands to an env
+_YARDSTICK = "railgrind/GrindRace-v0"  # the opponent in validations, which must stay the same
 _WORTH_A_PROCESS = 50_000  # steps; a shorter run would lose more by starting one
 _SAVE_INTERVAL = 10.0  # s
 _SAVE_SHARE = 0.02  # of the time, at most; a replay buffer is slow to write
@@ -65,6 +66,8 @@ def train(
     else:
         run.check_unused(settings, courses)
     keywords = {**settings.env_keywords, "course": list(courses) or None, "split": "train"}
+    if settings.is_race:
+        keywords["opponent"] = _YARDSTICK
     env_id, rules = settings.train.env, settings.train.rules
     validation = EpisodeSet(
         env_id, keywords, rules, settings.train.validation_episodes, _VALIDATION_SEED

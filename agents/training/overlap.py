@@ -15,9 +15,10 @@ from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import VecNormalize
 
 from railgrind.agents.export import actor_as_onnx
-from railgrind.agents.policy import Array
 from railgrind.agents.training.collector import Collector, Request, Rollout
+from railgrind.agents.training.self_play import Selves
 from railgrind.envs.infos import Info
+from railgrind.envs.runner import Array
 
 _CHUNK = 2048  # observations in one pass through the networks, to stay in the processor's cache
 
@@ -27,25 +28,26 @@ class OverlappedRounds:
         self._model, self._normaliser, self._collector = model, normaliser, collector
         self._under_way: Request | None = None
 
-    def learn(self, length: int, next_length: int, seed: int) -> list[Info]:
+    def learn(self, length: int, next_length: int, seed: int, opponents: Selves) -> list[Info]:
         """Learn from `length` steps of each env. Gives the infos of the episodes that ended.
 
         The first round starts its episodes from `seed`, and the last has a `next_length` of 0.
         """
         if self._under_way is None:
             self._normaliser.returns[:] = 0.0
-        request = self._under_way or self._start(length, seed)
+        request = self._under_way or self._start(length, seed, opponents)
         rollout = self._collector.result()
-        self._under_way = self._start(next_length, None) if next_length else None
+        self._under_way = self._start(next_length, None, opponents) if next_length else None
         self._fill_buffer(rollout, request.spread)
         self._model.num_timesteps += rollout.rewards.size
         self._model.train()
         return rollout.infos
 
-    def _start(self, length: int, seed: int | None) -> Request:
+    def _start(self, length: int, seed: int | None, opponents: Selves) -> Request:
         log_std = getattr(self._model.policy, "log_std", None)
         spread = None if log_std is None else log_std.detach().exp().cpu().numpy()
-        request = Request(actor_as_onnx(self._model, self._normaliser), spread, length, seed)
+        actor = actor_as_onnx(self._model, self._normaliser)
+        request = Request(actor, spread, length, seed, opponents)
         self._collector.start(request)
         return request
 

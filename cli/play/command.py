@@ -4,7 +4,7 @@ import itertools
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,6 +15,7 @@ from railgrind.cli.options import (
     ConfigOption,
     CourseOption,
     ImportOption,
+    RivalsOption,
     ScaleOption,
     SeedOption,
     UpOption,
@@ -45,12 +46,14 @@ def play(
         Path | None,
         typer.Option(metavar="FILE", help="Where Enter saves the settings. Default: tuned.toml."),
     ] = None,
+    rivals: RivalsOption = None,
     avatar: AvatarOption = None,
     modules: ImportOption = None,
 ) -> None:
     """Drive with the keyboard against an agent's ghost, and tune the settings with sliders.
 
     `railgrind play Sandbox` has no ghost and no ending. HillRace's ghost follows the sliders.
+    In a race the agent drives your rivals instead.
     """
     from railgrind.agents.evaluation.recording import record_lap
     from railgrind.cli.play.game import KEYS, Game
@@ -59,18 +62,20 @@ def play(
 
     courses, figure = given_courses(course, scale, up), read_avatar(avatar)
     chosen = courses[seed % len(courses)] if courses else Course(name="open ground")
-    redrive = None
+    redrive, race = None, dict[str, Any](rivals=rivals)
     nothing_to_race = bool(courses) and chosen.circuit is None and not chosen.rails
     if nothing_to_race if run is None else find_id(run) == _SANDBOX:
         task, ghost, settings = _SANDBOX, None, Config()
     else:
-        policy, episodes = agent_and_episodes(run, [chosen] if courses else [], seed)
+        policy, episodes = agent_and_episodes(run, [chosen] if courses else [], seed, rivals=rivals)
         if set(CONDITIONS) <= set(episodes.checked.observations):
             redrive = partial(_test_drive, episodes, policy, seed)
             ghost = redrive(overlaid(policy.env_id, episodes.checked.config, config))
         else:
             ghost = record_lap(episodes, policy, seed)
         task, chosen, settings = policy.env_id, ghost.course, ghost.config
+        if episodes.checked.racers > 1:
+            ghost, race = None, {"rivals": episodes.checked.racers - 1, "opponent": policy}
     settings = overlaid(task, settings, config)
     try:
         window = Window(Layout(keys=KEYS, sliders=sliders_for(settings)))
@@ -79,7 +84,9 @@ def play(
     file, report = save or _unused_name(), partial(print, flush=True)
     with (
         closing(window),
-        closing(Game(window, task, chosen, settings, ghost, file, report, figure, redrive)) as game,
+        closing(
+            Game(window, task, chosen, settings, ghost, file, report, figure, redrive, seed, **race)
+        ) as game,
     ):
         with suppress(WindowClosedError, KeyboardInterrupt):
             while True:

@@ -1,9 +1,12 @@
-"""Driving by keyboard, against a ghost, with settings that change as you go."""
+"""Driving by keyboard, against a ghost or among rivals, with settings that change as you go."""
 
 import math
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from railgrind.cli.play.sliders import tuned
 from railgrind.common.errors import InputError
@@ -11,10 +14,10 @@ from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.envs.episodes import Episodes
 from railgrind.envs.keywords import read_keywords
-from railgrind.envs.levels import NO_LEVEL
+from railgrind.envs.levels import Levels
+from railgrind.envs.reset_options import ResetOptions
 from railgrind.envs.server import NO_SERVER
-from railgrind.envs.starts import Start
-from railgrind.sim.simulation import Placement
+from railgrind.envs.starts import draw_start
 from railgrind.sim.telemetry import Telemetry
 from railgrind.viewer.figure import Figure
 from railgrind.viewer.lap import Lap, summarise
@@ -54,19 +57,23 @@ class Game:
         report: Callable[[str], None],
         figure: Figure | None = None,
         redrive: Callable[[Config], Lap] | None = None,
+        seed: int = 0,
+        **race: Any,
     ) -> None:
-        """`redrive` gives the ghost's lap under other settings."""
+        """`redrive` gives the ghost's lap under other settings. `race` has a race's keywords."""
         self._redrive, self._still_steps = redrive, 0
         self._window, self._file, self._report = window, settings_file, report
         self._first_config = self.saved_config = config
         self._sliders: dict[str, float] = {}
         ticks = max(round(config.physics.tick_rate / _STEP_RATE), 1)
-        keywords = read_keywords(task, course, config=config, controls="stick", action_repeat=ticks)
+        keywords = read_keywords(
+            task, course, config=config, controls="stick", action_repeat=ticks, latency=0, **race
+        )
         endings = tuple(each for each in keywords.task.endings if each.counts_as != "timeout")
         self._episodes = Episodes(
             keywords._replace(task=replace(keywords.task, endings=endings)), 1
         )
-        (self._course,) = keywords.courses
+        self._levels, self._generator = Levels(keywords), np.random.default_rng(seed)
         self._scenery, self._figure = build_scenery(course, config=config), figure
         self._follower = Follower(course, figure)
         self._race(ghost)
@@ -84,7 +91,7 @@ class Game:
         now = self.telemetry()
         ghost = self._ghost_reel.at(now.time) if self._ghost_reel else None
         notice = self._notice if self._notice_steps > 0 else ""
-        shot = self._follower.shoot(now, self.config)
+        shot = self._follower.shoot(now, self.config, self._episodes.rivals(0))
         inputs = self._window.show(self._scenery, shot, ghost, notice)
         if inputs.sliders:
             self._tune(inputs.sliders)
@@ -113,12 +120,13 @@ class Game:
             self._say(f"With these settings the ghost {ghost.summary}.")
 
     def _restart(self, notice: str) -> None:
-        placement = Placement(*self._course.start_pose(self.config.physics.radius), 0.0, 0.0)
-        self._episodes.begin(0, Start(self._course, NO_LEVEL, self.config, 0, placement))
+        keywords, options = self._episodes.keywords, ResetOptions(config=self.config)
+        self._episodes.begin(0, draw_start(keywords, self._levels, 0, self._generator, options))
         self._say(notice)
 
     def _finish(self) -> None:
-        result = f"You {summarise(self._episodes.summary(0)['outcome'], self.telemetry())}."
+        outcome, rivals = self._episodes.summary(0)["outcome"], self._episodes.keywords.racers - 1
+        result = f"You {summarise(outcome, self.telemetry(), rivals)}."
         if self._ghost is not None:
             result += f" The ghost {self._ghost.summary}."
         self._report(result)

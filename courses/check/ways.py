@@ -77,7 +77,7 @@ class Ways:
             if gap.crossed_by is None:
                 message = (
                     f"no jump clears the gap from rails[{gap.from_rail}] to rails[{gap.to_rail}]: "
-                    f"{gap.distance:.1f} m, rising {gap.rise:.1f} m"
+                    f"{gap.distance:.1f} m, rising {gap.rise:z.1f} m"
                 )
                 problems.append(Problem("gap", message, starts[gap.to_rail]))
         return problems

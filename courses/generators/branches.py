@@ -13,12 +13,13 @@ import numpy as np
 from railgrind.courses.generators.leaps import (
     CATCH,
     DEFAULTS,
+    JUMP,
     SPRINT,
     across,
     air_turn,
     exit_speed,
     longest_jump,
-    shortest_roll,
+    shortest_jump,
 )
 from railgrind.courses.generators.pen import Pen, Place
 from railgrind.rails.rail import Rail
@@ -27,6 +28,8 @@ LANDING = 8.0  # m of straight rail after an entry: more than any window
 TAKE_OFF = 8.0  # m of level, straight rail before a gap, likewise
 
 _LEAST_WINDOW = 1.4  # m; a step at the top speed is 1.2 m
+_STAND, _FAST = DEFAULTS.grind.stand_speed, DEFAULTS.grind.fast_speed  # m/s
+_SHARPEST = 0.76  # rad; a leap that turns by over 45° is no link
 _HOP = longest_jump(SPRINT, -2 * CATCH)  # m in the air, from a rail back onto it
 
 
@@ -45,6 +48,7 @@ class Draft:
 
     rng: np.random.Generator
     difficulty: float
+    warming_up: bool = False  # each size may be as easy as at difficulty 0
     rails: list[Rail] = field(default_factory=list)
     platforms: list[dict[str, Any]] = field(default_factory=list)
 
@@ -54,8 +58,10 @@ class Draft:
     def side(self) -> int:
         return 1 if self.rng.random() < 0.5 else -1
 
-    def graded(self, easiest: float, hardest: float) -> float:
-        return easiest + (hardest - easiest) * self.difficulty * self.draw(0.7, 1.0)
+    def graded(self, easiest: float, usual: float, hardest: float) -> float:
+        """A size that is given for the difficulties 0, 0.5 and 1."""
+        grade = 2 * self.difficulty * self.draw(0.0 if self.warming_up else 0.9, 1.0)
+        return usual + (grade - 1) * (usual - easiest if grade < 1 else hardest - usual)
 
     def dares(self, chance: float = 1.0) -> bool:
         """Whether to add something that RailGrind lacks. From difficulty 0.4 on, at `chance`."""
@@ -63,7 +69,7 @@ class Draft:
 
     def window(self) -> float:
         """Metres of rail from which a jump clears a gap."""
-        return self.graded(4.5, _LEAST_WINDOW)
+        return self.graded(4.5, 2.6, _LEAST_WINDOW)
 
     def lay(self, pen: RailPen, hang: bool = False) -> None:
         events = [{"name": "hurdle", "at": at / pen.length, "exit": True} for at in pen.exits]
@@ -74,7 +80,7 @@ class Draft:
         """Lay the rail, and give the entry that lies a jump beyond it."""
         self.lay(pen)
         window = self.window() if window is None else window
-        steer = self.draw(-1.0, 1.0) * self.graded(0.2, 0.8)
+        steer = self.draw(-1.0, 1.0) * self.graded(0.2, 0.6, 0.85)
         return across(pen.place, exit_speed(pen), drop, window, steer)
 
 
@@ -122,14 +128,14 @@ def _ramp(draft: Draft, pen: RailPen) -> float:
 
 
 def _short_landing(draft: Draft, entry: Place, side: int) -> RailPen:
-    pen = RailPen(entry, draft.graded(5.0, 1.0))
+    pen = RailPen(entry, draft.graded(12.0, 2.0, 0.5))
     pen.run(5.0, 0.9 * (side or draft.side()))
     return pen
 
 
 def wide_gap(draft: Draft, pen: RailPen, side: int) -> RailPen:
     """A dead end that looks like another obstacle, but for a gap that no jump clears."""
-    kind, short_by = draft.rng.random(), CATCH + draft.graded(5.0, 0.5)
+    kind, short_by = draft.rng.random(), CATCH + draft.graded(5.0, 1.5, 0.5)
     if kind < 0.25:
         pitch, drop = _ramp(draft, pen), draft.draw(-2.5, 2.0)
         ahead = longest_jump(exit_speed(pen), drop, pitch) + short_by
@@ -143,7 +149,7 @@ def wide_gap(draft: Draft, pen: RailPen, side: int) -> RailPen:
 
 def hurdle(draft: Draft, pen: RailPen, side: int) -> RailPen:
     """An exit event on a gentle arc between two bends, which is little longer than a hop."""
-    curvature = air_turn(SPRINT, 1.0) * draft.side() * draft.graded(0.3, 0.95)
+    curvature = air_turn(SPRINT, 1.0) * draft.side() * draft.graded(0.1, 0.8, 0.95)
     spare = 1.0 + draft.window()
     before = draft.draw(spare + 1.0, _HOP - 1.0)
     pen.run(6.0, 0.8 * side)
@@ -160,27 +166,40 @@ def zipline(draft: Draft, pen: RailPen, side: int) -> RailPen:
     sag = DEFAULTS.grind.hang_depth + DEFAULTS.physics.radius
     entry = draft.leap(pen, draft.draw(-0.3, 1.0))
     line, slope = RailPen(entry.moved(0.0, 0.0, sag), 0.0), draft.draw(0.05, 0.15)
-    to_rail, beyond = draft.draw(28.0, 34.0), 9.0
+    to_rail, beyond = draft.draw(32.0, 36.0), 9.0
     line.move(to_rail + beyond, 0.0, -slope * (to_rail + beyond))
     draft.lay(line, hang=True)
-    below = entry.moved(to_rail, 0.0, -slope * to_rail - draft.draw(3.0, 4.5))
+    below = entry.moved(to_rail, 0.0, -slope * to_rail - draft.draw(3.0, 8.0))
     return _short_landing(draft, below, side)
 
 
 def short_rail(draft: Draft, pen: RailPen, side: int) -> RailPen:
     """A drop onto a rail that Sprint overshoots. One of the slower levels lands on it."""
-    pen.run(8.0)  # out of reach of the fork
-    pen.run(7.0, 0.8 * side)
-    pen.run(5.0)
-    draft.lay(pen)
-    drop, straight = draft.draw(5.0, 7.0), draft.graded(4.0, 1.5)
-    speed = DEFAULTS.grind.stand_speed if draft.rng.random() < 0.5 else DEFAULTS.grind.fast_speed
-    short = RailPen(
-        pen.place.moved(shortest_roll(speed, drop) + 0.5 - straight, 0.0, -drop), straight
-    )
+    _swerve(draft, pen, side)
+    speed, jump = ((_STAND, 0.0), (_FAST, 0.0), (_FAST, JUMP))[draft.rng.integers(3)]
+    drop = draft.draw(3.0, 9.0) if jump else draft.draw(5.0, 9.0)
+    entry = pen.place.moved(shortest_jump(speed, drop, jump) - 0.5, 0.0, -drop)
+    short = RailPen(entry, draft.graded(12.0, 1.0, 0.5))
     for _ in range(3):
         short.run(1.3, -side * math.pi / 6)
     short.run(3.0)
     draft.lay(short)
     # A rider may leave it at any speed, so the next rail lies close below.
     return RailPen(short.place.moved(1.0, 0.0, -1.8), 10.0)
+
+
+def sharp_turn(draft: Draft, pen: RailPen, side: int) -> RailPen:
+    """A rail so far aside that only a slow flight turns tightly enough."""
+    _swerve(draft, pen, side)
+    drop = draft.draw(1.0, 4.0)
+    length = longest_jump(_STAND, drop) - 1.2
+    turn = min(draft.graded(0.0, 0.8, 0.95) * air_turn(_STAND, length), _SHARPEST)
+    return RailPen(pen.place.along_arc(length, -side * turn).moved(0.0, 0.0, -drop), 14.0)
+
+
+def _swerve(draft: Draft, pen: RailPen, side: int) -> None:
+    """Ends a rail just after a bend, so that a jump from earlier on points the wrong way."""
+    pen.run(8.0)  # out of reach of the fork
+    pen.run(7.0, 0.8 * side)
+    pen.run(3.0)
+    draft.lay(pen)

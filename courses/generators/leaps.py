@@ -11,7 +11,7 @@ import numpy as np
 from railgrind.common.compiled.records import as_table
 from railgrind.config import Config
 from railgrind.controllers.air import air_turn_cap
-from railgrind.controllers.kinematics import fall_time, flight_distance, launch
+from railgrind.controllers.kinematics import flight_distance, launch
 from railgrind.courses.generators.pen import Pen, Place
 from railgrind.rails.pace import sprint_exit_speed
 
@@ -33,9 +33,9 @@ def longest_jump(speed: float, drop: float, pitch: float = 0.0, jump: float = JU
     return float(flight_distance(level, rise, drop + CATCH, DEFAULTS.physics.gravity))
 
 
-def shortest_roll(speed: float, drop: float) -> float:
-    """Metres from a level end, without a jump, to where a rail `drop` below comes within reach."""
-    return speed * fall_time(drop - CATCH, DEFAULTS.physics.gravity)
+def shortest_jump(speed: float, drop: float, jump: float) -> float:
+    """Metres from a level take-off to where a rail `drop` below comes within reach."""
+    return longest_jump(speed, drop - 2 * CATCH, jump=jump)
 
 
 def air_turn(speed: float, length: float) -> float:

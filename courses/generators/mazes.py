@@ -38,23 +38,30 @@ _STRAIGHT_ON: tuple[Obstacle, ...] = (
     branches.ski_jump,
     branches.zipline,
 )
-_STRAYING: tuple[Obstacle, ...] = (branches.hurdle, branches.short_rail)
+_STRAYING: tuple[Obstacle, ...] = (branches.hurdle, branches.short_rail, branches.sharp_turn)
 _ON_TRUNKS = _STRAIGHT_ON[1:] + 2 * _STRAYING
 
 
 def random_maze(rng: np.random.Generator, difficulty: float = 0.5) -> Course:
-    """Two to four stages. At difficulty 0 nothing forks, and the only obstacles are gaps."""
-    draft = Draft(rng, difficulty, platforms=[_START])
+    """Two to four stages. At difficulty 0 nothing forks, and the only obstacles are gaps.
+
+    The first stage is a warm-up, in which a new agent meets mild forms of the obstacles. The last
+    forks at a platform. The hardest obstacle, a long jump, comes just before the finish.
+    """
+    draft = Draft(rng, difficulty, warming_up=True, platforms=[_START])
     # The first rail is straight, so that a new agent can find out what a jump is for.
     first = RailPen(Place(7.0, draft.draw(-1.0, 1.0), 0.2, draft.draw(-0.15, 0.15)), 24.0)
     draft.lay(first)
     pen = RailPen(across(first.place, SPRINT, draft.draw(0.0, 2.5), 6.0))
-    for _ in range(2 + round(2 * difficulty)):
+    kinds = rng.integers(3, size=1 + round(2 * difficulty))
+    for fork in (*((_air_fork, _ring, _platform)[kind] for kind in kinds), _platform):
         pen = _trunk(draft, pen)
-        fork = (_air_fork, _ring, _platform)[rng.integers(3)] if draft.dares() else _no_fork
-        axis, entries = fork(draft, pen)
+        axis, entries = (fork if draft.dares() else _no_fork)(draft, pen)
         pen = _join(draft, axis, _branches(draft, axis, entries))
+        draft.warming_up = False
     pen = _trunk(draft, pen)
+    if draft.dares():
+        pen = long_jump(draft, pen)
     draft.lay(pen)
     radius = DEFAULTS.physics.radius
     return Course.model_validate(
@@ -70,7 +77,7 @@ def random_maze(rng: np.random.Generator, difficulty: float = 0.5) -> Course:
 
 def _trunk(draft: Draft, pen: RailPen) -> RailPen:
     """The stretch that no way avoids. It ends lined up for a fork."""
-    if draft.dares(0.9):
+    if draft.dares():
         pen.run(8.0, -pen.yaw)
         pen = _ON_TRUNKS[draft.rng.integers(len(_ON_TRUNKS))](draft, pen, draft.side())
     pen.run(draft.draw(8.0, 14.0), draft.draw(-_MOST_YAW, _MOST_YAW) - pen.yaw)
@@ -87,13 +94,13 @@ def _air_fork(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
     draft.lay(pen)
     sides = (1, 0, -1) if draft.rng.random() < 0.65 else (1, -1)
     speed, drop, window = exit_speed(pen), draft.draw(1.5, 3.0), draft.window()
-    steer = 0.8 if 0 in sides else draft.graded(0.5, 0.9)
+    steer = 0.8 if 0 in sides else draft.graded(0.5, 0.7, 0.9)
     return pen.place, {s: across(pen.place, speed, drop, window, s * steer) for s in sides}
 
 
 def _ring(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
     """A level circle, with a rail along its tangent at each of two places."""
-    side, radius = draft.side(), draft.graded(9.0, 4.5)
+    side, radius = draft.side(), draft.graded(10.0, 6.5, 4.5)
     entry = draft.leap(pen, draft.draw(0.0, 2.0))
 
     def round_by(angle: float) -> Place:
@@ -107,14 +114,14 @@ def _ring(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
     }
 
 
-def _platform(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
-    """Long enough to stop on. Rails leave two or three of its sides, some from beyond a gap."""
+def _landing(draft: Draft, pen: RailPen, width: float, left: float) -> tuple[Place, float]:
+    """A platform that is long enough to stop on. Gives the middle of its top, and its length."""
     draft.lay(pen)
     speed, drop, window = exit_speed(pen), draft.draw(0.0, 2.0), draft.window()
     # A platform catches nothing that comes in below its top.
     near = across(pen.place, speed, drop - CATCH, window).moved(0.0, 0.0, -CATCH)
     length = window + speed**2 / (2 * DEFAULTS.gait.deceleration) + 3.5
-    width, centre = draft.graded(24.0, 14.0), near.moved(length / 2)
+    centre = near.moved(length / 2, left)
     draft.platforms.append(
         {
             "position": centre.moved(0.0, 0.0, -0.5)[:3],
@@ -122,15 +129,31 @@ def _platform(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
             "rotation_deg": (0.0, 0.0, math.degrees(centre.yaw)),
         }
     )
-    entries = {}
+    return centre, length
+
+
+def _platform(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
+    """Rails leave two or three of its sides, from beyond a gap."""
+    width, entries = draft.graded(24.0, 15.5, 15.0), {}
+    centre, length = _landing(draft, pen, width, 0.0)
     for side in _PLATFORM_EXITS[draft.rng.integers(len(_PLATFORM_EXITS))]:
         if side:
             edge = centre.moved(length * draft.draw(0.1, 0.3), side * width / 2)
         else:
             edge = centre.moved(length / 2, width * draft.draw(-0.3, 0.3))
-        gap = draft.graded(3.0, 8.0) if draft.rng.random() < 0.6 else -1.0
+        gap = draft.graded(-1.0, 12.0, 12.5)
         entries[side] = edge.turned(side * math.pi / 2).moved(gap, 0.0, 0.2)
-    return near, entries
+    return centre.moved(-length / 2), entries
+
+
+def long_jump(draft: Draft, pen: RailPen) -> RailPen:
+    """A gap beside a platform, whose run-up takes most of the width. The rider lands anywhere."""
+    side, width = draft.side(), draft.graded(26.0, 20.0, 19.0)
+    to_edge = draft.draw(2.5, width - 5.0)
+    centre, length = _landing(draft, pen, width, side * (to_edge - width / 2))
+    edge = centre.moved(length * draft.draw(-0.35, 0.35), side * width / 2)
+    gap = draft.graded(-1.0, 15.0, 15.5)
+    return RailPen(edge.turned(side * math.pi / 2).moved(gap, 0.0, 0.2))
 
 
 def _branches(draft: Draft, axis: Place, entries: Entries) -> dict[int, RailPen]:
@@ -138,7 +161,7 @@ def _branches(draft: Draft, axis: Place, entries: Entries) -> dict[int, RailPen]
     sure, pens = list(entries)[draft.rng.integers(len(entries))], {}
     for side, entry in entries.items():
         obstacle: Obstacle = branches.gap
-        if side != sure and draft.dares(0.33):
+        if side != sure and draft.dares(0.45):
             obstacle = branches.wide_gap
         elif draft.dares(0.85):
             choices = _STRAIGHT_ON + _STRAYING * abs(side)
@@ -147,8 +170,8 @@ def _branches(draft: Draft, axis: Place, entries: Entries) -> dict[int, RailPen]
         forward, left = axis.sees(pen.place)
         lane = side * max(side * left + 6.0, draft.draw(18.0, 26.0)) if side else left
         forward += max(abs(lane - left) * 1.2, 14.0)
-        # What is left of a slope's boost would blur the speed levels at a short rail.
-        rise = 0.0 if obstacle is branches.short_rail else draft.draw(-1.0, 3.0)
+        # What is left of a slope's boost would blur the speed levels where those decide.
+        rise = 0.0 if obstacle in _STRAYING else draft.draw(-1.0, 3.0)
         pen.curve_to(axis.moved(forward, lane, entry.z - axis.z + rise))
         pens[side] = obstacle(draft, pen, side)
         if draft.dares(0.5):
@@ -158,7 +181,7 @@ def _branches(draft: Draft, axis: Place, entries: Entries) -> dict[int, RailPen]
 
 def _detour(draft: Draft, pen: RailPen, side: int) -> None:
     """A spiral or some loops, which only cost time. The middle lane has no room for a spiral."""
-    turns = int(draft.rng.integers(1, 4))
+    turns = int(draft.rng.integers(2, 5))
     pen.run(7.0)  # clear of the flight before it
     if side and draft.rng.random() < 0.85:
         pen.run(turns * math.tau * draft.draw(7.0, 10.0), turns * math.tau * side, turns * 2.5)

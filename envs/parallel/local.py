@@ -14,6 +14,7 @@ from railgrind.envs.controls import action_space
 from railgrind.envs.episodes import Episodes
 from railgrind.envs.keywords import Keywords
 from railgrind.envs.levels import Levels
+from railgrind.envs.opponents import Opponent
 from railgrind.envs.rendering import Image, Renderer
 from railgrind.envs.reset_options import DEFAULT_RESET, ResetOptions
 from railgrind.envs.server import Server
@@ -62,7 +63,7 @@ class LocalEnvs:
     def reset(self, resets: Resets) -> Report:
         self._begin(resets)
         episodes = self.episodes
-        return Report(episodes.observe(), episodes.results, episodes.simulation.logs, {}, {}, False)
+        return Report(episodes.observe(), episodes.results, episodes.logs, {}, {}, False)
 
     def step(self, actions: Any, server: Server, prepare_courses: bool) -> Report:
         episodes, was_over = self.episodes, self.ended()
@@ -73,12 +74,12 @@ class LocalEnvs:
         over = self.ended()
         ran_short = self._autoresets and not all(map(self._levels.is_ready, over))
         summaries = {index: episodes.summary(index) for index in over}
-        results, logs, finals = episodes.results, episodes.simulation.logs, {}
+        results, logs, finals = episodes.results, episodes.logs, {}
         observations = episodes.observe()
         if over and self._same_step:
             results, logs = results.copy(), logs.copy()
             self._autoreset(over)
-            finals = {i: (observations[i].copy(), int(episodes.cards["level"][i])) for i in over}
+            finals = {i: (observations[i].copy(), int(episodes.results["level"][i])) for i in over}
             observations[over] = episodes.observe(over)
         return Report(observations, results, logs, summaries, finals, ran_short)
 
@@ -86,15 +87,18 @@ class LocalEnvs:
         """The envs whose episodes are over."""
         if not self._may_have_ended:
             return []
-        return self.episodes.cards["outcome"].nonzero()[0].tolist()
+        return self.episodes.outcomes.nonzero()[0].tolist()
 
     def ask(self, index: int, what: str) -> Any:
-        """One env's `telemetry`, `course`, `config`, `snapshot` or `image`."""
+        """One env's `telemetry`, `rivals`, `course`, `config`, `snapshot` or `image`."""
         if what == "snapshot":
             return self.episodes.snapshot({index: self._generators[index]})
         if what == "image":
             return self._renderer.render(self.episodes, index)
         return getattr(self.episodes, what)(index)
+
+    def oppose(self, opponents: tuple[Opponent, ...]) -> None:
+        self.episodes.oppose(opponents)
 
     def images(self) -> list[Image]:
         return [self.ask(index, "image") for index in range(self.episodes.size)]
@@ -132,7 +136,8 @@ class LocalEnvs:
         """Make and index the next courses of a few envs: those likely to need theirs first."""
         simulation, levels = self.episodes.simulation, self._levels
         seconds = _least_time_left(simulation.bodies, simulation.addresses, self.episodes.cards)
-        waiting = islice(filterfalse(levels.is_ready, seconds.argsort().tolist()), _COURSES_AT_ONCE)
+        soonest = seconds[:: simulation.racers].argsort().tolist()
+        waiting = islice(filterfalse(levels.is_ready, soonest), _COURSES_AT_ONCE)
         courses = [levels.prepare(index, self._generators[index]) for index in waiting]
         for course in courses:  # a loop of its own, so that its code stays in cache
             simulation.geometry(course)

@@ -12,8 +12,8 @@ from railgrind.envs.keywords import KEYWORD_NAMES
 _SHARED = {name: name for name in ("render_mode", "metadata", "spec", "observation_names")}
 _SHARED |= {name: f"single_{name}" for name in ("observation_space", "action_space")}
 _PROPERTIES = ("course", "config")
-_METHODS = {"telemetry": "telemetry", "snapshot": "snapshot", "render": "image"}
-_METHODS |= {"course_of": "course", "config_of": "config"}
+_METHODS = {"telemetry": "telemetry", "rivals": "rivals", "snapshot": "snapshot", "render": "image"}
+_METHODS |= {"rivals_of": "rivals", "course_of": "course", "config_of": "config"}
 _NOT_SETTABLE = {*_SHARED, *_METHODS, *KEYWORD_NAMES, "level", "np_random", "max_episode_steps"}
 _NOT_SETTABLE |= {"rules", "penalty", "max_violations"}
 

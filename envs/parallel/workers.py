@@ -13,6 +13,7 @@ import numpy as np
 from railgrind.common.errors import WorkerError
 from railgrind.common.worker import Worker
 from railgrind.envs import controls
+from railgrind.envs.opponents import Opponent
 from railgrind.envs.parallel.local import Report, Resets, VectorKeywords
 from railgrind.envs.parallel.packing import PackingEnvs, joined
 from railgrind.envs.rendering import Image
@@ -69,6 +70,15 @@ class WorkerEnvs:
             return self._own.ask(row, what)
         with self._exchange():
             return self._workers[share - 1].call("ask", row, what)
+
+    def oppose(self, opponents: tuple[Opponent, ...]) -> None:
+        self._require_usable()
+        keywords = self._given.keywords._replace(opponents=opponents)
+        self._given = self._given._replace(keywords=keywords)  # for workers that start later
+        if self._workers:
+            self._call_all("oppose", [(opponents,)] * len(self._rows))
+        else:
+            self._own.oppose(opponents)
 
     def snapshot(self) -> Snapshot:
         self.require_reset()

@@ -20,6 +20,7 @@ from railgrind.common.compiled.vectors import (
 )
 from railgrind.controllers.constants import WALL_HEIGHT
 from railgrind.courses.pieces import Piece, hit_piece
+from railgrind.sim.body import Body
 from railgrind.sim.geometry import Geometry
 from railgrind.sim.walls import Wall
 
@@ -51,6 +52,7 @@ class Echo(Record):
     normal: Array3
     rail: int  # the first one in front of the solid, or -1. Rails hide nothing
     rail_range: float
+    rival_range: float  # to the first one in front of the solid
 
 
 @subroutine
@@ -59,7 +61,7 @@ def cast_fan(geometry: Geometry, fan: Fan, echoes: Table) -> None:
     for k in range(len(echoes)):
         echo: Echo = echoes[k]
         echo.solid, echo.range, echo.rail, echo.rail_range = 0, math.inf, -1, math.inf
-        slope = slope_of(fan, k)
+        echo.rival_range, slope = math.inf, slope_of(fan, k)
         if geometry.facts[0].ground and slope < 0.0:
             _note(echo, fan, Solid.GROUND, max(fan.eye[2], 0.0) / -slope, UP)
     eye, facing, reach = fan.eye, fan.facing, fan.reach
@@ -77,6 +79,15 @@ def cast_fan(geometry: Geometry, fan: Fan, echoes: Table) -> None:
     while row >= 0:
         _meet_rail(load(rails.samples[row].position), rails.samples[row].rail, fan, echoes)
         row = next_across(rails.tree, len(rails.samples), row, eye, facing, reach, fan.spread)
+
+
+@subroutine
+def meet_rivals(body: Body, field: Table, fan: Fan, echoes: Table) -> None:
+    """Add the others in a race to the `echoes` of `cast_fan`."""
+    for seat in range(len(field)):
+        rival: Body = field[seat]
+        if seat != body.racing.seat and not rival.tally.stopped:
+            _meet_rival(load(rival.position), rival.config.physics.radius, fan, echoes)
 
 
 @law
@@ -151,6 +162,24 @@ def _meet_piece(piece: Piece, fan: Fan, echoes: Table) -> None:
     for k in range(first, last):
         hit = hit_piece(piece, fan.eye, (fan.facing[0], fan.facing[1], slope_of(fan, k)))
         _note(echoes[k], fan, Solid.GROUND, hit.distance, hit.normal)
+
+
+@law
+def _meet_rival(centre: Vector, radius: float, fan: Fan, echoes: Table) -> None:
+    """A ray that meets it only by its width reads the range at which it passes."""
+    along, left, up = _seen(fan, centre)
+    widened = radius + fan.spread * along
+    if along <= 0.0 or abs(left) >= widened:
+        return
+    for k in range(len(echoes)):
+        echo: Echo = echoes[k]
+        slope = slope_of(fan, k)
+        stretch = 1.0 + slope**2  # the square of the ray's length in each level metre
+        miss = left**2 + (up - slope * along) ** 2 / stretch  # squared
+        depth = math.sqrt(max(radius**2 - miss, 0.0) / stretch)
+        distance = max((along + slope * up) / stretch - depth, 0.0)
+        if miss < widened**2 and distance < min(echo.range, echo.rival_range, fan.reach):
+            echo.rival_range = distance
 
 
 @law

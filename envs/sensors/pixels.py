@@ -18,9 +18,9 @@ from railgrind.common.compiled.vectors import (
     scale,
     turned,
 )
-from railgrind.envs.sensors.fan import Echo, Fan, Solid, cast_fan, slope_of
+from railgrind.envs.sensors.fan import Echo, Fan, Solid, cast_fan, meet_rivals, slope_of
 from railgrind.sim.addresses import Addresses, geometry_at
-from railgrind.sim.body import Body, speed_of
+from railgrind.sim.body import Body, Indices, field_of, speed_of
 from railgrind.sim.geometry import Geometry
 
 SIDE = 64  # pixels
@@ -34,15 +34,15 @@ _HAZE = 25.0  # m at which half of a colour is lost
 _TILE = 2.0  # m
 _SKY, _VOID = (170.0, 205.0, 240.0), (25.0, 30.0, 50.0)
 _GROUND, _STEEP, _WALL = (70.0, 130.0, 70.0), (120.0, 70.0, 190.0), (215.0, 60.0, 50.0)
-_RAIL, _ZIPLINE = (255.0, 215.0, 0.0), (0.0, 255.0, 230.0)
+_RAIL, _ZIPLINE, _RIVAL = (255.0, 215.0, 0.0), (0.0, 255.0, 230.0), (20.0, 40.0, 255.0)
 _ECHO = layout(Echo)
 
 
 @kernel
-def photograph(bodies: Table, addresses: Addresses, out: NDArray[np.uint8]) -> None:
+def photograph(bodies: Table, addresses: Addresses, rows: Indices, out: NDArray[np.uint8]) -> None:
     """Fill `out`, which is indexed by body, row, column and colour."""
     echoes, middle = np.empty(SIDE - BAR_ROWS, _ECHO), (SIDE - 1) / 2
-    for i in range(len(bodies)):
+    for picture, i in enumerate(rows):
         body: Body = bodies[i]
         geometry, lit = geometry_at(addresses, i), speed_of(body) / BAR_SPEED * SIDE
         eye = advance(load(body.position), UP, _EYE * body.config.physics.radius)
@@ -53,17 +53,21 @@ def photograph(bodies: Table, addresses: Addresses, out: NDArray[np.uint8]) -> N
             step = _PITCH * shrink
             fan = Fan(eye, facing, middle * step, step, _REACH, step / 2)
             cast_fan(geometry, fan, echoes)
+            if body.racing.racers > 1:
+                meet_rivals(body, field_of(bodies, i), fan, echoes)
             for row in range(len(echoes)):
                 colour = _colour(echoes[row], fan, slope_of(fan, row), body, geometry)
                 for channel in range(3):
-                    out[i, row, column, channel] = int(colour[channel])
+                    out[picture, row, column, channel] = int(colour[channel])
             for row in range(len(echoes), SIDE):
                 for channel in range(3):
-                    out[i, row, column, channel] = int(255 * clamp(lit - column, 0.0, 1.0))
+                    out[picture, row, column, channel] = int(255 * clamp(lit - column, 0.0, 1.0))
 
 
 @law
 def _colour(echo: Echo, fan: Fan, slope: float, body: Body, geometry: Geometry) -> Vector:
+    if echo.rival_range < echo.rail_range:
+        return _hazy(_RIVAL, echo.rival_range)
     if echo.rail >= 0:
         return _hazy(_ZIPLINE if geometry.rails.paths[echo.rail].hang else _RAIL, echo.rail_range)
     if echo.solid == Solid.NOTHING:

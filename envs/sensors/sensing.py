@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 
 from railgrind.common.compiled.records import Table
 from railgrind.common.schema import Floats
-from railgrind.envs.sensors.lidar import LIDAR, scan
+from railgrind.envs.sensors.lidar import LIDAR, RACE_LIDAR, scan
 from railgrind.envs.sensors.pixels import SIDE, photograph
 from railgrind.envs.terms.blocks import Block
 from railgrind.envs.terms.body import BODY, GRIND
 from railgrind.envs.terms.observing import Observer, blocks_of
 from railgrind.envs.terms.term import Observation
 from railgrind.sim.addresses import Addresses
+from railgrind.sim.body import Indices
 
 _OWN_STATE = BODY + tuple(term for term in GRIND if term.name in ("grinding", "boost"))
-_UNSEEN = {Block.CAMERA, Block.CONDITIONS, Block.COMPASS}  # no ray could tell of these
+_UNSEEN = {Block.CAMERA, Block.CONDITIONS, Block.COMPASS, Block.STANDING}  # by any ray
 PICTURE = (SIDE, SIDE, 3)
 
 
@@ -29,10 +30,13 @@ class Sensor(IntEnum):
     PIXELS = 2
 
 
-def elements_shown(sensor: Sensor, features: tuple[Observation, ...]) -> tuple[Observation, ...]:
+def elements_shown(
+    sensor: Sensor, features: tuple[Observation, ...], is_race: bool
+) -> tuple[Observation, ...]:
     """Lidar takes the place of the built-in features of the course. A picture has no elements."""
     if sensor is Sensor.LIDAR:
-        return (*_OWN_STATE, *(term for term in features if blocks_of([term]) <= _UNSEEN), *LIDAR)
+        unseen = (term for term in features if blocks_of([term]) <= _UNSEEN)
+        return (*_OWN_STATE, *unseen, *(RACE_LIDAR if is_race else LIDAR))
     return features if sensor is Sensor.FEATURES else ()
 
 
@@ -45,19 +49,20 @@ def observation_space(sensor: Sensor, elements: Sequence[Observation]) -> "space
 
 class Sensing:
     def __init__(self, sensor: Sensor, elements: Sequence[Observation]) -> None:
-        self._sensor, self._width = sensor, len(elements)
-        self._observer = Observer(elements[: -len(LIDAR)] if sensor is Sensor.LIDAR else elements)
+        features = [term for term in elements if blocks_of([term]) != {Block.LIDAR}]
+        self._sensor, self._width, self._first_ray = sensor, len(elements), len(features)
+        self._observer = Observer(features)
 
     def __call__(
-        self, bodies: Table, addresses: Addresses, cards: Table, users: Floats
+        self, bodies: Table, addresses: Addresses, cards: Table, users: Floats, rows: Indices
     ) -> NDArray[Any]:
-        """A new array. `users` has a row for each of the users' terms."""
+        """A new array, of what the bodies in `rows` see. `users` has a row for each user's term."""
         if self._sensor is Sensor.PIXELS:
-            pictures = np.empty((len(bodies), *PICTURE), np.uint8)
-            photograph(bodies, addresses, pictures)
+            pictures = np.empty((len(rows), *PICTURE), np.uint8)
+            photograph(bodies, addresses, rows, pictures)
             return pictures
-        out = np.empty((len(bodies), self._width), np.float32)
-        self._observer.write(bodies, addresses, cards, users, out)
+        out = np.empty((len(rows), self._width), np.float32)
+        self._observer.write(bodies, addresses, cards, users, rows, out)
         if self._sensor is Sensor.LIDAR:
-            scan(bodies, addresses, out)
+            scan(bodies, addresses, rows, self._first_ray, out)
         return out

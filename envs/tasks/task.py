@@ -40,6 +40,7 @@ class Task:
     randomize: Tables = field(default_factory=dict, hash=False)  # and of these two keywords
     latency: int | tuple[int, int] = 0
     steep_is_wall: bool = False  # running into steep ground, such as a platform, is a wall hit
+    rivals: int = 0  # the default of that keyword. A task that has any is a race
 
     def __post_init__(self) -> None:
         for name, kind in (("observations", Observation), ("rewards", Reward), ("endings", Ending)):
@@ -56,6 +57,8 @@ class Task:
             )
         if self.goal != "maze" and not blocks_of(self.observations).isdisjoint(NEED_A_MAZE):
             raise InputError('observations: those of a maze need the goal "maze"')
+        if self.rivals and self.goal != "lap":
+            raise InputError('rivals: a race needs the goal "lap"')
         self.configured(None)
 
     @cached_property

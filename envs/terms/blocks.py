@@ -33,6 +33,8 @@ class Block(IntEnum):
     RELIEF = auto()
     OBSTACLES = auto()
     CONDITIONS = auto()
+    RIVALS = auto()
+    STANDING = auto()
     LIDAR = auto()  # it has a kernel of its own
 
 

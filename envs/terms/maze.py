@@ -1,6 +1,6 @@
 """What a body observes in a maze: where the finish lies, the way that it is on, and its branches.
 
-Nothing here tells whether a leap can be made, or which way is the shortest.
+While there is a choice, nothing here tells whether a leap can be made or which way is the shortest.
 """
 
 import math
@@ -25,6 +25,7 @@ from railgrind.rails.path import Path, distance_to_exit, frame_at
 from railgrind.sim.body import Body, State, feet_of
 from railgrind.sim.geometry import Geometry
 from railgrind.sim.maze import FINISH, Link, Way, to_edge, to_take_off
+from railgrind.sim.progress import distance_left
 
 JOURNEY_UNIT = 100.0  # m
 RAIL_POINTS = (0.0, 4.0, 8.0, 12.0, 16.0)  # m ahead along the rail
@@ -58,6 +59,7 @@ WAY = block(
     ("edge_left", 0, 1.5, "edge_right"),
     ("edge_right", 0, 1.5, "edge_left"),
     ("rail_past_exit", 0, 1, 1),
+    ("setback", 0, 2, 1),
     *(
         (f"rail_{side}_{ahead:g}m", -3, 3, mirror)
         for ahead in RAIL_POINTS
@@ -84,10 +86,22 @@ def write_way(out: Observations, at: int, body: Body, geometry: Geometry) -> Non
     if to_exit < math.inf:
         to_end = path.length - s if direction > 0 else s
         out[at + 6] = (math.inf if path.closed else to_end - to_exit) / DISTANCE_UNIT
+    if way.links <= 1:
+        out[at + 7] = _setback(body, way, s, geometry) / JOURNEY_UNIT
     for k, ahead in enumerate(RAIL_POINTS):
         point = frame_at(rails.samples, path, s + direction * ahead, direction).point
         _, left, up = seen_from(body, advance(point, UP, -way.sag))
-        out[at + 7 + 2 * k], out[at + 8 + 2 * k] = left / OFFSET_UNIT, up / OFFSET_UNIT
+        out[at + 8 + 2 * k], out[at + 9 + 2 * k] = left / OFFSET_UNIT, up / OFFSET_UNIT
+
+
+@law
+def _setback(body: Body, way: Way, s: float, geometry: Geometry) -> float:
+    """Metres to ride, on a way with no choice, before progress earns again."""
+    if way.links == 0:
+        return math.inf
+    link: Link = geometry.links[way.first_link]
+    to_go = link.to_go + to_take_off(way, link, s, feet_of(body))
+    return to_go - distance_left(body, geometry.facts[0])
 
 
 @law
@@ -108,6 +122,8 @@ def _arc_length(body: Body, geometry: Geometry) -> float:
 _BRANCH = (
     ("along", -1, 1.5, 1),
     ("gap", 0, 2.5, 1),
+    ("aside", -2, 2, -1),
+    ("rise", -3, 3, 1),
     ("forward", -1, 2.5, 1),
     ("left", -2, 2, -1),
     ("up", -3, 3, 1),
@@ -155,8 +171,8 @@ def write_branches(out: Observations, at: int, body: Body, geometry: Geometry) -
         out[place] = _along(body, way, link, s) / DISTANCE_UNIT
         _write_leap(out, place + 1, body, link)
         if link.target != FINISH:
-            _write_target(out, place + 8, link, geometry)
-            _write_whole(out, place + 12, link, geometry)
+            _write_target(out, place + 10, link, geometry)
+            _write_whole(out, place + 14, link, geometry)
         if link.target != FINISH and k == 0:
             to: Way = geometry.ways[link.target]
             out[at + 1], out[at + 2], out[at + 3] = to.is_platform, to.is_ring, to.is_zipline
@@ -182,13 +198,19 @@ def _gap(link: Link) -> float:
 
 
 @law
+def _rise(link: Link) -> float:
+    return subtract(load(link.entry), load(link.take_off))[2]
+
+
+@law
 def _write_leap(out: Observations, at: int, body: Body, link: Link) -> None:
     entry = seen_from(body, load(link.entry))
-    out[at], out[at + 1] = _gap(link) / DISTANCE_UNIT, entry[0] / DISTANCE_UNIT
-    out[at + 2], out[at + 3] = entry[1] / OFFSET_UNIT, entry[2] / OFFSET_UNIT
-    out[at + 4] = heading(entry) / math.pi
-    out[at + 5] = wrap(link.heading - body.yaw, TURN) / math.pi
-    out[at + 6] = link.room / DISTANCE_UNIT
+    out[at], out[at + 1] = _gap(link) / DISTANCE_UNIT, link.aside / OFFSET_UNIT
+    out[at + 2], out[at + 3] = _rise(link) / OFFSET_UNIT, entry[0] / DISTANCE_UNIT
+    out[at + 4], out[at + 5] = entry[1] / OFFSET_UNIT, entry[2] / OFFSET_UNIT
+    out[at + 6] = heading(entry) / math.pi
+    out[at + 7] = wrap(link.heading - body.yaw, TURN) / math.pi
+    out[at + 8] = link.room / DISTANCE_UNIT
 
 
 @law
@@ -213,7 +235,7 @@ def _write_target(out: Observations, at: int, link: Link, geometry: Geometry) ->
             before = frame_at(geometry.rails.samples, path, onward.take_off_s - _RUN_UP, 1.0).point
             out[at] = (onward.take_off[2] + target.sag - before[2]) / OFFSET_UNIT
         out[at + 1], out[at + 2] = onward.slope, _gap(onward) / DISTANCE_UNIT
-        out[at + 3] = (onward.entry[2] - onward.take_off[2]) / OFFSET_UNIT
+        out[at + 3] = _rise(onward) / OFFSET_UNIT
 
 
 @law

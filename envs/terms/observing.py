@@ -19,12 +19,13 @@ from railgrind.envs.terms.body import (
 from railgrind.envs.terms.conditions import write_conditions
 from railgrind.envs.terms.maze import write_branches, write_compass, write_way
 from railgrind.envs.terms.rails import write_gap, write_next_rail, write_route
+from railgrind.envs.terms.rivals import write_rivals, write_standing
 from railgrind.envs.terms.scoring import Scorecard
 from railgrind.envs.terms.term import Compiled, Observation
 from railgrind.envs.terms.terrain import write_obstacles, write_relief
 from railgrind.envs.terms.track import write_track
 from railgrind.sim.addresses import Addresses, geometry_at
-from railgrind.sim.body import Body
+from railgrind.sim.body import Body, Indices, field_of
 from railgrind.sim.geometry import Geometry
 
 _STRIDE = 64  # elements of scratch for each block; none is longer
@@ -53,10 +54,16 @@ class Observer:
             self._elements[row] = (source, term.low, term.high)
 
     def write(
-        self, bodies: Table, addresses: Addresses, cards: Table, users: Floats, out: Observations
+        self,
+        bodies: Table,
+        addresses: Addresses,
+        cards: Table,
+        users: Floats,
+        rows: Indices,
+        out: Observations,
     ) -> None:
         """Fill the first columns of `out`. `users` has a row for each of the users' terms."""
-        _observe(bodies, addresses, cards, self._blocks, self._elements, users, out)
+        _observe(bodies, addresses, cards, self._blocks, self._elements, users, rows, out)
 
 
 @kernel
@@ -67,16 +74,21 @@ def _observe(
     blocks: int,
     elements: Table,
     users: Floats,
+    rows: Indices,
     out: Observations,
 ) -> None:
     scratch = np.empty(_SCRATCH, np.float32)
-    for i in range(len(bodies)):
+    for row, i in enumerate(rows):
         _write_blocks(scratch, blocks, bodies[i], cards[i], geometry_at(addresses, i))
+        if blocks >> Block.RIVALS.value & 1:
+            write_rivals(scratch, Block.RIVALS.value * _STRIDE, bodies[i], field_of(bodies, i))
+        if blocks >> Block.STANDING.value & 1:
+            write_standing(scratch, Block.STANDING.value * _STRIDE, bodies[i], field_of(bodies, i))
         for k in range(len(elements)):
             element: _Element = elements[k]
             source = element.source
             value = scratch[source] if source >= 0 else users[-1 - source, i]
-            out[i, k] = min(max(value, element.low), element.high)
+            out[row, k] = min(max(value, element.low), element.high)
 
 
 @law

@@ -15,7 +15,8 @@ from railgrind.config import RewardWeights
 from railgrind.envs.terms.pace import delay_at
 from railgrind.envs.terms.term import Compiled, CountsAs, Ending, Reward, users_terms
 from railgrind.sim.addresses import Addresses, geometry_at
-from railgrind.sim.body import Body, Trigger
+from railgrind.sim.body import Body, Trigger, field_of
+from railgrind.sim.standings import rank
 
 Integers = NDArray[np.int64]
 
@@ -47,13 +48,17 @@ REWARDS = tuple(
     Reward(name, Compiled("Reward", number), field.default, mirror=1)
     for number, (name, field) in enumerate(RewardWeights.model_fields.items())
 )
+RACE_REWARDS = (
+    Reward("place", Compiled("Reward", len(REWARDS)), 1.0, mirror=1),  # per place gained, net
+    Reward("contact", Compiled("Reward", len(REWARDS) + 1), -0.1, mirror=1),  # per contact begun
+)
 _KICKED = _ending(Outcome.KICKED, "failure")
 _FIRST_OF_USERS = len(Outcome)
 _FAILURE, _SUCCESS, _TIMEOUT = range(len(get_args(CountsAs)))
 
 
 class Scorecard(Record):
-    """What is kept of an episode besides its bodies."""
+    """What is kept of a body's episode besides the body."""
 
     level: int
     latency: int  # steps
@@ -66,6 +71,7 @@ class Scorecard(Record):
     violations: int
     penalty: float
     wall_hits: int  # up to the last step
+    opponent: int  # a draw that picks who drives it, if the agent does not
 
 
 class Result(Record):
@@ -131,28 +137,34 @@ def score_step(
             card.outcome = Outcome.KICKED
         elif card.outcome == Outcome.RUNNING:
             card.outcome = _outcome(body, users[:endings, i], late)
+        body.tally.stopped = card.outcome != Outcome.RUNNING
+        body.tally.succeeded = kinds[card.outcome] == _SUCCESS
+        result.truncated = late
+    for i in range(len(cards)):  # a place depends on how the rivals have ended
+        body, card, result = bodies[i], cards[i], results[i]
+        if body.racing.racers > 1:
+            rank(body, field_of(bodies, i))
         kind, tally = kinds[card.outcome], body.tally
         earned = _reward(body, card, kind, ledger[i], sources, users[endings:, i])
         result.reward = earned - penalty * result.violations
         result.terminated = kind in (_FAILURE, _SUCCESS)
-        result.truncated = late or kind == _TIMEOUT
+        result.truncated |= kind == _TIMEOUT
         result.is_success, result.level = kind == _SUCCESS, card.level
         result.time = tally.ticks / body.config.physics.tick_rate
         result.cost = tally.wall_hits - card.wall_hits
         result.wall_hits = card.wall_hits = tally.wall_hits
-        tally.stopped = card.outcome != Outcome.RUNNING
         over += tally.stopped
     return over
 
 
 @kernel
 def reweigh(
-    bodies: Table, cards: Table, ledger: Floats, sources: Integers, kinds: Integers, i: int
+    bodies: Table, cards: Table, ledger: Floats, sources: Integers, kinds: Integers
 ) -> None:
-    """Bring an episode's totals up to its new weights, so that no step earns the difference."""
-    _reward(
-        bodies[i], cards[i], kinds[cards[i].outcome], ledger[i], sources, np.zeros(len(sources))
-    )
+    """Bring the totals up to new weights, so that no step earns the difference."""
+    amounts = np.zeros(len(sources))
+    for i in range(len(bodies)):
+        _reward(bodies[i], cards[i], kinds[cards[i].outcome], ledger[i], sources, amounts)
 
 
 @law
@@ -184,7 +196,7 @@ def _reward(
 ) -> float:
     """A built-in term is a total for the episode, so a step earns the change in their sum."""
     tally, dt = body.tally, body.config.physics.dt
-    totals = (  # in the order of `REWARDS`, each as a count and its unit
+    totals = (  # in the order of `REWARDS` and `RACE_REWARDS`, each as a count and its unit
         (tally.progress, 1.0),
         (card.delay, 1.0),
         (float(tally.ticks), dt),
@@ -193,6 +205,8 @@ def _reward(
         (float(tally.jumps), 1.0),
         (1.0 * (kind == _SUCCESS), 1.0),
         (1.0 * (kind == _FAILURE), 1.0),
+        (float(body.racing.first_place - body.racing.place), 1.0),
+        (float(tally.contacts), 1.0),
     )
     built_in, from_users, next_user = 0.0, 0.0, 0
     for k in range(len(sources)):

@@ -59,8 +59,8 @@ class UsersTerms:
             self._now = now
         return self._values
 
-    def clear(self, index: int) -> None:
-        self._actions[index], self._now = 0, None
+    def clear(self, rows: slice) -> None:
+        self._actions[rows], self._now = 0, None
 
     def arrays(self) -> tuple[NDArray[Any], ...]:
         """What a snapshot must keep."""

@@ -1,7 +1,7 @@
 """One Bullet world.
 
 Up to 64 bodies share a world. Their courses lie over each other at the origin, which keeps every
-rollout identical to a solo one, and collision filters keep them apart.
+rollout identical to a solo one, and collision filters keep the scenes apart.
 
 Walls and ground reach Bullet as small flat plates, at the points where the body presses on them. A
 whole mesh would kick the body at its inner edges, take long to build and never be freed.
@@ -25,7 +25,7 @@ from railgrind.sim.bullet import stepping
 from railgrind.sim.bullet.shapes import add_course, add_static, triangle_shape
 from railgrind.urdf import CHARACTER, MODELLED_RADIUS
 
-WORLD_CAPACITY = 64
+_MOST_BODIES, _MOST_RACES = 64, 16
 
 # Collision groups. The lowest bits are Bullet's defaults, so users' own bodies have them.
 _USERS, _FLOOR = 0x3F, 0x80
@@ -33,9 +33,16 @@ _PLATE = [(0.0, -2.0, -1.0), (0.0, 2.0, -1.0), (0.0, 0.0, 2.0)]  # faces +x
 _LEVEL = (0.0, 0.0, 0.0, 1.0)
 
 
+def world_capacity(racers: int) -> int:
+    """The most bodies in one world, in whole scenes of so many."""
+    return _MOST_BODIES if racers == 1 else racers * min(_MOST_BODIES // racers, _MOST_RACES)
+
+
 class World:
-    def __init__(self, size: int, physics: Physics) -> None:
-        self._physics = physics
+    def __init__(self, size: int, physics: Physics, racers: int = 1) -> None:
+        """The slots come in scenes of `racers`."""
+        self._physics, self._racers = physics, racers
+        self._row_length = math.isqrt(_MOST_BODIES) if racers == 1 else racers
         self.client_id: int = pybullet.connect(pybullet.DIRECT)
         if self.client_id < 0:
             raise RuntimeError("PyBullet has no free client; close some envs")
@@ -104,17 +111,20 @@ class World:
 
     def set_solid(self, slot: int, solid: bool, ground: bool) -> None:
         """A body that is not solid passes through everything."""
-        mask = _scenery_group(slot) | _USERS | (_FLOOR if ground else 0) if solid else 1 << 30
-        if mask != self._masks[slot]:
+        rivals = self._body_group(slot) if self._racers > 1 else 0
+        meets = self._plate_group(slot) | rivals | _USERS | (_FLOOR if ground else 0)
+        if (mask := meets if solid else 1 << 30) != self._masks[slot]:
             self._masks[slot] = mask
-            self._filter(self.bodies[slot], _body_group(slot), mask)
+            self._filter_scene(slot)
 
     def set_plates(self, slot: int, contacts: Sequence[tuple[Vector, Vector]]) -> None:
         """Put a plate at each (point, normal), and the slot's other plates out of the way."""
         plates = self._plates[slot]
         while len(plates) < len(contacts):
             plates.append(add_static(self.client_id, self._plate_shape))
-            self._filter(plates[-1], _scenery_group(slot), _body_group(slot))
+            self._filter(plates[-1], self._plate_group(slot), self._body_group(slot))
+            if self._racers > 1:
+                self._filter_scene(slot)
         for index, plate in enumerate(plates):
             point, attitude = _parking_place(slot, index + 1), _LEVEL
             if index < len(contacts):
@@ -152,14 +162,20 @@ class World:
     def _filter(self, body: int, group: int, mask: int) -> None:
         pybullet.setCollisionFilterGroupMask(body, -1, group, mask, self.client_id)
 
+    def _filter_scene(self, slot: int) -> None:
+        """All of its bodies, so that Bullet resolves their contacts in the order of the seats."""
+        first = slot - slot % self._racers
+        for each in range(first, first + self._racers):
+            self._filter(self.bodies[each], self._body_group(each), self._masks[each])
 
-# A pair collides only if each group meets the other's mask, so 8 + 8 bits tell 64 slots apart.
-def _scenery_group(slot: int) -> int:
-    return 1 << (8 + slot % 8)
+    # A pair collides only if each group meets the other's mask. The slots are set out in rows, and
+    # a bit for the column with one for the row tells them apart. A race is one row.
 
+    def _plate_group(self, slot: int) -> int:
+        return 1 << (8 + slot % self._row_length)
 
-def _body_group(slot: int) -> int:
-    return 1 << (16 + slot // 8)
+    def _body_group(self, slot: int) -> int:
+        return 1 << (8 + self._row_length + slot // self._row_length)
 
 
 def _bodies_in(client_id: int) -> list[int]:

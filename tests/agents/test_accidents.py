@@ -10,6 +10,7 @@ import sys
 import zipfile
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -52,7 +53,9 @@ def file_size_limit():
     """Gives a function after which no file can grow beyond a size, as on a full disk."""
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     try:
-        yield lambda size: resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+        # Python would keep a module's bytecode even if it was cut short.
+        with mock.patch("sys.dont_write_bytecode", True):
+            yield lambda size: resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 

@@ -88,4 +88,10 @@ def test_eval_sums_up_several_runs(capsys):
     assert together["interval"] == pytest.approx(alone)
     assert "cannot be changed" in command(capsys, *runs, "--rules", "none")
     assert "seeds from 0 to 199" in command(capsys, *runs, "--seed", "1")
-    assert "no reference times" in command(capsys, CORNERING, RAIL_GRIND)
+    both = command(capsys, CORNERING, RAIL_GRIND, *few)
+    assert both["interquartile_mean"] == pytest.approx(np.mean([r["score"] for r in both["runs"]]))
+    assert both["interval"] is None
+
+
+def test_eval_refuses_a_task_without_reference_times(capsys):
+    assert "Race-v0 has no reference times" in command(capsys, CORNERING, "Race")

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from railgrind.agents.evaluation.scores import Episode, mean, proportion, score, share
+from railgrind.agents.evaluation.episodes import Episode, Race
+from railgrind.agents.evaluation.scores import mean, proportion, score, share
 from railgrind.agents.training.history import is_better
 
 
@@ -17,6 +18,14 @@ def test_means_have_students_interval():
     assert mean(values).interval == pytest.approx(
         stats.ttest_1samp(values, 0).confidence_interval()
     )
+
+
+def test_two_unlike_episodes_give_no_time_below_zero_but_a_return_may_be():
+    quick = Episode(0, 7, "finished", True, 20.0, 0, 9.0, 6.0, 0, None, None)
+    slow = quick._replace(time=60.0, total_reward=1.0)
+    intervals = score([quick, slow]).as_json()["intervals"]
+    assert intervals["mean_time"][0] == 0
+    assert intervals["mean_return"][0] < 0
 
 
 def test_a_shares_interval_covers_the_truth_nineteen_times_in_twenty():
@@ -50,11 +59,18 @@ def test_each_figure_counts_the_right_episodes():
             "optimum_ratio": 1.1,
             "least_clean_ratio": 1.2,
             "violations": 3,
-            "score": None,
+            **dict.fromkeys(("score", "win_rate", "mean_place", "mean_contacts")),
         }
     )
     nothing = score([fallen], {0: 25.0}).as_json()
     assert nothing["mean_time"] is nothing["optimum_ratio"] is nothing["least_clean_ratio"] is None
+
+
+def test_only_a_racer_that_finishes_wins():
+    first = Episode(0, 7, "finished", True, 30.0, 0, 9.0, 6.0, 0, None, None, Race(2, 1, 5))
+    stuck = first._replace(outcome="time_limit", success=False)
+    figures = score([first, stuck, first._replace(race=Race(0, 4, 2))])
+    assert (figures.win_rate, figures.mean_place, figures.mean_contacts) == (1 / 3, 2, 4)
 
 
 def test_the_best_is_judged_by_success_then_clean_laps_then_time():

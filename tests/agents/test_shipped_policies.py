@@ -6,7 +6,7 @@ from statistics import fmean
 
 import gymnasium as gym
 import pytest
-from rig import CORNERING, GRIND_RACE, HILL_RACE, RAIL_GRIND, RAIL_MAZE, TASKS
+from rig import CORNERING, GRIND_RACE, HILL_RACE, RACE, RAIL_GRIND, RAIL_MAZE, TASKS
 
 import railgrind
 from railgrind.cli.main import main
@@ -47,15 +47,17 @@ def test_cornering(capsys):
 
 
 def test_rail_grind(capsys):
-    assert evaluated(RAIL_GRIND, capsys)["success_rate"] >= 0.97
+    figures = evaluated(RAIL_GRIND, capsys)
+    assert figures["success_rate"] >= 0.97
+    assert 0.9 < figures["score"] < 0.95  # the best known times skip loops
 
 
 def test_rail_maze():
-    """The scripted driver, which is slow to run, takes 73.5 s."""
+    """The scripted driver, which is slow to run, takes 95.38 s."""
     score = railgrind.evaluate(railgrind.load_policy(RAIL_MAZE), RAIL_MAZE)
     assert (score.episodes, score.violations) == (200, 0)
     assert score.success_rate >= 0.9
-    assert score.mean_time <= 67
+    assert score.mean_time <= 0.9 * 95.38
 
 
 def test_grind_race(capsys):
@@ -70,6 +72,14 @@ def test_hill_race():
     score = railgrind.evaluate(railgrind.load_policy(HILL_RACE), HILL_RACE)
     assert score.success_rate >= 0.97
     assert score.clean_rate >= 0.8
+    assert 0.9 < score.score / score.clean_rate < 1
+
+
+def test_the_racer_beats_three_solo_policies():
+    score = railgrind.evaluate(railgrind.load_policy(RACE), RACE, opponent=GRIND_RACE)
+    assert score.win_rate >= 0.4
+    assert score.success_rate >= 0.97
+    assert score.violations == 0
 
 
 @pytest.mark.parametrize("name", ["Budapest", "Monza", "Norisring", "Shanghai", "Suzuka"])

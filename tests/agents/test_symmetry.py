@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from rig import HILL_RACE, TASKS
+from rig import HILL_RACE, RACE, TASKS
 
 import railgrind
 from railgrind import scripted_policy
@@ -36,7 +36,7 @@ def mirrored(observations, env):
     return observations[..., order] * signs
 
 
-@pytest.mark.parametrize("env_id", [each for each in TASKS if each != HILL_RACE])
+@pytest.mark.parametrize("env_id", [each for each in TASKS if each not in (HILL_RACE, RACE)])
 def test_a_reflected_course_gives_the_mirrored_observations(env_id):
     env, twin, driver = (
         gym.make(env_id).unwrapped,
@@ -46,6 +46,21 @@ def test_a_reflected_course_gives_the_mirrored_observations(env_id):
     seen, _ = env.reset(seed=3)
     twin.reset(options={"course": reflected(env.course)})
     for _ in range(300):
+        action = driver(seen)
+        seen = env.step(action)[0]
+        assert twin.step(action * (-1, 1, 1))[0] == pytest.approx(mirrored(seen, env), abs=1e-3)
+
+
+def test_a_reflected_race_gives_the_mirrored_observations():
+    driver = scripted_policy(RACE)
+    env, twin = (gym.make(RACE, opponent=driver).unwrapped for _ in range(2))
+    seen, _ = env.reset(seed=3)
+    first, *rivals = (
+        {"position": tuple(np.multiply(each.position, (1, -1, 1))), "yaw": -each.yaw}
+        for each in (env.telemetry(), *env.rivals())
+    )
+    twin.reset(options={"course": reflected(env.course), "rivals": rivals, **first})
+    for _ in range(150):
         action = driver(seen)
         seen = env.step(action)[0]
         assert twin.step(action * (-1, 1, 1))[0] == pytest.approx(mirrored(seen, env), abs=1e-3)

@@ -112,7 +112,7 @@ def test_the_same_seed_gives_the_same_policy(tmp_path):
         train(brief(seed=seed), tmp_path / name)
     first, again, other = (tmp_path / name / "policy.onnx" for name in ("first", "again", "other"))
     assert first.read_bytes() == again.read_bytes()
-    observation = np.zeros(load_policy(first)._shape)
+    observation = np.zeros(load_policy(first).shape)
     assert not np.array_equal(load_policy(first)(observation), load_policy(other)(observation))
 
 

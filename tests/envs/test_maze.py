@@ -10,7 +10,7 @@ from rig import FULL_THROTTLE, RAIL_GRIND, RAIL_MAZE, episode, variant
 import railgrind
 from railgrind.agents.runs.run_config import resolve
 from railgrind.courses.generators import branches
-from railgrind.courses.generators.mazes import random_maze
+from railgrind.courses.generators.mazes import long_jump, random_maze
 from railgrind.courses.generators.pen import Place
 from railgrind.sim.geometry import build_geometry
 
@@ -44,7 +44,7 @@ def obstacle_alone(obstacle, seed):
     pen = obstacle(draft, branches.RailPen(Place(0.0, 0.0, 0.0, 0.0), 24.0), 1)
     pen.run(20.0)
     draft.lay(pen)
-    return maze(draft.rails, pen.points[-1])
+    return maze(draft.rails, pen.points[-1], platforms=draft.platforms)
 
 
 def finishes(obstacle, driver_for, **keywords):
@@ -67,6 +67,8 @@ def scripted(_):
         (branches.zipline, False),
         (branches.short_rail, False),
         (branches.short_rail, True),
+        (branches.sharp_turn, False),
+        (branches.sharp_turn, True),
         (branches.ski_jump, True),
     ],
 )
@@ -79,6 +81,26 @@ def test_a_boost_gap_needs_the_boost():
     assert finishes(branches.boost_gap, scripted) == 4
     no_boost = {"grind": {"downhill_acceleration": 0}}
     assert finishes(branches.boost_gap, scripted, config=no_boost) == 0
+
+
+def test_the_long_jump_needs_a_run_up_from_the_far_side_of_its_platform():
+    def turning_on_the_spot(env):
+        def drive(observation):
+            seen = named(env, observation)
+            if not seen["on_platform"]:
+                return scripted(env)(observation)
+            bearing = math.pi * seen["branch_0_bearing"]
+            at_edge = abs(bearing) < 0.2 and seen["edge_ahead"] < 0.06
+            return 8 * bearing, 1.0 if abs(bearing) < 0.2 else -1.0, 1.0 if at_edge else -1.0
+
+        return drive
+
+    def obstacle(draft, pen, _):
+        return long_jump(draft, pen)
+
+    assert finishes(obstacle, scripted) == 4
+    assert finishes(obstacle, turning_on_the_spot) == 0
+    assert finishes(obstacle, turning_on_the_spot, config={"gait": {"acceleration": 30}}) > 0
 
 
 def test_no_jump_clears_a_dead_end():
@@ -137,6 +159,20 @@ def test_progress_is_the_fall_in_the_shortest_distance_whichever_way_is_taken():
     )
     assert info["is_success"]
     assert sum(rewards) == pytest.approx(shortest - FORK.finish.radius, abs=0.3)
+
+
+def test_landing_on_a_longer_branch_costs_nothing_but_earns_nothing_until_it_has_caught_up():
+    env = gym.make(RAIL_MAZE, course=FORK, config=PROGRESS_ONLY)
+    drive, observation, steps, ended = sprinter(env), env.reset()[0], [], False
+    while not ended:
+        observation, reward, ended, *_ = env.step(drive(observation))
+        steps.append((env.unwrapped.telemetry().rail, named(env, observation)["setback"], reward))
+    assert min(reward for *_, reward in steps) >= 0
+    behind = [(100 * setback, reward) for rail, setback, reward in steps if rail == 2]
+    longer_by = FORK.rails[2].length - FORK.rails[1].length
+    assert longer_by / 2 < behind[0][0] < longer_by  # it lands some way along the rail
+    assert not any(reward for setback, reward in behind[1:] if setback > 0.01)
+    assert behind[-1][1] > 0.5
 
 
 def test_a_dead_end_earns_nothing():

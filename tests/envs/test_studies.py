@@ -40,7 +40,7 @@ def test_a_level_replays_its_course_within_its_split(env_id):
         for keys in ({}, {"levels": 2}, {"split": "test"})
     )
     seen, info = env.reset(seed=3)
-    again, told = other.reset(options={"level": info["level"]})
+    again, told = other.reset(seed=3, options={"level": info["level"]})
     unseen.reset(options={"level": info["level"]})
     assert np.array_equal(seen, again)
     assert told["level"] == other.step(FULL_THROTTLE)[4]["level"] == info["level"]

@@ -74,6 +74,10 @@ def test_plain_sb3_through_to_a_video(python, tmp_path):
     assert imageio_ffmpeg.count_frames_and_secs(tmp_path / "lap.mp4")[0] == 6
 
 
+def test_supersuit_and_sb3_train_on_the_pettingzoo_env(python):
+    assert "% finished" in python(EXAMPLES / "pettingzoo_sb3.py", 2048, 2)
+
+
 def test_a_loop_of_ones_own(python):
     assert "% finished" in python(EXAMPLES / "own_loop.py", 4096)
 

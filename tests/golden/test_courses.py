@@ -6,23 +6,35 @@ If a change fails these, it needs a new id. The tolerance allows for other CPUs'
 import gymnasium as gym
 import numpy as np
 import pytest
-from rig import CORNERING, ENV_IDS, GRIND_RACE, HILL_RACE, RAIL_GRIND, RAIL_MAZE, SANDBOX, TASKS
+from rig import (
+    CORNERING,
+    ENV_IDS,
+    GRIND_RACE,
+    HILL_RACE,
+    RACE,
+    RAIL_GRIND,
+    RAIL_MAZE,
+    SANDBOX,
+    TASKS,
+)
 
 # A checksum of the courses of seeds 0 to 4, in the train split and in the test split.
 COURSES = {
     CORNERING: (-12.6642, -205.1272),
     RAIL_GRIND: (-357.5112, 32.5511),
     GRIND_RACE: (103.1657, -86.417),
-    HILL_RACE: (-396.8703, -99.0397),
-    RAIL_MAZE: (-1218.5421, 245.2563),
+    HILL_RACE: (-396.868, -99.0372),
+    RACE: (103.1657, -86.417),
+    RAIL_MAZE: (-1732.4715, -2655.082),
 }
 # Where a fixed script of actions ends (x, y, z), its return, and a checksum of its observations.
 ROLLOUTS = {
     CORNERING: (0.2446, 54.0755, 0.5183, -13.4767, 1.5662),
     RAIL_GRIND: (70.2455, 9.8462, -7.0471, -5.3173, -2.7381),
     GRIND_RACE: (-38.5063, 14.1826, 0.5, -10.0085, 42.222),
-    HILL_RACE: (38.5022, -33.3227, -0.1864, 0.4166, 1.8847),
-    RAIL_MAZE: (62.1983, -20.1665, -28.645, -8.8824, -3.4181),
+    HILL_RACE: (38.5017, -33.3257, -0.1883, 0.417, 1.8488),
+    RAIL_MAZE: (65.2264, -21.0704, -33.7373, -9.0963, 6.1681),
+    RACE: (-38.0706, 14.4311, 0.3518, -11.0854, 0.5126),
     SANDBOX: (32.265, 34.7904, 0.5183, 0.0, -5.1423),
 }
 

@@ -71,6 +71,7 @@ SCENARIOS = {
     "rail-maze": Scenario("RailMaze", "shipped", "finished", server=_STRICT),
     "rail-maze-hardest": Scenario("RailMaze", "noisy", "fell", keywords={"difficulty": 1}),
     "hill-race": Scenario("HillRace", "shipped", "finished", seed=2, server=_STRICT),
+    "race": Scenario("Race", "noisy", None, 120, 6, server=_STRICT),
     "lidar": Scenario("HillRace", "wandering", None, 60, keywords={"observation": "lidar"}),
     "sandbox": Scenario("Sandbox", "wandering", None, 100),
     "cornering-noisy": Scenario("Cornering", "noisy", None, 200, 2, {"split": "test"}, _TURN),

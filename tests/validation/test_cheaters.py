@@ -109,6 +109,19 @@ def test_the_referee_sees_each_cheat_on_hills_and_none_under_strict(cheat):
     assert roam(cheat, "strict", "hills", seed=8).breaches == {}
 
 
+@pytest.mark.parametrize(
+    ("client", "ground", "seed", "ticks"),
+    [
+        pytest.param("speed", "hills", 1, 400, id="a wall's edge behind a slope is no ledge"),
+        pytest.param("speed", "ramps", 82, 200, id="an edge pushes a fall aside"),
+        pytest.param("acceleration", "slots", 228, 50, id="a sunken body is set back on a deck"),
+        pytest.param("speed", "ziplines", 235, 90, id="a rail is left beside a zipline"),
+    ],
+)
+def test_the_referee_and_the_simulation_agree_on_a_rare_contact(client, ground, seed, ticks):
+    assert roam(client, "strict", ground, seed, ticks).breaches == {}
+
+
 def test_a_zipline_is_no_faster_for_a_cheat():
     line = {"points": [(0, 0, 30), (60, 5, 20), (120, 0, 15)], "hang": True}
     keywords = {"course": railgrind.Course(rails=[line]), "cheat": "rail_speed", "action_repeat": 1}

@@ -10,7 +10,7 @@ import imageio_ffmpeg
 import numpy as np
 import pybullet
 import pytest
-from rig import ENV_IDS
+from rig import ENV_IDS, stadium
 
 import railgrind
 from railgrind import scripted_policy
@@ -56,6 +56,21 @@ def test_a_frame_has_the_dinosaur_in_the_middle(env_id):
         assert (frame.dtype, frame.shape) == (np.uint8, (272, 480, 3))
         assert skin(frame)[:, 180:300].sum() > 800
         assert np.array_equal(env.render(), frame)
+
+
+def test_a_rival_shows_in_its_own_colour_until_it_has_ended():
+    def blue_pixels(frame):
+        red, green, blue = channels(frame)[:, :, 150:330]
+        return ((blue > 150) & (blue > 1.7 * green) & (blue > 3 * red)).sum()
+
+    course = {"circuit": stadium(), "finish": {"position": (26, 1, 0.5)}}
+    with closing(railgrind.parallel_env(3, course=course, render_mode="rgb_array")) as env:
+        rivals = [{"position": (10, 0, 0.5)}, {"position": (25.5, 1, 0.5)}]
+        env.reset(options={"position": (22, 0, 0.5), "yaw": 0, "rivals": rivals})
+        assert blue_pixels(env.render()) > 200
+        env.step(dict.fromkeys(env.agents, AHEAD))
+        assert env.agents == ["racer_0", "racer_1"]
+        assert blue_pixels(env.render()) == 0
 
 
 def test_a_rail_shows_and_bare_ground_has_none():

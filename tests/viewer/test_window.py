@@ -169,6 +169,24 @@ def test_real_keys_move_grind_jump_turn_and_tune(xvfb, tmp_path):  # noqa: F811
     )
 
 
+def test_the_window_shows_a_rival_in_its_colour_and_in_the_standings(xvfb):  # noqa: F811
+    def red_pixels(rows, columns):
+        red, green, blue = np.array(ImageGrab.grab(xdisplay=xvfb), int)[rows, columns].T
+        return ((red > 150) & (red > 2.5 * green) & (green > blue)).sum()
+
+    with closing(gym.make("railgrind/Race-v0", rivals=1).unwrapped) as env:
+        beside = [{"position": (1, -2, 0.5)}]
+        env.reset(seed=0, options={"position": (0, 0, 0.5), "yaw": 0, "rivals": beside})
+        open_ground = railgrind.Course()
+        shot = Reel(open_ground, [env.telemetry()], env.config, rivals=[env.rivals()]).at(0.0)
+    scenery = build_scenery(open_ground)
+    with closing(Window(Layout())) as window:
+        until(
+            lambda: red_pixels(np.s_[200:], np.s_[700:]) > 2000, lambda: window.show(scenery, shot)
+        )
+        until(lambda: red_pixels(np.s_[:160], np.s_[:350]) > 10, lambda: window.show(scenery, shot))
+
+
 def test_the_ghost_shows_only_clear_of_the_player_and_a_users_body_shows(xvfb):  # noqa: F811
     with closing(gym.make("railgrind/Sandbox-v0")) as env:
         env.reset()
