@@ -118,7 +118,7 @@ class Account:
         self.gaps += int(np.count_nonzero(verdict.gaps[steps]))
         self._stalls += int(np.count_nonzero(delays > _STALL))
         self._shakes += float(np.minimum(np.abs(delays), elapsed).sum())
-        late = float(timeline.over(steps, steps).max(initial=0.0))
+        late = min(float(timeline.under(steps, steps).max(initial=0.0)), self._bank_size)
         self._allowed = max(self._allowed, timeline.error / 2 + late)
         if np.isfinite(log.client_time[steps]).any():
             self._clock = "client"

@@ -9,7 +9,15 @@ import numpy as np
 
 from railgrind.audit.conventions import MAX_GAP
 from railgrind.audit.overtaking import FARTHEST_BACK
-from railgrind.audit.timeline import Lag, Mask, Timeline, least_since, row_dots, running_total
+from railgrind.audit.timeline import (
+    Lag,
+    Mask,
+    Timeline,
+    least_since,
+    row_dots,
+    run_ends,
+    running_total,
+)
 from railgrind.common.schema import Floats
 
 _EVEN = 0.003  # s by which a row may miss its beat; also less than any client's interval
@@ -23,6 +31,8 @@ _SAMPLES = 30  # rows that it takes for that, at the least
 _BLOCK = 8.0  # s for which one rate of sending is fitted
 _BEATS = 16  # steps over which an interval is measured, so that jitter averages out
 _SLOWEST = 0.1  # s between rows, where nothing but a burst shows the rate
+_BUNCHED = 0.25  # of the usual interval; rows that arrive closer together are a backlog
+_HURRIED = 0.9  # of it; they were sent at least that far apart
 
 
 def unevenness(arrivals: Timeline, moves: Floats) -> Floats:
@@ -75,7 +85,14 @@ def measure_lag(
     # A player's first rows have too few before them to show that they are late.
     is_early = arrivals.clock - arrivals.clock[arrivals.first] < FARTHEST_BACK
     spread = np.where(is_early, _WORSE * worst, np.minimum(2 * spread, worst))
-    return Lag(behind, prompt, spread, moved, bank)
+    return Lag(behind, prompt, spread, _queued(waits, counted, moved), moved, bank)
+
+
+def _queued(waits: Floats, counted: Floats, moved: Floats) -> Floats:
+    """A row waited at least as long as it took to send those that came in one burst behind it."""
+    sent = counted + np.minimum(np.diff(moved), 0.0)  # a beat that was moved here shows nothing
+    caught_up = running_total(_HURRIED * sent - waits)
+    return (caught_up[run_ends(waits < _BUNCHED * sent)[1]] - caught_up - _STALL).clip(0)
 
 
 def _intervals(arrivals: Timeline) -> Floats:

@@ -12,10 +12,8 @@ from railgrind.audit.conventions import (
     LARGEST_YAW,
     LATEST,
     MAX_GAP,
-    Conventions,
     Respawns,
-    spawn_points,
-    whole_turn,
+    from_options,
 )
 from railgrind.audit.limits import fastest_speed
 from railgrind.audit.tracks import HOLD, MOST_ROWS, Track, judge_tracks
@@ -65,17 +63,18 @@ class Auditor:
         tick_rate: float | None = None,
         respawns: Respawns = None,
     ) -> None:
-        self._given = given = Conventions(
+        self._given = given = from_options(
             units=units,
             up=up,
-            yaw_turn=whole_turn(degrees, yaw_turn),
+            degrees=degrees,
+            yaw_turn=yaw_turn,
             yaw_axes=yaw_axes,
             ground=ground,
-            jitter=jitter / 1000,
+            jitter=jitter,
             bank=bank,
             tick_rate=tick_rate,
-            spawns=spawn_points(respawns),
-        ).checked()
+            respawns=respawns,
+        )
         settings = as_config(config)
         self._judge = Judge(settings, None if course is None else as_course(course, scale), given)
         self._fastest = fastest_speed(settings) / given.metres

@@ -72,7 +72,7 @@ class Calibration:
             facing=self.facing,
             respawned=rows["respawn"] > 0,
             linked=timed.linked,
-            exact=timed.exact,
+            rounding=timed.rounding,
             timeline=timed.timeline,
             errors=self.errors,
             ground=None if given.ground is None else given.ground * given.metres,

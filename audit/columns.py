@@ -202,6 +202,5 @@ def _players(table: TextTable, heading: str | None) -> tuple[int | None, list[st
 
 def numbered(texts: list[str]) -> tuple[list[str], Rows]:
     """The distinct texts by first appearance, and the index of each text among them."""
-    numbers: dict[str, int] = {}
-    indices = np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.intp)
-    return list(numbers), indices
+    numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
+    return list(numbers), np.fromiter(map(numbers.__getitem__, texts), np.intp, len(texts))

@@ -50,27 +50,45 @@ class Conventions(NamedTuple):
         """In the log's unit of length."""
         return METRES_IN[self.units or "metres"]
 
-    def checked(self) -> "Conventions":
-        """The same, with each name in its usual spelling."""
-        up = None if self.up is None else self.up.lower()
-        if up not in (None, "y", "z"):
-            raise InputError(f"--up must be y or z, not {self.up!r:.40}")
-        if not 0 <= self.jitter <= MAX_GAP:
-            raise InputError(f"--jitter must be from 0 to {MAX_GAP * 1000:g} ms")
-        if not 0 <= self.bank <= _LARGEST_BANK:
-            raise InputError(f"--bank must be from 0 to {_LARGEST_BANK:g} s")
-        if self.tick_rate is not None and not 1 <= self.tick_rate <= 1e9:
-            raise InputError(
-                f"--tick-rate must be ticks a second, such as 60; not {self.tick_rate}"
-            )
-        if self.ground is not None and not abs(self.ground) < 1e9:
-            raise InputError(f"--ground must be a height, not {self.ground}")
-        if self.yaw_turn is not None and not 1e-3 <= self.yaw_turn <= 1e12:
-            raise InputError(f"--yaw-turn must be a whole turn, such as 256; not {self.yaw_turn}")
-        if self.yaw_axes:
-            zero_and_sense(self.yaw_axes, up or "z")
-        units = None if self.units is None else known_unit(self.units, "--units")
-        return self._replace(up=up, units=units)
+
+def from_options(
+    *,
+    units: str | None,
+    up: str | None,
+    degrees: bool | None,
+    yaw_turn: float | None,
+    yaw_axes: str | None,
+    ground: float | None,
+    jitter: float,
+    bank: float,
+    tick_rate: float | None,
+    respawns: Respawns,
+) -> Conventions:
+    """Checks the options that the command and the `Auditor` share. `jitter` is in milliseconds."""
+    up = None if up is None else up.lower()
+    if up not in (None, "y", "z"):
+        raise InputError(f"--up must be y or z, not {up!r:.40}")
+    if not 0 <= jitter <= MAX_GAP * 1000:
+        raise InputError(f"--jitter must be from 0 to {MAX_GAP * 1000:g} ms")
+    if not 0 <= bank <= _LARGEST_BANK:
+        raise InputError(f"--bank must be from 0 to {_LARGEST_BANK:g} s")
+    if tick_rate is not None and not 1 <= tick_rate <= 1e9:
+        raise InputError(f"--tick-rate must be ticks a second, such as 60; not {tick_rate}")
+    if ground is not None and not abs(ground) < 1e9:
+        raise InputError(f"--ground must be a height, not {ground}")
+    if yaw_axes:
+        zero_and_sense(yaw_axes, up or "z")
+    return Conventions(
+        units=None if units is None else known_unit(units, "--units"),
+        up=up,
+        yaw_turn=_whole_turn(degrees, yaw_turn),
+        yaw_axes=yaw_axes,
+        ground=ground,
+        jitter=jitter / 1000,
+        bank=bank,
+        tick_rate=tick_rate,
+        spawns=_spawn_points(respawns),
+    )
 
 
 def known_unit(spelling: str, source: str) -> str:
@@ -79,8 +97,10 @@ def known_unit(spelling: str, source: str) -> str:
     raise InputError(f"{source} must be one of {', '.join(METRES_IN)}; not {spelling!r:.40}")
 
 
-def whole_turn(degrees: bool | None, yaw_turn: float | None) -> float | None:
+def _whole_turn(degrees: bool | None, yaw_turn: float | None) -> float | None:
     """A turn in the yaw's unit, if either option gives it."""
+    if yaw_turn is not None and not 1e-3 <= yaw_turn <= 1e12:
+        raise InputError(f"--yaw-turn must be a whole turn, such as 256; not {yaw_turn}")
     if degrees is None:
         return yaw_turn
     if yaw_turn is not None:
@@ -88,7 +108,7 @@ def whole_turn(degrees: bool | None, yaw_turn: float | None) -> float | None:
     return DEGREES if degrees else TURN
 
 
-def spawn_points(respawns: Respawns) -> Floats | None:
+def _spawn_points(respawns: Respawns) -> Floats | None:
     """From `none`, or from points that are each three numbers or the text `X,Y,Z`."""
     if respawns is None:
         return None

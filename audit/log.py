@@ -68,7 +68,7 @@ class Log:
     facing: Facing | None  # how the yaw was read
     respawned: Mask  # of rows: marked as the first of a new life
     linked: Mask  # of steps: within one life of one player, however long they took
-    exact: Mask  # of steps: timed by the clock of the client's own simulation
+    rounding: Floats  # s in a span from each step, on a simulation's own clock; else infinite
     timeline: Timeline
     errors: Errors
     ground: float | None  # m

@@ -15,16 +15,18 @@ from railgrind.audit.breaches import (
     find_breaches,
     merged,
 )
-from railgrind.audit.conventions import DEFAULT_JITTER, TICK_ROUNDING
+from railgrind.audit.conventions import DEFAULT_JITTER
 from railgrind.audit.footing import Footing
 from railgrind.audit.limits import fastest_speed, rail_levels
 from railgrind.audit.log import Log
 from railgrind.audit.timeline import Mask, Rows, latest, running_total
 from railgrind.common.schema import Floats
 from railgrind.config import Config
-from railgrind.controllers.kinematics import jump_height
+from railgrind.controllers.kinematics import flight_time, jump_height
 
-_SPANS = (*SPANS, 4.0)  # s; the longest outlasts a bad network's jitter
+# The second fits into a brief burst of speed, and the last outlasts a bad network's jitter.
+_SPANS = (SPANS[0], 0.1, *SPANS[1:], 4.0)  # s
+_CREEPING_SPANS = (0.25, 0.75, 2.0, 4.0)  # s
 _STRAIGHT = 0.4  # s in which a bend hides too little to look into
 _STEEPEST_STAIRS = 2.0  # m up for each m on
 
@@ -69,7 +71,7 @@ class Pace:
         steps = self._log.linked & ~self._beyond & ~blamed_steps(found, len(self.gaps))
         unseen = running_total(self.gaps | self.leaps)
         broken = []
-        for length in _SPANS[1::2] + _SPANS[-1:]:
+        for length in _CREEPING_SPANS:
             starts, ends = self._timeline.spans(steps, length)
             starts, ends = (rows[unseen[ends] > unseen[starts]] for rows in (starts, ends))
             speeds, limits, over = self._measure(starts, ends)
@@ -109,8 +111,18 @@ class Pace:
         timeline, since = self._timeline, latest(self._sped)
         braked = running_total(timeline.durations * self._footing.grounded)[:-1]
         braked = braked - braked[since] - timeline.error - timeline.under(since, timeline.steps[0])
+        braked += self._on_foot_in_gaps(since)
         shed = min(self._config.gait.deceleration, 1e9) * braked
         return np.clip(self._fastest - shed, self._top, self._fastest)
+
+    def _on_foot_in_gaps(self, since: Rows) -> Floats:
+        """Before each step, the least seconds on the ground in gaps, had it hopped all the way."""
+        jump, gravity = self._config.jump, self._config.physics.gravity
+        flight = flight_time(jump.speed, 0.0, gravity) or 0.0
+        level = np.abs(self._log.moves[:, 2]) <= jump_height(jump, gravity)
+        unseen = running_total(self._timeline.durations * (self.gaps & level & ~self._sped))[:-1]
+        share = jump.ground_time / max(jump.ground_time + flight, 1e-9)
+        return share * np.maximum(unseen - unseen[since] - flight, 0.0)
 
     @cached_property
     def _draw(self) -> float:
@@ -123,20 +135,27 @@ class Pace:
         return max(self._search_radius - lost, 0.0)
 
     @cached_property
-    def _totals(self) -> Floats:
+    def _totals(self) -> list[Floats]:
         """Running totals of what `_measure` needs."""
         along, slopes = self._limits * self._timeline.durations, self._footing.slopes
-        raised = self._limits > self._top
-        steps = (along, along / slopes.least_stretch, raised, self._sped, self._footing.jolted)
-        return np.stack([running_total(each) for each in steps])
+        strides, most = self._log.strides, along / slopes.least_stretch
+        marks = (self._limits > self._top, self._sped, self._footing.jolted)
+        return [running_total(each) for each in (strides, along, most, *marks)]
 
     def _measure(self, starts: Rows, ends: Rows) -> Measured:
         log, timeline, config = self._log, self._timeline, self._config
-        along, most, raised, held, jolts = self._totals[:, ends] - self._totals[:, starts]
-        seconds, over = self._seconds(starts, ends), timeline.over(starts, ends)
-        error = np.where(log.exact[starts], min(timeline.error, TICK_ROUNDING), timeline.error)
+        path, along, most, raised, held, jolts = (
+            total[ends] - total[starts] for total in self._totals
+        )
+        over = timeline.over(starts, ends)
+        seconds = np.maximum(timeline.seconds(starts, ends) + over, 1e-3)
+        error = np.minimum(log.rounding[starts], timeline.error)
+        rises = log.position[ends, 2] - log.position[starts, 2]
+        rises -= jump_height(config.jump, config.physics.gravity) + config.ground.step_height
         late = over * np.where((raised > 0) & (over > 0), self._fastest, self._top)
-        moved, bends = log.least_distance(starts, ends), seconds > _STRAIGHT
+        moved = log.least_distance(starts, ends)
+        # Following a bend is slow, so it is done only where that could break a limit.
+        bends = (seconds > _STRAIGHT) & ((path > (most + late) * (1 + MARGIN)) | (rises > 0))
         moved[bends] = log.least_path(starts[bends], ends[bends])
         slack = self._limits[starts] * error + config.physics.radius * (jolts > 0)
         slack += (self._mount + self._draw * seconds) * (held > 0)
@@ -145,8 +164,6 @@ class Pace:
         speeds, limits = moved * stretch / seconds, (along + late) / seconds
 
         # A climb costs speed, except on stairs, which are taken at a run's pace.
-        rises = log.position[ends, 2] - log.position[starts, 2]
-        rises -= jump_height(config.jump, config.physics.gravity) + config.ground.step_height
         rises -= _STEEPEST_STAIRS * moved * (moved <= self._top * seconds * (1 + MARGIN) + slack)
         climbed = np.hypot(moved, rises.clip(0))
         fastest = (self._fastest + self._draw) * (seconds + error)
@@ -170,13 +187,8 @@ class Pace:
         return np.asarray(too_far & (speeds[1:-1] > 1.5 * np.maximum(speeds[:-2], speeds[2:])))
 
     def _too_far(self, seconds: Floats, limits: Floats) -> Mask:
-        log, config, timeline, rises = (
-            self._log,
-            self._config,
-            self._timeline,
-            self._log.moves[:, 2],
-        )
-        gravity = config.physics.gravity
+        log, config, timeline = self._log, self._config, self._timeline
+        gravity, rises = config.physics.gravity, log.moves[:, 2]
         drawn = np.minimum(1.5 * seconds / max(config.grind.mount_time, config.physics.dt), 1.0)
         slack = 2 * log.errors.position + self._mount * drawn * ~self._footing.free
         slack += config.physics.radius * self._footing.jolted

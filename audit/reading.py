@@ -130,7 +130,9 @@ class Reading:
         shared = joined & (durations == 0)
         if not (self.too_sparse or self.client_unit) and shared.sum() >= 0.1 * joined.sum():
             grain = float(np.median(durations[joined & ~shared]))
-            apart = shared & (lengths > impossible_speed * grain)
+            # The rows of a long fall are far apart too, but each step is much like the last.
+            changes = np.linalg.norm(np.diff(moves, axis=0, prepend=moves[:1]), axis=1)
+            apart = shared & (np.minimum(lengths, changes) > impossible_speed * grain)
             if apart.sum() > 0.1 * shared.sum():
                 raise InputError(
                     f"{columns.table.where(order[1:][apart][0])}: many rows, like this one, put "

@@ -13,6 +13,8 @@ from railgrind.common.schema import Floats
 from railgrind.config import Config
 
 _SPAWN_RADII = 4.0  # of the body, from a spawn point to the point of it that is logged
+_TAIL = 10.0  # times a player's jitter, by which a row is hardly ever late
+_SUDDEN = 1.5  # times the top speed
 
 
 def cut_at_respawns(log: Log, spawns: Floats | None, config: Config) -> Log:
@@ -44,11 +46,16 @@ def _between_lives(log: Log, respawns: Mask, config: Config) -> Mask:
     timeline, mixed = log.timeline, np.zeros_like(respawns)
     firsts, lasts = timeline.earlier(FARTHEST_BACK), timeline.later(FARTHEST_BACK)
     reach = 2 * FARTHEST_BACK * fastest_speed(config)
+    lengths = np.linalg.norm(log.moves, axis=1)
+    sudden = lengths > _SUDDEN * config.gait.top_speed * timeline.durations
     for row in np.flatnonzero(respawns) + 1:
-        first, last = firsts[row], lasts[row]
-        is_uneven = timeline.lag is not None and timeline.lag.spread[row] > 0
-        if not is_uneven and np.all(np.diff(log.time[first : last + 1]) >= 0):
-            continue
-        apart = log.position[first + 1 : last + 1, None, :2] - log.position[[first, row], :2]
-        mixed[first:last] |= np.linalg.norm(apart, axis=2).min(axis=1) <= reach
+        steps = np.arange(firsts[row], lasts[row])
+        # In the order of a client's clock, the row that arrived first may not lead its life.
+        doubtful = (steps < row) & (log.time[steps + 1] >= log.time[row])
+        if timeline.lag is not None and (spread := timeline.lag.spread[row]) > 0:
+            seconds = np.abs(timeline.clock[steps] - timeline.clock[row])
+            doubtful |= sudden[steps] | (seconds < _TAIL * spread)
+        steps = np.arange(steps[doubtful].min(initial=row), steps[doubtful].max(initial=0) + 1)
+        apart = log.position[steps + 1, None, :2] - log.position[[firsts[row], row], :2]
+        mixed[steps] |= np.linalg.norm(apart, axis=2).min(axis=1) <= reach
     return mixed & log.linked

@@ -99,7 +99,7 @@ class Running:
             most, over = allowed[ends] - allowed[starts], timeline.over(starts, ends).clip(0)
             # A wrong time both shortens the span and inflates its speed, so it counts twice.
             edges = self._fastest_turns[starts] + self._fastest_turns[ends - 1]
-            is_plain = log.exact[starts] & (rough[ends] == rough[starts])
+            is_plain = np.isfinite(log.rounding[starts]) & (rough[ends] == rough[starts])
             error = np.where(is_plain, min(timeline.error, self._dt / 2), timeline.error)
             slack = edges * (error + self._dt / 4) + self._errors.yaw
             # At a crawl, a row that was overtaken may not show it, and so be later than it seems.

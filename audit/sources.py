@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from railgrind.common.errors import InputError
+from railgrind.common.files.table_layout import is_comment
 from railgrind.common.files.tables import split_lines
 from railgrind.common.files.text import decoded
 
@@ -21,6 +22,7 @@ STANDARD_INPUT = Path("standard input")
 
 _PIECE = 4 * 2**20  # bytes
 _PATIENCE = 1.0  # s for which lines are gathered
+_HEAD = 2**16  # characters in which JSON Lines must begin
 _FIRST_LINES = 20  # that show a table's layout
 
 
@@ -68,7 +70,8 @@ def follow(stream: IO[bytes]) -> Iterator[tuple[str, bool]]:
 
 
 def is_json_lines(text: str) -> bool:
-    return re.match(r'[\s\ufeff]*(\{\s*"|\[\s*\{)', text) is not None
+    """Comments may come first. So may a Markdown fence, which is then refused by its line."""
+    return re.match(r'([\s\ufeff]|[#/%`][^\r\n]*[\r\n])*(\{\s*"|\[\s*\{)', text[:_HEAD]) is not None
 
 
 def as_table(path: Path, text: str, max_rows: int) -> str:
@@ -76,7 +79,7 @@ def as_table(path: Path, text: str, max_rows: int) -> str:
     objects = []
     for number, line in enumerate(split_lines(path, text, max_rows), 1):
         try:
-            objects.append(_flat(json.loads(line)) if line.strip() else {})
+            objects.append(_flat(json.loads(line)) if line.strip() and not is_comment(line) else {})
         except (ValueError, AttributeError, RecursionError):
             raise InputError(
                 f"{path}: line {number + 1}: not one JSON object; JSON Lines has one on each line"

@@ -24,6 +24,7 @@ class Lag(NamedTuple):
     behind: Floats  # each row's arrival, less its time by the count
     prompt: Floats  # the least of that in the second before: what an undelayed row would have
     spread: Floats  # how late even such a row may have been
+    queued: Floats  # how long it surely waited, as the backlog that came with it shows
     moved: Floats  # the count without the moves of rows that seemed overtaken, less the count
     bank: float  # the most by which a span may have been longer than it took to arrive
 
@@ -47,24 +48,23 @@ class Timeline:
     def over(self, starts: Rows, ends: Rows) -> Floats:
         """The seconds by which the network may hide that each span was longer than on the clock.
 
-        It lasted no longer than from when its first row could have arrived, until its last did. If
-        the rows came faster than they can have been sent, a backlog was clearing, and as much again
-        is allowed for rows that were lost in it.
+        It lasted no longer than from when its first row could have arrived, until its last did,
+        less what that one surely waited. If the rows came faster than they can have been sent, a
+        backlog was clearing, and as much again is allowed for rows that were lost in it.
         """
-        if self.lag is None:
+        if (lag := self.lag) is None:
             return np.zeros(len(starts))
-        behind, prompt, spread, moved, bank = self.lag
-        hidden = np.abs(behind[ends] - prompt[starts]) + spread[starts]
-        hidden += np.maximum(moved[ends] - moved[starts], 0.0)
-        return np.asarray(np.minimum(hidden, behind[ends] - behind[starts] + bank))
+        late = lag.behind[ends] - lag.prompt[starts]
+        hidden = np.maximum(late - lag.queued[ends], -late).clip(0)
+        hidden += lag.spread[starts] + np.maximum(lag.moved[ends] - lag.moved[starts], 0.0)
+        return np.asarray(np.minimum(hidden, lag.behind[ends] - lag.behind[starts] + lag.bank))
 
     def under(self, starts: Rows, ends: Rows) -> Floats:
         """The same for a span that was shorter."""
-        if self.lag is None:
+        if (lag := self.lag) is None:
             return np.zeros(len(starts))
-        behind, prompt, spread, moved, _ = self.lag
-        hidden = np.maximum(behind[starts] - prompt[ends], 0.0) + spread[ends]
-        return np.asarray(hidden + np.maximum(moved[starts] - moved[ends], 0.0))
+        hidden = np.maximum(lag.behind[starts] - lag.prompt[ends], 0.0) + lag.spread[ends]
+        return np.asarray(hidden + np.maximum(lag.moved[starts] - lag.moved[ends], 0.0))
 
     @cached_property
     def steps(self) -> tuple[Rows, Rows]:

@@ -16,12 +16,13 @@ from railgrind.config import Config
 from railgrind.controllers.constants import TURN
 
 _LATEST_ROW = 3.0  # s; a client's clock that goes back by more has started again
+_LEAST_ROUNDING = 0.0005  # s
 
 
 class Timed(NamedTuple):
     window: Window  # with a client's time only where motion is judged on it
     linked: Mask  # of steps: one player, and a server's clock that did not start again
-    exact: Mask
+    rounding: Floats  # s in a span from each step, on a simulation's own clock; else infinite
     timeline: Timeline
 
 
@@ -38,10 +39,9 @@ def put_in_order(
     error = 2 * given.jitter + 1e-6
     joined = linked & ~restarts & (waits <= MAX_GAP + 1e-6)
 
-    exact = on_client & (given.jitter <= DEFAULT_JITTER)
-    if exact.any():
-        exact &= _count_ticks(waits, on_client, 1 / (given.tick_rate or config.physics.tick_rate))
-    timed = Timed(window, linked, exact, Timeline(waits, joined, error))
+    tick = 1 / (given.tick_rate or config.physics.tick_rate)
+    rounding = _rounding(waits, on_client & (given.jitter <= DEFAULT_JITTER), tick)
+    timed = Timed(window, linked, rounding, Timeline(waits, joined, error))
     if (unclocked := linked & np.isnan(claimed)).any():
         return _by_count(timed, timed.timeline.joining(unclocked), given, facing, config)
     return timed
@@ -77,16 +77,22 @@ def _by_count(
     lag = measure_lag(arrivals, counted, moved, off, given.bank)
     timeline = Timeline(counted, joined, arrivals.error, lag)
     return Timed(
-        timed.window.at(kept), summed(~timed.linked) == 0, timed.exact[kept[:-1]], timeline
+        timed.window.at(kept), summed(~timed.linked) == 0, timed.rounding[kept[:-1]], timeline
     )
 
 
-def _count_ticks(waits: Floats, on_client: Mask, tick: float) -> Mask:
-    """The steps of each client whose times are whole ticks apart, as a simulation's own are."""
-    whole = on_client & (np.abs(waits - np.round(waits / tick) * tick) <= 0.75 * TICK_ROUNDING)
+def _rounding(waits: Floats, on_client: Mask, tick: float) -> Floats:
+    """Times that are whole ticks apart are a simulation's own, and only as wrong as they look."""
+    off = np.abs(waits - np.round(waits / tick) * tick) * on_client
+    whole = on_client & (off <= 0.75 * TICK_ROUNDING)
     clock = running_total(~on_client)[1:].astype(np.intp)
     enough = np.maximum(0.95 * np.bincount(clock, on_client), 10)
-    return np.asarray((np.bincount(clock, whole) >= enough)[clock])
+    worst = np.zeros(len(enough))
+    np.maximum.at(worst, clock, off)
+    rounding = (2 * worst).clip(_LEAST_ROUNDING, TICK_ROUNDING)
+    return np.where(
+        on_client & (np.bincount(clock, whole) >= enough)[clock], rounding[clock], np.inf
+    )
 
 
 def _facings(yaw: Floats, given: Conventions, facing: Facing | None) -> Floats:

@@ -13,7 +13,7 @@ import itertools
 import json
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,7 +44,7 @@ class Game(NamedTuple):
 class Bench:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.folder = options, folder
-        self.recorded: dict[tuple[Any, ...], Any] = {}
+        self._recorded: dict[tuple[Any, ...], Any] = {}
         self.rng = np.random.default_rng(options.seed)
 
     def games(self, scenes: Iterable[tuple[str, str]]) -> Iterator[Game]:
@@ -61,6 +61,12 @@ class Bench:
         config = faster(game.config, limit, share)
         seed = int(self.rng.integers(2**31))
         return play(game.task, game.course, game.driver, config, players, SECONDS, seed)
+
+    def cheating(self, number: int, game: Game, limit: str, share: float) -> Any:
+        """The plays of one cheater for each rate. Each game and cheat is recorded once."""
+        if (key := (number, limit, share)) not in self._recorded:
+            self._recorded[key] = self.record(game, len(RATES), limit, share).plays
+        return self._recorded[key]
 
     def sent(self, plays: Iterable[Any], network: str, timer: float = 1.0) -> list[Traffic]:
         pairs = zip(plays, itertools.cycle(RATES))
@@ -97,8 +103,9 @@ class Bench:
         players: list[dict[str, Any]] = json.loads(out.getvalue())["players"]
         return players
 
-    def flagged(self, game: Game, traffic: list[Traffic], clock: bool, on_course: bool) -> int:
-        return sum(each["violations"] > 0 for each in self.audit(game, traffic, clock, on_course))
+    def flagged(self, game: Game, traffic: list[Traffic], clock: bool, on_course: bool) -> Any:
+        players = self.audit(game, traffic, clock, on_course)
+        return np.array([each["violations"] > 0 for each in players])
 
 
 def honest(bench: Bench) -> Table:
@@ -111,8 +118,8 @@ def honest(bench: Bench) -> Table:
             traffic = bench.sent(plays, network)
             for clock in (True, False):
                 found = bench.flagged(game, traffic, clock, (number + turn + clock) % 2 == 0)
-                counts[network, clock] += found
-                if found:
+                counts[network, clock] += int(found.sum())
+                if found.any():
                     print(f"flagged: game {number}, {network}, {clock=}", file=sys.stderr)
     minutes = f"{players * SECONDS / 60:,.0f}"
     return {
@@ -134,8 +141,13 @@ def cheats(bench: Bench) -> Table:
         "+10% speed, arrival times only": ("speed", 0.1, False),
     }
     games = list(bench.games(CHEAT_SCENES))
-    shares = {name: _caught(bench, games, *cheat) for name, cheat in columns.items()}
-    return {net: {name: f"{shares[name][net]:.0%}" for name in columns} for net in NETWORKS}
+    caught = {name: _caught(bench, games, *cheat) for name, cheat in columns.items()}
+    gains = np.array([_metres_gained(bench, *game, 0.1) for game in enumerate(games)])
+    return {
+        network: {name: f"{caught[name][network].mean():.0%}" for name in columns}
+        | {"Most gained unflagged": f"{gains[~flags].max(initial=0):.0f} m"}
+        for network, flags in caught["+10% speed, arrival times only"].items()
+    }
 
 
 def smallest(bench: Bench) -> Table:
@@ -145,11 +157,9 @@ def smallest(bench: Bench) -> Table:
     for limit, clock in itertools.product(("speed", "turn", "timer"), (True, False)):
         name, waiting = f"{limit}{'' if clock else ', arrival times only'}", list(NETWORKS)
         for share in SHARES:
-            caught = _caught(bench, games, limit, share, clock, waiting)
-            for network in list(waiting):
-                table.setdefault(network, {})[name] = f"over {share:.0%}"
-                if caught[network] >= 0.95:
-                    table[network][name] = f"{share:.0%}"
+            for network, flags in _caught(bench, games, limit, share, clock, waiting).items():
+                table.setdefault(network, {})[name] = f"{'' if flags.all() else 'over '}{share:.0%}"
+                if flags.all():
                     waiting.remove(network)
             if not waiting:
                 break
@@ -157,30 +167,41 @@ def smallest(bench: Bench) -> Table:
 
 
 def gaps(bench: Bench) -> Table:
-    """Lag switches on a lap that end out of reach, and sparse rows of a sprint that is 50% fast."""
-    counts, rng = Counter[tuple[str, str]](), bench.rng
-    games = list(bench.games(CHEAT_SCENES[:1]))
-    recorded = [(game, bench.record(game, len(RATES)).plays) for game in games]
-    for (game, lives), network in itertools.product(recorded, NETWORKS):
-        top, plays = game.config.gait.top_speed, [each[each[:, 5] == 0] for each in lives]
-        switched = [
-            lag_switch(each, rng.uniform(3, 9), t := rng.uniform(0.6, 3), 2 * top * (t + 0.5))
-            for each in plays
-        ]
-        sprint = np.outer(np.arange(0, 30, 1 / 60), (1, top, 0, 0, 0, 0))
-        sparse = [sparse_rows(sprint, rng.uniform(0.6, 2), 1.5) for _ in plays]
-        for (name, cheated), clock in itertools.product(
-            (("Lag switch", switched), ("Sparse rows", sparse)), (True, False)
-        ):
-            traffic = bench.sent(cheated, network)
-            counts[network, f"{name}, caught"] += bench.flagged(game, traffic, clock, False)
-            players = bench.audit(game, traffic, clock, False, declared=False)
-            shown = sum(each["violations"] + each["unexplained"] > 0 for each in players)
-            counts[network, f"{name}, not clean when undeclared"] += shown
+    """Players caught when respawns are declared, and those not called clean when they are not."""
+    counts: dict[tuple[str, str], Any] = defaultdict(lambda: np.zeros(3, np.intp))
+    for game in list(bench.games(CHEAT_SCENES[:1])):
+        laps = [each[each[:, 5] == 0] for each in bench.record(game, len(RATES)).plays]
+        for network, clock in itertools.product(NETWORKS, (True, False)):
+            for name, cheated in _gapped(laps, game.config.gait.top_speed, bench.rng).items():
+                # One whole lap goes with them, since a log of nothing but gaps may be refused.
+                traffic = bench.sent([*cheated, laps[0]], network)
+                declared, undeclared = (
+                    bench.audit(game, traffic, clock, False, each)[:-1] for each in (True, False)
+                )
+                counts[network, name] += (
+                    sum(each["violations"] > 0 for each in declared),
+                    sum(each["violations"] + each["unexplained"] > 0 for each in undeclared),
+                    len(cheated),
+                )
     table: Table = {}
     for (network, name), count in counts.items():
-        table.setdefault(network, {})[name] = f"{count} of {2 * len(games) * len(RATES)}"
+        table.setdefault(network, {})[name] = "{} and {} of {}".format(*count)
     return table
+
+
+def _gapped(laps: list[Any], top: float, rng: np.random.Generator) -> dict[str, list[Any]]:
+    """A lag switch is silent for 0.6 to 3 s, and sparse rows are 0.6 to 2 s apart."""
+    sprint = np.outer(np.arange(0, 30, 1 / 60), (1, top, 0, 0, 0, 0))
+    silences = rng.uniform(0.6, 3, len(laps))
+    return {
+        "Lag switch": [
+            lag_switch(lap, rng.uniform(3, 9), silence, 2 * top * (silence + 0.5))
+            for lap, silence in zip(laps, silences, strict=True)
+        ],
+        "Sparse lap, at 3 times the pace": [sparse_rows(e, rng.uniform(0.6, 2), 3.0) for e in laps],
+        "Sparse sprint, 50% fast": [sparse_rows(sprint, rng.uniform(0.6, 2), 1.5) for _ in laps],
+        "Sparse lap, honest": [sparse_rows(lap, rng.uniform(0.6, 2), 1.0) for lap in laps],
+    }
 
 
 def _caught(
@@ -190,17 +211,23 @@ def _caught(
     share: float,
     clock: bool,
     networks: Iterable[str] = NETWORKS,
-) -> dict[str, float]:
-    counts, is_timer = Counter[str](), limit == "timer"
+) -> dict[str, Any]:
+    """For each network, whether each cheater was flagged, by game and player."""
+    flags: dict[str, list[Any]] = {network: [] for network in networks}
+    is_timer = limit == "timer"
     for number, game in enumerate(track(games, len(games), f"{limit} +{share:.0%}")):
-        key = (number, *(("speed", 0.0) if is_timer else (limit, share)))
-        if key not in bench.recorded:
-            bench.recorded[key] = bench.record(game, len(RATES), *key[1:]).plays
-        plays = bench.recorded[key]
-        for network in networks:
+        plays = bench.cheating(number, game, *(("speed", 0.0) if is_timer else (limit, share)))
+        for network in flags:
             traffic = bench.sent(plays, network, 1 + share * is_timer)
-            counts[network] += bench.flagged(game, traffic, clock, True)
-    return {network: counts[network] / (len(games) * len(RATES)) for network in networks}
+            flags[network].append(bench.flagged(game, traffic, clock, True))
+    return {network: np.array(each) for network, each in flags.items()}
+
+
+def _metres_gained(bench: Bench, number: int, game: Game, share: float) -> Any:
+    """By each speeder, over a player who is held to the top speed."""
+    seconds, *moves, _, lives = np.diff(bench.cheating(number, game, "speed", share), axis=1).T
+    excess = np.hypot(*moves[:2]) - game.config.gait.top_speed * seconds
+    return (excess.clip(0) * (lives == 0)).sum(axis=0)
 
 
 TABLES: dict[str, Callable[[Bench], Table]] = {

@@ -9,13 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from railgrind.audit.conventions import (
-    DEFAULT_BANK,
-    DEFAULT_JITTER,
-    Conventions,
-    spawn_points,
-    whole_turn,
-)
+from railgrind.audit.conventions import DEFAULT_BANK, DEFAULT_JITTER, Conventions, from_options
 from railgrind.cli.options import ConfigOption, JsonOption, ScaleOption
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import printable, read_text
@@ -100,20 +94,18 @@ def audit(
     """
     if scale is not None and course is None:
         raise InputError("--scale is for the file of --course; the log's unit is --units")
-    given = Conventions(
+    given = from_options(
         units=units,
         up=up,
-        player_column=player,
-        yaw_column=yaw,
-        client_time_column=client_time,
-        yaw_turn=whole_turn(degrees, yaw_turn),
+        degrees=degrees,
+        yaw_turn=yaw_turn,
         yaw_axes=yaw_axes,
         ground=ground,
-        jitter=jitter / 1000,
+        jitter=jitter,
         bank=bank,
         tick_rate=tick_rate,
-        spawns=spawn_points(respawns or None),
-    ).checked()
+        respawns=respawns or None,
+    )._replace(player_column=player, yaw_column=yaw, client_time_column=client_time)
     settings, place = as_config(config), None if course is None else as_course(course, scale)
     if str(log) == "-":
         if plot is not None:

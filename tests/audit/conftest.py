@@ -4,16 +4,13 @@ import numpy as np
 import pytest
 
 from railgrind.cli.main import main
-from railgrind.courses.course import Course, ground_of
-from railgrind.courses.ground import cast_rays, clearances
+from railgrind.common.compiled.kernels import _CompileNotice
 
 
-@pytest.fixture(scope="session", autouse=True)
-def compiled():
+@pytest.fixture(autouse=True)
+def quiet_compiler(monkeypatch):
     """Compiling is announced on stderr, where these tests expect nothing."""
-    ground, points = ground_of(Course()), np.ones((1, 3))
-    cast_rays(ground, points, points, 1.0)
-    clearances(ground, points, 1.0)
+    monkeypatch.setattr(_CompileNotice, "told", True)
 
 
 @pytest.fixture

@@ -134,6 +134,15 @@ def test_a_bad_line_is_named(bad, run_audit, tmp_path):
     assert (status, ": line 21: " in err) == (2, True)
 
 
+def test_json_lines_may_have_comments_but_no_fence(report, run_audit, tmp_path):
+    log, text = tmp_path / "a.jsonl", as_json_lines(arrived([straight(25.0, 1)], "lan"))
+    log.write_text(f"# exported\n{text}// the end\n")
+    found = report(log)
+    assert (found["violations"][0]["line"], found["players"][0]["rows"]) == (2, 20)
+    log.write_text(f"```json\n{text}```\n")
+    assert ": line 1: not one JSON object" in run_audit(log)[2]
+
+
 def test_a_violation_is_printed_while_the_pipe_is_open(tmp_path):
     text = logged(tmp_path, arrived([straight(17.0, 6)], "lan")).read_text()
     command, pipe = [sys.executable, "-m", "railgrind", "audit", "-"], subprocess.PIPE

@@ -46,6 +46,20 @@ def test_a_course_shows_that_no_rail_was_in_the_gap(report, tmp_path):
         assert report(rows, "--respawns", "none", *on_course)["reasons"] == reasons
 
 
+@pytest.mark.parametrize(("speedup", "reasons"), [(1.0, set()), (1.1, {"teleport"})])
+def test_gaps_alone_do_not_keep_a_rails_speed_legal(speedup, reasons, report, tmp_path):
+    plays = [sparse_rows(straight(15.4, 20), 0.7, speedup), straight(5.0, 10)]
+    log = logged(tmp_path, arrived(plays, "lan"))
+    on_course = saved(railgrind.Course(), tmp_path)
+    assert report(log, "--respawns", "none", *on_course)["reasons"] == reasons
+
+
+def test_a_stall_does_not_lengthen_the_gap_before_it(report):
+    rows = lag_switch(straight(10.0, 30)[::3], 8, 0.6, 25)
+    rows[:, 0] = np.where((rows[:, 0] > 8.3) & (rows[:, 0] < 10.5), 10.5, rows[:, 0])
+    assert report(rows, "--respawns", "none")["reasons"] == {"teleport"}
+
+
 @pytest.mark.parametrize(("speed", "gradient"), [(20.0, 0.1), (46.0, -0.3), (17.5, 1.0)])
 def test_no_slope_excuses_more_than_a_rail_gives(speed, gradient, report):
     rows = straight(speed)[::3]

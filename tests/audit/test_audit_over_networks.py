@@ -113,6 +113,16 @@ def test_a_burst_after_a_stall_is_clean_and_reported(report):
     assert "Stalls: 1." in found["notes"][-1]
 
 
+def test_a_long_fall_in_a_stall_is_one_player(report, run_audit, tmp_path):
+    rows = straight(5.0, 20)[::3]
+    rows[:, 3] -= 9.8 * rows[:, 0] ** 2 / 2
+    rows[320:370, 0] = rows[370, 0]
+    assert report(rows, "--up", "z")["violations"] == []
+    both = np.stack([rows, rows + np.eye(5)[2] * 50], axis=1).reshape(-1, 5)
+    twice = write(tmp_path / "a.csv", "time,x,y,z,yaw", both)
+    assert "two places at once" in run_audit(twice, "--up", "z", "--player", "none")[2]
+
+
 def test_a_wider_tolerance_accuses_of_nothing_new(report):
     jumped = circle(1.1)
     jumped[100:, 1] += 2
