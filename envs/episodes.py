@@ -88,6 +88,8 @@ class Episodes:
         length = float(self.simulation.geometry(start.course).facts["length"][0])
         cards = self.cards[rows]
         cards["deadline"], cards["opponent"] = task.deadline(length, config), start.opponents
+        if start.seconds is not None:
+            cards["deadline"] = round(start.seconds * config.physics.tick_rate)
         cards["latency"][: self.keywords.agents] = start.latency
         cards["level"] = self._results["level"][rows] = start.level
         self._queue.clear(rows)

@@ -57,6 +57,7 @@ class Keywords(NamedTuple):
     cheats: tuple[Cheat, ...]  # one for each racer
     avatar: "Figure | None"  # None for the dinosaur
     sensor: Sensor
+    practice: bool = False
     agents: int = 1  # the racers that the caller drives: the first, or all
     opponents: "tuple[Opponent, ...]" = ()  # who may drive the rest; none means the shipped racer
 
@@ -81,7 +82,8 @@ class Keywords(NamedTuple):
     @property
     def varies(self) -> bool:
         """Whether two episodes on one level can differ."""
-        return bool(self.randomize) or self.latency[0] < self.latency[1] or self.racers > 1
+        is_drawn = bool(self.randomize) or self.latency[0] < self.latency[1]
+        return is_drawn or self.racers > 1 or self.practice
 
     def adopt(self, course: Course) -> Course:
         try:
@@ -109,6 +111,7 @@ def read_keywords(
     observation: str = "features",
     rivals: Any = None,
     opponent: Any = None,
+    practice: bool = False,
     **unknown: Any,
 ) -> Keywords:
     if unknown:
@@ -133,6 +136,7 @@ def read_keywords(
         _read_cheats(cheat, 1 + _read_rivals(rivals, env_id)),
         read_avatar(avatar),
         choose(Sensor, observation, "observation"),
+        _read_practice(practice, env_id),
     )
     if any(keywords.cheats) and keywords.controls is Controls.RAW:
         raise InputError('cheat cannot be combined with controls="raw", which is its own client')
@@ -205,6 +209,14 @@ def _read_difficulty(difficulty: Any, env_id: str) -> float | None:
     if not (is_number and 0 <= difficulty <= 1):
         raise InputError(f"difficulty must be a number from 0 to 1, not {difficulty!r:.60}")
     return float(difficulty)
+
+
+def _read_practice(practice: Any, env_id: str) -> bool:
+    if not isinstance(practice, bool | np.bool_):
+        raise InputError(f"practice must be True or False, not {practice!r:.60}")
+    if practice and TASKS[env_id].goal != "maze":
+        raise InputError(f"practice: {short_name(env_id)} is no maze; RailMaze is")
+    return bool(practice)
 
 
 def _read_rivals(rivals: Any, env_id: str) -> int:

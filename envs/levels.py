@@ -36,7 +36,8 @@ class Levels:
         return course
 
     def is_ready(self, env: int) -> bool:
-        return self._keeps or env in self._ready
+        """In practice it counts as ready: most resets stay on their course."""
+        return self._keeps or self._keywords.practice or env in self._ready
 
     def prepare(self, env: int, generator: np.random.Generator) -> Course:
         """Make the course of the level that `draw` would give, and leave `generator` as it is."""

@@ -10,13 +10,13 @@ from railgrind.envs.controls import action_space
 from railgrind.envs.episodes import Episodes
 from railgrind.envs.keywords import read_keywords, with_opponent
 from railgrind.envs.levels import Levels
+from railgrind.envs.practice import next_start
 from railgrind.envs.rendering import Image, Renderer, render_metadata
 from railgrind.envs.reporting import Reporter
 from railgrind.envs.reset_options import read_reset_options
 from railgrind.envs.server import NO_SERVER
 from railgrind.envs.snapshots import Snapshot
 from railgrind.envs.specs import PlainSpec
-from railgrind.envs.starts import draw_start
 from railgrind.envs.terms.blocks import Observations
 from railgrind.sim.bullet.world import World
 from railgrind.sim.telemetry import Telemetry
@@ -48,7 +48,8 @@ class RailgrindEnv(gym.Env[Observations, Any]):
     ) -> tuple[Observations, dict[str, Any]]:
         checked = read_reset_options(self.keywords, options)
         super().reset(seed=seed)
-        self._episodes.begin(0, draw_start(self.keywords, self._levels, 0, self.np_random, checked))
+        episodes, is_seeded = self._episodes, seed is not None
+        episodes.begin(0, next_start(episodes, self._levels, 0, self.np_random, checked, is_seeded))
         observation, _, _, _, info = self._transition()
         return observation, info
 

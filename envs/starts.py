@@ -24,6 +24,7 @@ class Start(NamedTuple):
     latency: int  # steps
     placements: list[Placement]  # one for each racer
     opponents: list[int]  # and a draw that picks who drives it
+    seconds: float | None = None  # after which it is cut short; None leaves that to the task
 
 
 def draw_start(

@@ -106,9 +106,16 @@ BY_CONTROLS: dict[str, Layer] = {
 BY_TASK: dict[tuple[str, str], Layer] = {
     # Most early jumps end in a fall. An agent that paid dearly for those would stop jumping.
     ("railgrind/RailMaze-v0", "ppo"): {
-        "train": {"steps": 6_000_000},
-        "ppo": {"gamma": 0.99, "ent_coef": 0.01},
-        "reward": {"fail": -1.0, "jump": 0.0},
+        "train": {"steps": 7_000_000, "practice": True},
+        "ppo": {
+            "net_arch": (128, 128, 128),
+            "n_steps": 64,
+            "batch_size": 2048,
+            "n_epochs": 3,
+            "gamma": 0.975,
+            "ent_coef": 0.01,
+        },
+        "reward": {"time": -0.1, "fail": 0.0, "jump": 0.0},
     },
     ("railgrind/HillRace-v0", "ppo"): {
         "train": {"steps": 5_000_000},

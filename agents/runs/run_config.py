@@ -46,7 +46,8 @@ class Train(Model):
     observation: str = "features"
     action_repeat: Count = 4
     cheat: str = "none"
-    rivals: Any = None  # these five are checked as the env's keywords
+    practice: Any = None  # these six are checked as the env's keywords
+    rivals: Any = None
     levels: Any = None
     difficulty: Any = None
     randomize: dict[str, Any] = Field(default_factory=dict)
@@ -128,6 +129,11 @@ class RunConfig(Document):
     def env_keywords(self) -> dict[str, Any]:
         return self.train.env_keywords(self.config)
 
+    @property
+    def learning_keywords(self) -> dict[str, Any]:
+        """Those of the envs that it learns in, and not of those that it is judged in."""
+        return {} if self.train.practice is None else {"practice": self.train.practice}
+
     def as_layer(self) -> Layer:
         """The tables of a settings file, without those that are not in use."""
         used = {"train", self.train.algo, *["self_play"] * self.is_race}
@@ -160,7 +166,7 @@ def resolve(*layers: Mapping[str, Any]) -> RunConfig:
     fields = merged(BY_ALGORITHM[algo], by_controls, by_task, by_observation, lopsided, given)
     training = {table: fields[table] for table in _TRAINING_TABLES if table in fields}
     resolved = RunConfig(**training, config=task.configured(env_tables(fields)))
-    read_keywords(train.env, **resolved.env_keywords)
+    read_keywords(train.env, **resolved.env_keywords, **resolved.learning_keywords)
     return resolved
 
 

@@ -94,6 +94,7 @@ def _make_env(settings: RunConfig, keywords: dict[str, Any]) -> Sb3VecEnv:
         max_violations=train.max_violations,
         workers=train.workers,
         **keywords,
+        **settings.learning_keywords,
     )
     return cast(Sb3VecEnv, env)
 

@@ -15,11 +15,11 @@ from railgrind.envs.episodes import Episodes
 from railgrind.envs.keywords import Keywords
 from railgrind.envs.levels import Levels
 from railgrind.envs.opponents import Opponent
+from railgrind.envs.practice import next_start
 from railgrind.envs.rendering import Image, Renderer
 from railgrind.envs.reset_options import DEFAULT_RESET, ResetOptions
 from railgrind.envs.server import Server
 from railgrind.envs.snapshots import Snapshot
-from railgrind.envs.starts import draw_start
 from railgrind.envs.terms.blocks import Observations
 from railgrind.envs.terms.scoring import Outcome
 from railgrind.sim.addresses import Addresses, geometry_at
@@ -124,10 +124,12 @@ class LocalEnvs:
 
     def _begin(self, resets: Resets) -> None:
         """Every start is drawn before any begins, so that a bad one changes no episode."""
-        keywords, generators, starts = self.episodes.keywords, {}, {}
+        generators, starts = {}, {}
         for index, (given, options) in resets.items():
             generators[index] = given or self._generators.get(index) or np.random.default_rng()
-            starts[index] = draw_start(keywords, self._levels, index, generators[index], options)
+            starts[index] = next_start(
+                self.episodes, self._levels, index, generators[index], options, given is not None
+            )
         for index, start in starts.items():
             self.episodes.begin(index, start)
         self._generators |= generators

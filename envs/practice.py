@@ -1,0 +1,103 @@
+"""Practice: short episodes that start anywhere in a maze, and often just before a leap.
+
+From the start of a maze, a learner meets each obstacle only once it passes all those before, and
+random actions seldom find the moment for a jump.
+"""
+
+import math
+
+import numpy as np
+
+from railgrind.common.compiled.records import Table
+from railgrind.common.compiled.rotations import frame_yaw
+from railgrind.common.compiled.vectors import UP, add, advance, heading, load, subtract, turned
+from railgrind.config import Config
+from railgrind.envs.episodes import Episodes
+from railgrind.envs.levels import NO_LEVEL, Levels
+from railgrind.envs.reset_options import ResetOptions
+from railgrind.envs.starts import Start, draw_start
+from railgrind.sim.geometry import Geometry
+from railgrind.sim.simulation import Placement
+
+_EPISODES_PER_COURSE = 24  # on average; a course takes longer to make than an episode to play
+_ON_RAIL, _ON_PLATFORM = 5.3, 8.5  # s that an episode lasts, by where it starts
+_PLATFORM_WEIGHT, _FORK_WEIGHT = 1.5, 3.0  # how much oftener they are drawn than a plain rail
+_NEAR_SHARE = 0.4  # of the starts on rails
+_NEAR, _FAR = (0.0, 3.0), (11.0, 29.0)  # m before a take-off
+_EXIT_SHARE = 0.6  # of the starts on a rail that has exit events
+_BEFORE_EXIT = (2.0, 22.0)  # m
+_AIM_ERROR = 0.3  # rad
+_MARGIN = 0.5  # m from the end of a rail or the edge of a platform
+
+
+def next_start(
+    episodes: Episodes,
+    levels: Levels,
+    env: int,
+    generator: np.random.Generator,
+    options: ResetOptions,
+    is_seeded: bool,
+) -> Start:
+    """`draw_start`, or practice if the env asks for that. A seed leaves no trace of the past."""
+    keywords = episodes.keywords
+    if not keywords.practice or options.position is not None:
+        return draw_start(keywords, levels, env, generator, options)
+    is_free = options.course is None and options.level is None
+    may_stay = is_free and not is_seeded and episodes.simulation.is_populated
+    level = int(episodes.cards["level"][env]) if may_stay else NO_LEVEL
+    if level != NO_LEVEL and generator.integers(_EPISODES_PER_COURSE):
+        same = options.model_copy(update={"course": episodes.course(env)})
+        start = draw_start(keywords, levels, env, generator, same)._replace(level=level)
+    else:
+        start = draw_start(keywords, levels, env, generator, options)
+    geometry = episodes.simulation.geometry(start.course)
+    weights = np.array([_weight(way, geometry.links) for way in geometry.ways])
+    if not weights.any():
+        return start
+    way = int(generator.choice(len(weights), p=weights / weights.sum()))
+    is_platform = geometry.ways[way]["is_platform"]
+    place, seconds = (_on_platform, _ON_PLATFORM) if is_platform else (_on_rail, _ON_RAIL)
+    placement = place(geometry, way, start.config or keywords.config, generator)
+    return start._replace(placements=[placement], seconds=seconds)
+
+
+def _links_of(way: np.void, links: Table) -> Table:
+    return links[way["first_link"] : way["first_link"] + way["links"]]
+
+
+def _weight(way: np.void, links: Table) -> float:
+    if not np.isfinite(_links_of(way, links)["to_go"]).any():
+        return 0.0  # a dead end
+    return (_PLATFORM_WEIGHT if way["is_platform"] else 1) * (
+        _FORK_WEIGHT if way["links"] > 1 else 1
+    )
+
+
+def _on_rail(geometry: Geometry, rail: int, config: Config, rng: np.random.Generator) -> Placement:
+    """Sprinting toward a take-off or an exit event."""
+    way, path = geometry.ways[rail], geometry.rails.paths[rail]
+    if path["exits"] and rng.random() < _EXIT_SHARE:
+        event = geometry.rails.exits[path["first_exit"] + rng.integers(path["exits"])]
+        s = event - rng.uniform(*_BEFORE_EXIT)
+    else:
+        take_off = rng.choice(_links_of(way, geometry.links)["take_off_s"])
+        s = take_off - rng.uniform(*(_NEAR if rng.random() < _NEAR_SHARE else _FAR))
+    length = float(way["length"])
+    s = s % length if way["is_ring"] else max(min(s, length - _MARGIN), min(_MARGIN, length / 2))
+    sample = geometry.rails.samples[path["first"] + round(s / length * path["intervals"])]
+    centre = advance(load(sample["position"]), UP, config.physics.radius - way["sag"])
+    yaw = frame_yaw(load(sample["tangent"]), load(sample["up"]))
+    return Placement(centre, yaw, min(max(config.grind.speeds), config.grind.max_speed), 0.0)
+
+
+def _on_platform(
+    geometry: Geometry, platform: int, config: Config, rng: np.random.Generator
+) -> Placement:
+    """At rest, and half of the time facing a way on."""
+    way = geometry.ways[platform]
+    reach = np.maximum((way["half_length"] - _MARGIN, way["half_width"] - _MARGIN), 0.0)
+    x, y = rng.uniform(-reach, reach)
+    centre = add(load(way["centre"]), turned((x, y, config.physics.radius), way["yaw"]))
+    entry = load(rng.choice(_links_of(way, geometry.links)["entry"]))
+    aimed = heading(subtract(entry, centre)) + rng.normal(0.0, _AIM_ERROR)
+    return Placement(centre, rng.choice((aimed, rng.uniform(-math.pi, math.pi))), 0.0, 0.0)
