@@ -11,17 +11,20 @@ import numpy as np
 from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.rotations import frame_yaw
 from railgrind.common.compiled.vectors import UP, add, advance, heading, load, subtract, turned
+from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.envs.episodes import Episodes
 from railgrind.envs.levels import NO_LEVEL, Levels
 from railgrind.envs.reset_options import ResetOptions
 from railgrind.envs.starts import Start, draw_start
+from railgrind.envs.terms.scoring import Outcome
 from railgrind.sim.geometry import Geometry
 from railgrind.sim.simulation import Placement
 
 _EPISODES_PER_COURSE = 24  # on average; a course takes longer to make than an episode to play
 _ON_RAIL, _ON_PLATFORM = 5.3, 8.5  # s that an episode lasts, by where it starts
 _PLATFORM_WEIGHT, _FORK_WEIGHT = 1.5, 3.0  # how much oftener they are drawn than a plain rail
+_RETRY_SHARE = 0.6  # of falls: the next episode starts on the way that it fell from
 _NEAR_SHARE = 0.4  # of the starts on rails
 _NEAR, _FAR = (0.0, 3.0), (11.0, 29.0)  # m before a take-off
 _EXIT_SHARE = 0.6  # of the starts on a rail that has exit events
@@ -42,35 +45,45 @@ def next_start(
     keywords = episodes.keywords
     if not keywords.practice or options.position is not None:
         return draw_start(keywords, levels, env, generator, options)
-    is_free = options.course is None and options.level is None
-    may_stay = is_free and not is_seeded and episodes.simulation.is_populated
-    level = int(episodes.cards["level"][env]) if may_stay else NO_LEVEL
-    if level != NO_LEVEL and generator.integers(_EPISODES_PER_COURSE):
-        same = options.model_copy(update={"course": episodes.course(env)})
-        start = draw_start(keywords, levels, env, generator, same)._replace(level=level)
-    else:
-        start = draw_start(keywords, levels, env, generator, options)
+    may_stay = options.course is None and options.level is None and not is_seeded
+    level = int(episodes.cards["level"][env]) if episodes.simulation.is_populated else NO_LEVEL
+    if not (may_stay and level != NO_LEVEL and generator.integers(_EPISODES_PER_COURSE)):
+        return _moved(episodes, draw_start(keywords, levels, env, generator, options), generator)
+    same = options.model_copy(update={"course": episodes.course(env)})
+    start = draw_start(keywords, levels, env, generator, same)._replace(level=level)
+    retries = episodes.outcomes[env] == Outcome.FELL and generator.random() < _RETRY_SHARE
+    way = int(episodes.simulation.bodies["cell"][env]) if retries else None
+    return _moved(episodes, start, generator, way)
+
+
+def _moved(
+    episodes: Episodes, start: Start, rng: np.random.Generator, way: int | None = None
+) -> Start:
+    """To `way`, or to a drawn one if that is none or a dead end."""
     geometry = episodes.simulation.geometry(start.course)
-    weights = np.array([_weight(way, geometry.links) for way in geometry.ways])
+    weights = _weights(geometry.ways, geometry.links)
     if not weights.any():
         return start
-    way = int(generator.choice(len(weights), p=weights / weights.sum()))
+    if way is None or not weights[way]:
+        way = int(rng.choice(len(weights), p=weights / weights.sum()))
     is_platform = geometry.ways[way]["is_platform"]
     place, seconds = (_on_platform, _ON_PLATFORM) if is_platform else (_on_rail, _ON_RAIL)
-    placement = place(geometry, way, start.config or keywords.config, generator)
+    placement = place(geometry, way, start.config or episodes.keywords.config, rng)
     return start._replace(placements=[placement], seconds=seconds)
+
+
+def _weights(ways: Table, links: Table) -> Floats:
+    """How often each way is drawn. A dead end never is."""
+    sources = np.repeat(np.arange(len(ways)), ways["links"])
+    weights = np.zeros(len(ways))
+    weights[sources[np.isfinite(links["to_go"])]] = 1.0
+    weights[ways["is_platform"]] *= _PLATFORM_WEIGHT
+    weights[ways["links"] > 1] *= _FORK_WEIGHT
+    return weights
 
 
 def _links_of(way: np.void, links: Table) -> Table:
     return links[way["first_link"] : way["first_link"] + way["links"]]
-
-
-def _weight(way: np.void, links: Table) -> float:
-    if not np.isfinite(_links_of(way, links)["to_go"]).any():
-        return 0.0  # a dead end
-    return (_PLATFORM_WEIGHT if way["is_platform"] else 1) * (
-        _FORK_WEIGHT if way["links"] > 1 else 1
-    )
 
 
 def _on_rail(geometry: Geometry, rail: int, config: Config, rng: np.random.Generator) -> Placement:

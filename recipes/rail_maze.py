@@ -38,7 +38,10 @@ _STOP = 150.0  # m of detour that it prefers to a stop on a platform, which a pu
 _LONG_JUMP = 12.7  # m; a wider gap after a platform needs the driver's own run-up
 
 LESSONS = 20_000  # steps of each env
-SETTINGS: Layer = {"train": {"env": _RAIL_MAZE}, "ppo": {"net_arch": (160, 160, 160)}}
+SETTINGS: Layer = {
+    "train": {"env": _RAIL_MAZE},
+    "ppo": {"net_arch": (160, 160, 160), "bounds_coef": 0.0},
+}
 
 
 class Teacher:

@@ -41,6 +41,7 @@ class Ppo(Learning):
     clip_range: Positive = 0.2
     ent_coef: float = 0.0
     vf_coef: NonNegative = 0.5
+    bounds_coef: NonNegative = 0.0  # of the loss on mean actions beyond ±0.5
     max_grad_norm: Positive = 0.5
     target_kl: Positive | None = None
     optimizer: Literal["soap", "adam"] = "soap"
@@ -114,6 +115,7 @@ BY_TASK: dict[tuple[str, str], Layer] = {
             "n_epochs": 3,
             "gamma": 0.975,
             "ent_coef": 0.01,
+            "bounds_coef": 0.02,
         },
         "reward": {"time": -0.1, "fail": 0.0, "jump": 0.0},
     },

@@ -72,7 +72,7 @@ def validation_figures(score: Score) -> Row:
 def is_better(new: Row, old: Row) -> bool:
     """Compare validations by success, then wins, then clean laps, then time.
 
-    A tie goes to the new one. Where neither finished an episode, the return decides.
+    A tie goes to the new one. Where neither finished more than a lucky few, the return decides.
     """
     if not old:
         return True
@@ -81,6 +81,6 @@ def is_better(new: Row, old: Row) -> bool:
         if abs(gain) > _RATE_NOISE:
             return gain > 0
     never, key = float("inf"), "validation/mean_return"
-    if "validation/mean_time" not in new | old:
+    if max(row.get("validation/success_rate", 0.0) for row in (new, old)) <= _RATE_NOISE:
         return new.get(key, -never) >= old.get(key, -never)
     return new.get("validation/mean_time", never) <= old.get("validation/mean_time", never)

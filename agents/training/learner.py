@@ -20,6 +20,7 @@ from railgrind.agents.runs.folder import fixed_differences
 from railgrind.agents.runs.hyperparameters import Dqn, Learning, OffPolicy, Ppo, Sac
 from railgrind.agents.runs.run_config import RunConfig, resolve_as_first
 from railgrind.agents.sb3_adapter import Sb3VecEnv
+from railgrind.agents.training.bounds import add_bounds_loss
 from railgrind.agents.training.checkpoint import (
     Checkpoint,
     UnusableCheckpoint,
@@ -39,7 +40,7 @@ _OFF_POLICY_ROUND = 2048  # steps
 _PICTURE_FEATURES = 128
 _ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU, "silu": torch.nn.SiLU}
 _OUR_OWN = {*Learning.model_fields, "action_bias", "learn_ent_coef"}
-_OUR_OWN |= {"log_std_init", "optimizer", "symmetric"}
+_OUR_OWN |= {"bounds_coef", "log_std_init", "optimizer", "symmetric"}
 _REPLAY = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 
 
@@ -260,6 +261,8 @@ def _build(
         network |= {"optimizer_class": Soap, "optimizer_kwargs": {}}
     ppo = PPO(kind, env, **keywords)
     _set_bias(ppo.policy.action_net, learning.action_bias, env)
+    if learning.bounds_coef and isinstance(env.action_space, spaces.Box):
+        add_bounds_loss(ppo.policy.action_net, learning.bounds_coef)
     return ppo
 
 

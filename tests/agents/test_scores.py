@@ -87,3 +87,5 @@ def test_the_best_is_judged_by_success_then_clean_laps_then_time():
     assert is_better(validation(0.0, 0.0), validation(0.0, 0.0))
     earning = [validation(0.0, 0.0) | {"validation/mean_return": total} for total in (1.0, 2.0)]
     assert (is_better(*earning), is_better(*earning[::-1])) == (False, True)
+    lucky = validation(1 / 128, 1 / 128, 60.0) | {"validation/mean_return": 20.0}
+    assert is_better(validation(0.0, 0.0) | {"validation/mean_return": 40.0}, lucky)

@@ -103,3 +103,19 @@ def test_a_run_learns_in_practice_and_is_judged_on_whole_mazes():
         resolve({"train": {"env": RAIL_GRIND, "practice": True}})
     with pytest.raises(ValueError, match="practice must be True or False"):
         resolve({"train": {"env": RAIL_MAZE, "practice": "no"}})
+
+
+def test_a_fall_is_often_tried_again():
+    rails = [[(50 * k, 0, -k), (50 * k + 40, 0, -k)] for k in range(10)]
+    course = railgrind.Course(ground=False, rails=rails, finish={"position": (490, 0, -8.5)})
+    env = gym.make(RAIL_MAZE, course=course, practice=True).unwrapped
+    env.reset(seed=0)
+    repeats = []
+    while len(repeats) < 100:
+        rail, info = env.telemetry().position[0] // 50, {}
+        while "outcome" not in info:
+            info = env.step((0.0, 1.0, -1.0))[-1]
+        env.reset()
+        if info["outcome"] == "fell":
+            repeats.append(env.telemetry().position[0] // 50 == rail)
+    assert 0.45 < np.mean(repeats) < 0.8
