@@ -2,11 +2,13 @@
 
 Bullet's client copies 30 kB for each answer about a body, and PyBullet asks twice, for the pose and
 for the velocity. Compiled code asks once, through the C API that PyBullet itself is built on
-(`PhysicsClientC_API.h`), and reads the answer where Bullet's server wrote it. That takes the
-client's handle, from a function that not every build lets us find. The others go through PyBullet's
-Python functions, with the same results.
+(`PhysicsClientC_API.h`), and reads the answer where Bullet's server wrote it. That place is private
+to Bullet, so only tested builds are read this way. The others go through PyBullet's Python
+functions, with the same results.
 """
 
+import sys
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +30,8 @@ _CONTACT_BREAKING, _DEFAULT_CONTACT_BREAKING = 1e-9, 0.02  # m
 _POSE_SIZE, _VELOCITY_SIZE = 7, 6
 _LARGEST_CLIENT = 9 << 20  # bytes; 8 MiB of it are for the server's answers
 REPORT_SIZE = _POSE_SIZE + _VELOCITY_SIZE
+
+_TESTED_BUILDS = {("linux", "3.2.7"), ("linux", "3.2.5")}  # PyPI's and conda-forge's
 
 # Handles and pointers pass as addresses.
 _handle_of = ExternalFunction("getPhysicsClient", intp(intc))
@@ -55,7 +59,12 @@ def _link() -> bool:
     return True
 
 
-HAS_C_API = _link()
+def _is_tested_build() -> bool:
+    installed = metadata.distributions(name="pybullet", path=[str(Path(pybullet.__file__).parent)])
+    return any((sys.platform, each.version) in _TESTED_BUILDS for each in installed)
+
+
+HAS_C_API = _is_tested_build() and _link()
 
 
 def read_body(client_id: int, body: int) -> tuple[float, ...]:
@@ -84,7 +93,8 @@ def find_answers(client_id: int, body: int) -> tuple[int, int]:
     """How many bytes past the status the server writes a pose and the velocities, or else zeros.
 
     One block of memory holds the client's status, then the server's answer, then the client's copy
-    of it. The API gives the first and the last, and `body`'s pose shows the one between.
+    of it. The API gives the first and the last, and `body`'s pose shows the one between. The block
+    may hold what an earlier client left there, so the pose must be one that no body has had.
     """
     handle, found = _handle_of(client_id), np.zeros(2, np.intp)
     status = _run(handle, _state_command(handle, body))

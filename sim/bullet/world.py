@@ -9,6 +9,7 @@ whole mesh would kick the body at its inner edges, take long to build and never 
 
 import math
 import os
+import warnings
 import weakref
 from collections.abc import Sequence
 
@@ -23,7 +24,6 @@ from railgrind.courses.course import Course
 from railgrind.sim.body import SOLVER_ITERATIONS
 from railgrind.sim.bullet import stepping
 from railgrind.sim.bullet.shapes import add_course, add_static, triangle_shape
-from railgrind.urdf import CHARACTER, MODELLED_RADIUS
 
 _MOST_BODIES, _MOST_RACES = 64, 16
 
@@ -31,6 +31,11 @@ _MOST_BODIES, _MOST_RACES = 64, 16
 _USERS, _FLOOR = 0x3F, 0x80
 _PLATE = [(0.0, -2.0, -1.0), (0.0, 2.0, -1.0), (0.0, 0.0, 2.0)]  # faces +x
 _LEVEL = (0.0, 0.0, 0.0, 1.0)
+_DYNAMICS = {
+    "mass": 1.0,  # kg; Bullet takes a new inertia only with a mass
+    "localInertiaDiagonal": (0.1, 0.1, 0.1),  # kg m²
+    **dict.fromkeys(("lateralFriction", "restitution", "linearDamping", "angularDamping"), 0.0),
+}
 
 
 def world_capacity(racers: int) -> int:
@@ -50,9 +55,26 @@ class World:
         self.close = weakref.finalize(self, _disconnect, self.client_id, os.getpid())
         self.reports = np.zeros((size, stepping.REPORT_SIZE))
         self._build()
-        self._answers = (0, 0)
+        self._answers = (0, 0)  # where the fast path reads; zeros for PyBullet's own calls
         if stepping.HAS_C_API:
-            self._answers = stepping.find_answers(self.client_id, self.bodies[0])
+            self._open_fast_path()
+
+    def _open_fast_path(self) -> None:
+        """Find where Bullet answers, and prove it against PyBullet's own calls."""
+        rng = np.random.default_rng()  # unseeded, or a dead client's memory could hold these poses
+        motions = rng.uniform(-1.0, 1.0, (2, len(self.bodies), 6))
+        self.step(motions[0])
+        self._answers = stepping.find_answers(self.client_id, self.bodies[0])
+        self.step(motions[1])
+        public = [stepping.read_body(self.client_id, body) for body in self.bodies]
+        if not (self._answers[0] and np.array_equal(self.reports, public)):
+            self._answers = (0, 0)
+            warnings.warn(
+                "railgrind's fast way to read PyBullet fails its check with this build, so the "
+                "slower public calls are used; the results are the same",
+                RuntimeWarning,
+                stacklevel=1,
+            )
 
     def rebuild(self) -> None:
         """Start again with nothing but the floor and the bodies."""
@@ -80,7 +102,11 @@ class World:
         self._floor = add_static(self.client_id, floor)
         self._filter(self._floor, _FLOOR, -1)
         self._plate_shape = triangle_shape(self.client_id, _PLATE)
-        self.bodies = [self._add_character(slot) for slot in range(len(self.reports))]
+        # Not from a file: on Windows, Bullet cannot open one in a folder with a non-ASCII name.
+        sphere = pybullet.createCollisionShape(
+            pybullet.GEOM_SPHERE, self._physics.radius, physicsClientId=self.client_id
+        )
+        self.bodies = [self._add_character(slot, sphere) for slot in range(len(self.reports))]
         self._body_ids = np.array(self.bodies, np.intc)
         self._masks = [0] * len(self.bodies)
         self._plates: list[list[int]] = [[] for _ in self.bodies]
@@ -145,18 +171,15 @@ class World:
         """Fill one row of `reports`."""
         self.reports[slot] = stepping.read_body(self.client_id, self.bodies[slot])
 
-    def _add_character(self, slot: int) -> int:
-        body: int = pybullet.loadURDF(
-            str(CHARACTER),
-            _parking_place(slot, 0),
+    def _add_character(self, slot: int, sphere: int) -> int:
+        body: int = pybullet.createMultiBody(
+            _DYNAMICS["mass"],
+            sphere,
+            basePosition=_parking_place(slot, 0),
             useMaximalCoordinates=True,
-            globalScaling=self._physics.radius / MODELLED_RADIUS,
-            flags=pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_IGNORE_VISUAL_SHAPES,
             physicsClientId=self.client_id,
         )
-        pybullet.changeDynamics(
-            body, -1, linearDamping=0, angularDamping=0, physicsClientId=self.client_id
-        )
+        pybullet.changeDynamics(body, -1, **_DYNAMICS, physicsClientId=self.client_id)
         return body
 
     def _filter(self, body: int, group: int, mask: int) -> None:
