@@ -36,10 +36,11 @@ from railgrind.envs.terms.scoring import (
     score_step,
 )
 from railgrind.envs.terms.users import UsersTerms
-from railgrind.sim.simulation import Scene, Simulation, new_scene
+from railgrind.sim.simulation import Scene, Simulation
 from railgrind.sim.telemetry import Telemetry
 
 _WEIGHTS, _TOTALS = 0, 1  # the rows of an episode's ledger
+_EVERYONE = slice(None)
 
 
 class Episodes:
@@ -78,14 +79,13 @@ class Episodes:
         if start.course.rails and not config.grind.path_constraint and not self._warned:
             self._warned = True
             warnings.warn("grind.path_constraint is false, so no rail will be ground", stacklevel=3)
+        length = float(self.simulation.geometry(start.course).facts["length"][0])  # it may refuse
         rows = self.simulation.bodies_of(index)
         self.cards[rows] = self._results[rows] = self._ledger[rows] = 0
         row = self._configure(index, start.course, start.config)
-        scene = new_scene(
-            start.course, start.placements, row, task.armed_triggers, task.steep_is_wall
+        self.simulation.begin(
+            index, start.course, start.placements, row, task.armed_triggers, task.steep_is_wall
         )
-        self.simulation.begin(index, scene)
-        length = float(self.simulation.geometry(start.course).facts["length"][0])
         cards = self.cards[rows]
         cards["deadline"], cards["opponent"] = task.deadline(length, config), start.opponents
         if start.seconds is not None:
@@ -107,6 +107,7 @@ class Episodes:
         before = users.moment() if users.terms else None
         if before is not None:
             np.copyto(*self._backup)
+            memories = self._memories(_EVERYONE)
         if keywords.latency[1]:
             steps, latencies = bodies["tick"][agents] // ticks, self.cards["latency"][agents]
             numbers = self._queue.exchange(numbers, agents, steps, latencies)
@@ -120,6 +121,7 @@ class Episodes:
                 users.step(before, actions, self._outcomes == Outcome.RUNNING.value)
             except InputError:
                 self._undo(self._backup[0].view(bodies.dtype), before.logs)
+                self._remind(_EVERYONE, memories)
                 raise
         if keywords.latency[1]:
             self.cards["last_action"][agents] = given[:, :3]
@@ -206,6 +208,7 @@ class Episodes:
                 self.simulation.scene(index),
                 self._configs[index],
                 tuple(array[self.simulation.bodies_of(index)].copy() for array in arrays),
+                self._memories(self.simulation.bodies_of(index)),
                 copy.deepcopy(generator),
             )
             for index, generator in generators.items()
@@ -218,7 +221,8 @@ class Episodes:
         states = fitted(snapshot, self.keywords, self.size).episodes
         self._users.detach()
         arrays = self._arrays()
-        for index, (scene, config, rows, _) in enumerate(states):
+        for index, (scene, config, rows, memories, _) in enumerate(states):
+            self._remind(self.simulation.bodies_of(index), memories)
             for array, row in zip(arrays, rows, strict=True):
                 array[self.simulation.bodies_of(index)] = row
             self.simulation.load(index, scene, keep_world=True)
@@ -262,9 +266,15 @@ class Episodes:
         return row
 
     def _arrays(self) -> tuple[Table, ...]:
-        """With the scenes, these are all that the episodes have to go on from."""
-        memories = () if self._opponents is None else (self._opponents.memories,)
-        return self.cards, self._ledger, self._queue.waiting, *self._users.arrays(), *memories
+        """With the scenes and the memories, these are all that the episodes have to go on from."""
+        return self.cards, self._ledger, self._queue.waiting, *self._users.arrays()
+
+    def _memories(self, rows: slice) -> bytes:
+        return b"" if self._opponents is None else self._opponents.save_memories(rows)
+
+    def _remind(self, rows: slice, memories: bytes) -> None:
+        if self._opponents is not None:
+            self._opponents.load_memories(rows, memories)
 
     def _undo(self, bodies: Table, logs: Table) -> None:
         """Put the scenes back. The queue needs nothing, as the next action takes the same place."""

@@ -1,6 +1,7 @@
 """A race as a PettingZoo env, in which the caller drives every racer."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         self._server = read_server(rules or "none", penalty, max_violations)
         self._is_judged, self._renderer = rules is not None, Renderer(render_mode)
         self._levels, self._episodes = Levels(checked), Episodes(checked, 1)
-        self._reporter, self._generator = Reporter(self._episodes), np.random.default_rng()
+        self._reporter = Reporter(self._episodes)
         self.render_mode, self.observation_names = render_mode, checked.observation_names
         self.metadata = render_metadata(checked.action_repeat, checked.config.physics.tick_rate)
         self.metadata |= {"name": "railgrind_race_v0", "is_parallelizable": True}
@@ -78,6 +79,11 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         self.action_spaces = {name: action_space(checked.controls) for name in names}
         low, high = (np.concatenate([end] * racers) for end in (one.low, one.high))
         self.state_space = spaces.Box(low, high, dtype=low.dtype.type)
+
+    @cached_property
+    def _generator(self) -> np.random.Generator:
+        """Made on first use, as Gymnasium's is, so that copies of a new env draw other courses."""
+        return np.random.default_rng()
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -139,6 +145,7 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
         return self._episodes.telemetry(self._seat(agent))
 
     def snapshot(self) -> Snapshot:
+        self._episodes.require_reset()
         return self._episodes.snapshot({0: self._generator})
 
     def restore(self, snapshot: Snapshot) -> ByRacer:

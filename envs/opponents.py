@@ -130,6 +130,13 @@ class Opponents:
         span = math.gcd(ticks, *(opponent.action_repeat for opponent in opponents))
         self._spans = [range(first, first + span) for first in range(0, ticks, span)]
 
+    def save_memories(self, rows: slice) -> bytes:
+        """As bytes, since an agent may change its state in place."""
+        return bytes(cloudpickle.dumps(self.memories[rows]))
+
+    def load_memories(self, rows: slice, saved: bytes) -> None:
+        self.memories[rows] = cloudpickle.loads(saved)
+
     def step(self, rules: Rules, users: Floats, agents_actions: Any) -> Floats:
         """Step the simulation, pausing wherever an opponent may be due to act.
 

@@ -8,9 +8,8 @@ import math
 
 import numpy as np
 
-from railgrind.common.compiled.records import Table
-from railgrind.common.compiled.rotations import frame_yaw
-from railgrind.common.compiled.vectors import UP, add, advance, heading, load, subtract, turned
+from railgrind.common.compiled.records import Table, as_table
+from railgrind.common.compiled.vectors import add, heading, load, subtract, turned
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.envs.episodes import Episodes
@@ -18,8 +17,9 @@ from railgrind.envs.levels import NO_LEVEL, Levels
 from railgrind.envs.reset_options import ResetOptions
 from railgrind.envs.starts import Start, draw_start
 from railgrind.envs.terms.scoring import Outcome
+from railgrind.rails.pace import sprint_along
 from railgrind.sim.geometry import Geometry
-from railgrind.sim.simulation import Placement
+from railgrind.sim.simulation import Placement, RailPlacement
 
 _EPISODES_PER_COURSE = 24  # on average; a course takes longer to make than an episode to play
 _ON_RAIL, _ON_PLATFORM = 5.3, 8.5  # s that an episode lasts, by where it starts
@@ -60,16 +60,16 @@ def _moved(
     episodes: Episodes, start: Start, rng: np.random.Generator, way: int | None = None
 ) -> Start:
     """To `way`, or to a drawn one if that is none or a dead end."""
+    config = start.config or episodes.keywords.config
+    if not config.grind.path_constraint:  # no rail may be ridden
+        return start
     geometry = episodes.simulation.geometry(start.course)
     weights = _weights(geometry.ways, geometry.links)
-    if not weights.any():
-        return start
     if way is None or not weights[way]:
         way = int(rng.choice(len(weights), p=weights / weights.sum()))
     is_platform = geometry.ways[way]["is_platform"]
     place, seconds = (_on_platform, _ON_PLATFORM) if is_platform else (_on_rail, _ON_RAIL)
-    placement = place(geometry, way, start.config or episodes.keywords.config, rng)
-    return start._replace(placements=[placement], seconds=seconds)
+    return start._replace(placements=[place(geometry, way, config, rng)], seconds=seconds)
 
 
 def _weights(ways: Table, links: Table) -> Floats:
@@ -86,8 +86,10 @@ def _links_of(way: np.void, links: Table) -> Table:
     return links[way["first_link"] : way["first_link"] + way["links"]]
 
 
-def _on_rail(geometry: Geometry, rail: int, config: Config, rng: np.random.Generator) -> Placement:
-    """Sprinting toward a take-off or an exit event."""
+def _on_rail(
+    geometry: Geometry, rail: int, config: Config, rng: np.random.Generator
+) -> RailPlacement:
+    """Before a take-off or an exit event, with the boost of a sprint from the rail's start."""
     way, path = geometry.ways[rail], geometry.rails.paths[rail]
     if path["exits"] and rng.random() < _EXIT_SHARE:
         event = geometry.rails.exits[path["first_exit"] + rng.integers(path["exits"])]
@@ -97,10 +99,9 @@ def _on_rail(geometry: Geometry, rail: int, config: Config, rng: np.random.Gener
         s = take_off - rng.uniform(*(_NEAR if rng.random() < _NEAR_SHARE else _FAR))
     length = float(way["length"])
     s = s % length if way["is_ring"] else max(min(s, length - _MARGIN), min(_MARGIN, length / 2))
-    sample = geometry.rails.samples[path["first"] + round(s / length * path["intervals"])]
-    centre = advance(load(sample["position"]), UP, config.physics.radius - way["sag"])
-    yaw = frame_yaw(load(sample["tangent"]), load(sample["up"]))
-    return Placement(centre, yaw, min(max(config.grind.speeds), config.grind.max_speed), 0.0)
+    ridden = geometry.rails.samples[path["first"] :][: round(s / length * path["intervals"]) + 1]
+    _, boost = sprint_along(ridden["position"].copy(), as_table(config)["grind"])
+    return RailPlacement(rail, float(s), boost)
 
 
 def _on_platform(

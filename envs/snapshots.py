@@ -16,6 +16,7 @@ class EpisodeState(NamedTuple):
     scene: Scene
     config: Config | None  # if it was drawn, or given to the reset
     rows: tuple[NDArray[Any], ...]  # of the arrays that `Episodes` keeps
+    memories: bytes  # the states of its recurrent opponents
     generator: np.random.Generator
 
 

@@ -1,5 +1,6 @@
 """How an episode starts: its course, settings, latency and places, all drawn before it does."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from railgrind.envs.keywords import Keywords
 from railgrind.envs.levels import NO_LEVEL, Levels
 from railgrind.envs.randomization import draw
 from railgrind.envs.reset_options import Posing, ResetOptions
-from railgrind.sim.simulation import Placement
+from railgrind.sim.simulation import Placement, RailPlacement
 
 _AS_DRAWN = Posing()
 
@@ -22,7 +23,7 @@ class Start(NamedTuple):
     level: int
     config: Config | None  # None for the env's own
     latency: int  # steps
-    placements: list[Placement]  # one for each racer
+    placements: Sequence[Placement | RailPlacement]  # one for each racer
     opponents: list[int]  # and a draw that picks who drives it
     seconds: float | None = None  # after which it is cut short; None leaves that to the task
 

@@ -25,7 +25,7 @@ from railgrind.common.compiled.vectors import (
 )
 from railgrind.controllers.constants import TIMER_ROUNDING
 from railgrind.controllers.settings import Physics
-from railgrind.rails.grind import entry_boost
+from railgrind.rails.grind import clamped_boost, entry_boost
 from railgrind.rails.path import Frame, Network, Path, crosses, distance_to
 from railgrind.rails.server import BoostBounds
 from railgrind.rails.settings import Grind
@@ -78,6 +78,21 @@ def mount(
     place, attitude = _pose_on_rail(ride, frame, grind, physics)
     store(ride.mount_offset, subtract(pose.position, place))
     store(ride.mount_rotation, rotation_between(attitude, pose.orientation))
+
+
+@law
+def join_at_sprint(ride: Ride, frame: Frame, boost: float, grind: Grind, physics: Physics) -> Pose:
+    """Take up a grind that is past its mount, with `boost` m/s. Returns the pose at `frame`."""
+    ride.elapsed, ride.base, ride.vertical = (
+        grind.mount_time,
+        grind.sprint_speed,
+        grind.sprint_index,
+    )
+    ride.boost = ride.server_boost.low = ride.server_boost.high = clamped_boost(
+        boost, ride.base, grind
+    )
+    ride.speed = ride.base + ride.boost
+    return _pose_on_rail(ride, frame, grind, physics)
 
 
 @law

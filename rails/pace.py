@@ -12,8 +12,8 @@ _CRAWL = 1.0  # m/s at which a rider who would stall is moved on, so that the ri
 
 
 @kernel
-def sprint_exit_speed(points: Floats, grinds: Table) -> float:
-    """The speed, in m/s, at the last of `points` of a rider who sprints from the first."""
+def sprint_along(points: Floats, grinds: Table) -> tuple[float, float]:
+    """The base speed and the boost, in m/s, at the last of `points`, sprinting from the first."""
     grind: Grind = grinds[0]
     base, boost, left = grind.stand_speed, 0.0, 0.0
     for k in range(1, len(points)):
@@ -23,4 +23,9 @@ def sprint_exit_speed(points: Floats, grinds: Table) -> float:
             base = next_base(base, SPRINT, grind, _STEP)
             boost = clamped_boost(sloped_boost(boost, unit(chord), grind, _STEP), base, grind)
             left -= max(base + boost, _CRAWL) * _STEP
-    return base + boost
+    return base, boost
+
+
+def sprint_exit_speed(points: Floats, grinds: Table) -> float:
+    """The speed, in m/s, at the last of `points` of a rider who sprints from the first."""
+    return sum(sprint_along(points, grinds))

@@ -140,7 +140,7 @@ class Body(Record):
 
     cell: int  # of the route; in a maze, the way that it was last on
     station: float  # m along the route
-    may_rejoin: bool  # it left the circuit by air or rail, so it may come down anywhere on it
+    may_rejoin: bool  # it is off the route, or was put elsewhere, so it may come back anywhere
     armed: int  # a bit for each trigger
     trigger: int
     tally: Tally

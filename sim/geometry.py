@@ -8,6 +8,7 @@ import numpy as np
 from railgrind.common.compiled.boxtree import build_tree
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.records import Array3, Record, Table, layout
+from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.courses.circuit import Track
@@ -134,9 +135,15 @@ def _maze_route(
     radius = config.physics.radius
     (x, y, z), _ = course.start_pose(radius, config.grind.hang_depth)
     length = distance_from(*maze, rails, (x, y, z - radius), radius)[1]
+    if length == math.inf:
+        raise InputError(
+            f"{repr(course.name) if course.name else 'the course'} has no open way from its start "
+            "to its finish along rails and platforms, so progress cannot be measured; change the "
+            "course or the settings (physics.gravity, jump.speed, the speeds), or use Sandbox"
+        )
     route = np.zeros(2, layout(Section))
     route["position"] = (x, y, z - radius), finish.position
-    route["station"][1] = length if length < math.inf else rails.paths["length"].sum()
+    route["station"][1] = length
     return route
 
 

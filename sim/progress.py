@@ -34,11 +34,14 @@ def locate(body: Body, geometry: Geometry) -> None:
     """Find the station of a body that was just placed."""
     route, feet = geometry.route, feet_of(body)
     if len(geometry.ways):
-        radius = body.config.physics.radius
-        body.cell, to_go = distance_from(
-            geometry.ways, geometry.links, geometry.rails, feet, radius
-        )
-        body.station = geometry.facts[0].length - to_go if to_go < math.inf else 0.0
+        if body.state == State.GRIND:
+            to_go = _distance_to_go(body, geometry)
+        else:
+            body.cell, to_go = distance_from(
+                geometry.ways, geometry.links, geometry.rails, feet, body.config.physics.radius
+            )
+        body.may_rejoin = to_go == math.inf
+        body.station = 0.0 if body.may_rejoin else geometry.facts[0].length - to_go
         return
     is_circuit, cell = geometry.facts[0].is_circuit, 0
     # A ring of rail ends where it starts, and a body placed there has all of it ahead.
@@ -61,7 +64,11 @@ def update_progress(body: Body, geometry: Geometry, log: TickLog) -> None:
     facts: Facts = geometry.facts[0]
     before, on_course = body.station, True
     if len(geometry.ways):
-        _follow_maze(body, geometry)
+        to_go = _distance_to_go(body, geometry)
+        # The station never falls. If it did, a learner would sooner drop than land on a detour.
+        body.station = max(body.station, facts.length - to_go)
+        if body.may_rejoin and to_go < math.inf:  # it was put here, and did not travel the way
+            before, body.may_rejoin = body.station, False
     elif body.state == State.GRIND:
         _follow_rail(body, geometry)
     elif facts.is_circuit:
@@ -108,18 +115,17 @@ def _is_at_finish(body: Body, facts: Facts) -> bool:
 
 
 @law
-def _follow_maze(body: Body, geometry: Geometry) -> None:
-    """The station never falls. If it did, a learner would sooner drop than land on a detour."""
+def _distance_to_go(body: Body, geometry: Geometry) -> float:
+    """Metres to a maze's finish, or infinity. Notes the way that the body is on."""
     way, feet = -1, feet_of(body)
     if body.state == State.GRIND:
         way = body.ride.rail
     elif body.supported:
         way = platform_under(geometry.ways, feet, body.config.physics.radius)
     if way < 0:
-        to_go = distance_in_air(geometry.ways[body.cell], geometry.links, feet)
-    else:
-        body.cell, to_go = way, distance_on(geometry.ways[way], geometry.links, body.ride.s, feet)
-    body.station = max(body.station, geometry.facts[0].length - to_go)
+        return distance_in_air(geometry.ways[body.cell], geometry.links, feet)
+    body.cell = way
+    return distance_on(geometry.ways[way], geometry.links, body.ride.s, feet)
 
 
 @law

@@ -1,6 +1,6 @@
 """A body's states on a rail: its capture, each tick of its grind, and its exit."""
 
-from railgrind.common.compiled.kernels import law
+from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.rotations import forward_of, frame_yaw, load_rotation
 from railgrind.common.compiled.vectors import (
@@ -22,6 +22,7 @@ from railgrind.rails.constraint import (
     carrying_velocities,
     dismount,
     hold_back,
+    join_at_sprint,
     may_jump_off,
     mount,
     travel,
@@ -52,6 +53,23 @@ def try_capture(body: Body, field: Table, rails: Network, has_ziplines: bool) ->
     mount(ride, frame, pose, velocity, body.config.grind, body.config.physics)
     body.state, body.colliders_changed = State.GRIND, True
     return True
+
+
+@kernel
+def put_on_rail(
+    bodies: Table, seat: int, rails: Network, rail: int, s: float, boost: float
+) -> None:
+    """Make a body of a new scene a rider who sprints along a rail, with `boost` m/s."""
+    body: Body = bodies[seat]
+    path: Path = rails.paths[rail]
+    ride, frame = body.ride, frame_at(rails.samples, path, s, 1.0)
+    body.state, ride.rail, ride.s, ride.direction = State.GRIND, rail, s, 1.0
+    ride.hanging = path.hang
+    pose = join_at_sprint(ride, frame, boost, body.config.grind, body.config.physics)
+    store(body.position, pose.position)
+    store(body.reported_velocity, scale(frame.tangent, ride.speed))
+    for axis in range(4):
+        body.orientation[axis] = pose.orientation[axis]
 
 
 @law

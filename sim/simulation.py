@@ -20,6 +20,7 @@ from railgrind.sim.addresses import ADDRESS_SHAPE, Addresses, addresses_of
 from railgrind.sim.body import Body, State, TickLog
 from railgrind.sim.bullet.world import World, world_capacity
 from railgrind.sim.geometry import Geometry, Goal, build_geometry
+from railgrind.sim.riding import put_on_rail
 from railgrind.sim.shoving import settle_shoves
 from railgrind.sim.standings import line_up, rank_all
 from railgrind.sim.telemetry import Telemetry, as_telemetry, take_readings
@@ -34,6 +35,14 @@ class Placement(NamedTuple):
     yaw: float  # rad
     speed: float  # m/s along the facing
     camera_yaw: float  # rad
+
+
+class RailPlacement(NamedTuple):
+    """Riding at Sprint, in the direction of the rail's points."""
+
+    rail: int
+    s: float  # m of arc length
+    boost: float  # m/s
 
 
 class Scene(NamedTuple):
@@ -53,23 +62,6 @@ class _Group(NamedTuple):
     addresses: Addresses
     logs: Table
     velocities: Floats
-
-
-def new_scene(
-    course: Course, placements: Sequence[Placement], config: Table, armed: int, steep_is_wall: bool
-) -> Scene:
-    """`config` is the bodies' row of settings, and `armed` has a bit for each trigger."""
-    bodies = np.zeros(len(placements), layout(Body))
-    for seat, (position, yaw, speed, camera_yaw) in enumerate(placements):
-        body = bodies[seat]
-        body["position"], body["orientation"] = position, from_angles(yaw, 0.0, 0.0)
-        body["reported_velocity"] = (speed * math.cos(yaw), speed * math.sin(yaw), 0.0)
-        body["camera_yaw"], body["armed"], body["steep_is_wall"] = camera_yaw, armed, steep_is_wall
-        racing = body["racing"]
-        racing["seat"], racing["racers"] = seat, len(bodies)
-        racing["place"] = racing["first_place"] = 1
-    as_bytes(bodies["config"])[:] = as_bytes(config)
-    return Scene(course, bodies, _QUIET_TICK)
 
 
 class Simulation:
@@ -117,13 +109,34 @@ class Simulation:
             weakref.finalize(course, _forget, weakref.ref(self), id(course))
         return self._known[id(course)]
 
-    def begin(self, index: int, scene: Scene) -> None:
-        """Load a `new_scene`."""
-        self.load(index, scene)
+    def begin(
+        self,
+        index: int,
+        course: Course,
+        placements: Sequence[Placement | RailPlacement],
+        config: Table,
+        armed: int,
+        steep_is_wall: bool,
+    ) -> None:
+        """`config` is the bodies' row of settings, and `armed` has a bit for each trigger."""
+        geometry, bodies = self.geometry(course), np.zeros(self.racers, layout(Body))
+        as_bytes(bodies["config"])[:] = as_bytes(config)
+        for seat, placement in enumerate(placements):
+            body = bodies[seat]
+            if isinstance(placement, RailPlacement):
+                put_on_rail(bodies, seat, geometry.rails, *placement)
+            else:
+                position, yaw, speed, body["camera_yaw"] = placement
+                body["position"], body["orientation"] = position, from_angles(yaw, 0.0, 0.0)
+                body["reported_velocity"] = (speed * math.cos(yaw), speed * math.sin(yaw), 0.0)
+            body["armed"], body["steep_is_wall"], racing = armed, steep_is_wall, body["racing"]
+            racing["seat"], racing["racers"] = seat, self.racers
+            racing["place"] = racing["first_place"] = 1
+        self.load(index, Scene(course, bodies, _QUIET_TICK))
         self._read(index, PLACED)
         if self.racers > 1:
-            lap = float(self.geometry(scene.course).facts["length"][0])
-            line_up(self.bodies[self.bodies_of(index)], start_line(scene.course), lap)
+            lap = float(geometry.facts["length"][0])
+            line_up(self.bodies[self.bodies_of(index)], start_line(course), lap)
 
     def load(self, index: int, scene: Scene, *, keep_world: bool = False) -> None:
         """With `keep_world`, what a user added to a lent world stays if the course does."""

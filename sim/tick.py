@@ -232,7 +232,8 @@ def read_bodies(
         find_support(body, geometry, occasion == PLACED)
         if occasion == PLACED:
             store(body.last_feet, feet_of(body))
-            body.state = _resting_state(body)
+            if body.state != State.GRIND:
+                body.state = _resting_state(body)
             locate(body, geometry)
         elif occasion == STEPPED:
             body.tick += 1

@@ -130,6 +130,7 @@ class LocalEnvs:
             starts[index] = next_start(
                 self.episodes, self._levels, index, generators[index], options, given is not None
             )
+            self.episodes.simulation.geometry(starts[index].course)  # which may refuse it
         for index, start in starts.items():
             self.episodes.begin(index, start)
         self._generators |= generators
