@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium as gym
 from gymnasium.vector import AutoresetMode
 
+from railgrind.envs.registry import find_id, full_id
 from railgrind.envs.validation import VectorServerValidation
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ def make_sb3_vec_env(
     """A monitored, validated SB3 `VecEnv` on the batched simulation. `rules=None` has no server."""
     from railgrind.agents.sb3_adapter import Sb3VecEnv
 
+    is_gymnasiums = ":" in env_id or env_id in gym.registry  # it may import a module first
+    env_id = (find_id(env_id) or env_id) if is_gymnasiums else full_id(env_id)
     envs = gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **env_keywords)
     served = VectorServerValidation(envs, rules or "none", penalty, max_violations)
     adapted = Sb3VecEnv(served, validated=rules is not None)

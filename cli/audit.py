@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from railgrind.audit.conventions import DEFAULT_BANK, DEFAULT_JITTER, Conventions, from_options
-from railgrind.cli.options import ConfigOption, JsonOption, ScaleOption
+from railgrind.cli.options import ConfigOption, ForceOption, JsonOption, ScaleOption
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import printable, read_text
 from railgrind.config import Config, as_config
@@ -86,6 +86,7 @@ def audit(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE.png", help="Draw speed against turn rate.")
     ] = None,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Check a movement log against the server's rules.
@@ -112,7 +113,7 @@ def audit(
             raise InputError("--plot needs the log as a file")
         report = _follow(given, settings, place, announce=not as_json)
     else:
-        report = _audit_file(log, given, settings, place, plot)
+        report = _audit_file(log, given, settings, place, plot, force)
     report.check_rate()
     found = report.as_json()
     _say(json.dumps(found, indent=2, allow_nan=False) if as_json else _text(found))
@@ -120,25 +121,33 @@ def audit(
 
 
 def _audit_file(
-    log: Path, given: Conventions, config: Config, course: Course | None, plot: Path | None
+    log: Path,
+    given: Conventions,
+    config: Config,
+    course: Course | None,
+    plot: Path | None,
+    force: bool,
 ) -> "Report":
     from railgrind.audit.columns import MAX_BYTES
     from railgrind.audit.limits import impossible_speed
     from railgrind.audit.reading import Reading
     from railgrind.audit.report import Report
 
+    text = read_text(log, MAX_BYTES)
     if plot is not None:
         from railgrind.audit.samples import turning_samples
-        from railgrind.viewer.plots.audit import check_plot_path, plot_audit
+        from railgrind.viewer.plots.audit import audit_figure
+        from railgrind.viewer.plots.pictures import AUDIT_PLOT, check_picture, save_picture
 
-        check_plot_path(plot)
-    reading = Reading(log, read_text(log, MAX_BYTES), given, impossible_speed(config))
+        check_picture(plot, AUDIT_PLOT, force)
+    reading = Reading(log, text, given, impossible_speed(config))
     report = Report(reading, config, course)
     report.add(reading.first, is_last=True)
     if plot is not None:
         if report.verdict is None or report.verdict.log.facing is None:
             raise InputError(f"{log}: --plot draws turn rates; name the yaw's column with --yaw")
-        plot_audit(*turning_samples(report.verdict), config, log.name, plot)
+        figure = audit_figure(*turning_samples(report.verdict), config, log.name)
+        save_picture(plot, AUDIT_PLOT, figure)
     return report
 
 

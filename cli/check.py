@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from railgrind.cli.options import ConfigOption, JsonOption, ScaleOption, UpOption
+from railgrind.cli.options import ConfigOption, ForceOption, JsonOption, ScaleOption, UpOption
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import printable
 from railgrind.config import as_config
@@ -33,6 +33,7 @@ def check(
         Path | None,
         typer.Option(metavar="FILE.png", help="Draw the course from above and from the side."),
     ] = None,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Say what a course file holds and what is wrong with its design.
@@ -47,12 +48,15 @@ def check(
 
     from railgrind.courses.check.review import review
 
+    if plot is not None:
+        from railgrind.viewer.plots.course import course_figure
+        from railgrind.viewer.plots.pictures import COURSE_PLOT, check_picture, save_picture
+
+        check_picture(plot, COURSE_PLOT, force)
     found = review(course, settings)
     notices = [*reading.notices, *found.notices]
     if plot is not None:
-        from railgrind.viewer.plots.course import save_picture
-
-        save_picture(plot, course, found)
+        save_picture(plot, COURSE_PLOT, course_figure(course, found))
     if as_json:
         report = {
             "name": course.name,

@@ -17,6 +17,7 @@ from railgrind.cli.sweep import sweep
 from railgrind.cli.train import train
 from railgrind.cli.watch import watch
 from railgrind.common.errors import InputError, WorkerError
+from railgrind.common.files.outputs import noting_inputs
 from railgrind.common.files.text import printable
 
 app = typer.Typer(
@@ -48,7 +49,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as stderr does with what it cannot show
     try:
-        app(arguments, prog_name="railgrind")
+        with noting_inputs():
+            app(arguments, prog_name="railgrind")
     except InputError as error:
         _fail(str(error), 2)
     except WorkerError as error:

@@ -11,6 +11,7 @@ import cloudpickle
 import typer
 
 from railgrind.common.errors import InputError
+from railgrind.common.files.outputs import note_input
 from railgrind.courses.course import Course
 from railgrind.courses.lookup import find_courses
 
@@ -24,6 +25,8 @@ def _import_modules(names: list[str] | None) -> list[str] | None:
             module = _import_file(Path(name)) if name.endswith(".py") else _import_name(name)
         except ModuleNotFoundError as error:
             raise InputError(f"--import {name}: {error}") from None
+        if file := getattr(module, "__file__", None):
+            note_input(Path(file))
         if module.__name__.partition(".")[0] != "railgrind":
             cloudpickle.register_pickle_by_value(module)  # workers and nodes need not have the file
     return names
@@ -83,6 +86,10 @@ ConfigOption = Annotated[
 AvatarOption = Annotated[
     Path | None,
     typer.Option("--avatar", metavar="FILE", help="A URDF to draw in place of the dinosaur."),
+]
+ForceOption = Annotated[
+    bool,
+    typer.Option("--force", help="Replace a file that railgrind did not write as this output."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 SeedOption = Annotated[int, typer.Option("--seed", min=0, help="The seed of every random draw.")]

@@ -69,12 +69,12 @@ def _run(sweep: "Sweep", address: str | None) -> dict[str, str]:
 
 
 def _report(sweep: "Sweep", failures: dict[str, str]) -> None:
-    from railgrind.agents.sweep.ranking import FIGURES, as_csv, rank
+    from railgrind.agents.sweep.ranking import FIGURES, rank, save_ranking
     from railgrind.cli.report import FIGURE_STYLES, print_table, with_interval
 
     standings, seeds = rank(sweep), len(sweep.spec.seeds)
     lines = [f"{name} failed: {' '.join(cause.split())}\n" for name, cause in failures.items()]
-    sweep.write("ranking.csv", as_csv(standings, seeds))
+    save_ranking(sweep.folder / "ranking.csv", standings, seeds)
     sweep.write("failures.txt", "".join(lines))
     labels = [FIGURE_STYLES[name][0] for name in FIGURES]
     print(f"Ranked by {sweep.spec.rank_by}; means over seeds, with 95% intervals")

@@ -13,6 +13,7 @@ from railgrind.cli.options import (
     CheatOption,
     ConfigOption,
     CourseOption,
+    ForceOption,
     ImportOption,
     OpponentOption,
     RivalsOption,
@@ -53,10 +54,12 @@ def watch(
     opponent: OpponentOption = None,
     rivals: RivalsOption = None,
     avatar: AvatarOption = None,
+    force: ForceOption = False,
     modules: ImportOption = None,
 ) -> None:
     """See an agent drive, in a window or as a video."""
     from railgrind.agents.evaluation.watching import film_laps, laps_of, show_laps
+    from railgrind.viewer.video import check_video
     from railgrind.viewer.window import Layout, NoWindowError, Window
 
     if seconds is not None and not 0 < seconds <= _LONGEST:
@@ -69,6 +72,7 @@ def watch(
     )
     laps = (replace(lap, figure=figure) for lap in laps_of(episodes, policy))
     if video is not None:
+        check_video(video, force)
         print(f"Saved {video} ({film_laps(video, laps, seconds, camera):.1f} s)")
         return
     try:

@@ -3,7 +3,7 @@
 import platform
 from importlib import metadata
 
-VERSION = "0.1.0"
+VERSION = "0.3.0"
 
 _LIBRARIES = (
     "gymnasium",

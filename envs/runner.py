@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from railgrind.common.errors import InputError
+from railgrind.common.files.outputs import note_input
 from railgrind.common.files.text import PathLike, check_format
+from railgrind.envs.onnx_files import open_session, with_external_data
 from railgrind.envs.registry import BUILT_IN, find_id, short_name
 from railgrind.envs.sensors.sensing import PICTURE
 
@@ -153,24 +155,10 @@ def policy_file(source: PathLike) -> Path:
 
 def read_model(path: Path, reader: Callable[[bytes], _Read]) -> _Read:
     """What `reader` makes of the file. A fault names it."""
+    note_input(path)
     try:
-        return reader(path.read_bytes())
+        return reader(with_external_data(path.read_bytes(), path.parent))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def open_session(model: bytes) -> Any:
-    # Without this, onnxruntime starts an uploader that the call below does not stop.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # the networks are too small to share out
-    options.log_severity_level = 4
-    try:
-        return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-    except Exception:  # onnxruntime's errors have no common base of their own
-        raise InputError("not an ONNX model, or a damaged one") from None

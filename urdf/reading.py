@@ -11,6 +11,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, tostring
 
 from railgrind.common.errors import InputError
+from railgrind.common.files.outputs import note_input
 
 MOST_LINKS = 128  # that PyBullet reports on
 _MOST_BYTES = 4 * 2**20
@@ -56,6 +57,7 @@ def lone_meshes(urdf: str) -> dict[str, str]:
 
 def _text_of(path: Path) -> str:
     """Some exporters end the file with a NUL, which `read_text` would take for a binary file."""
+    note_input(path)
     try:
         with path.open("rb") as file:
             data = file.read(_MOST_BYTES + 1)
@@ -130,6 +132,7 @@ def _find_files(robot: Element, folder: Path) -> None:
             raise InputError(f"its mesh {name!r} is not in {folder} or a folder above")
         if file.suffix.lower() not in _MESH_SUFFIXES:
             raise InputError(f"its mesh {name!r} is not one of {' '.join(_MESH_SUFFIXES)}")
+        note_input(file)
         mesh.set("filename", str(file))
     for material in robot.iter("material"):
         for texture in material.findall("texture"):

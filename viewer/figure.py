@@ -3,9 +3,11 @@
 import math
 import re
 import tempfile
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree.ElementTree import fromstring, tostring
 
 import numpy as np
 import pybullet
@@ -18,6 +20,7 @@ from railgrind.common.schema import Floats
 from railgrind.common.worker import Worker
 from railgrind.urdf import DINOSAUR
 from railgrind.urdf.reading import as_solid, lone_meshes, read_urdf
+from railgrind.viewer.file_names import bullet_names
 from railgrind.viewer.muting import muted
 from railgrind.viewer.poses import HANGING, JOINT_AXES, joint_angles
 
@@ -89,17 +92,18 @@ def _measure_apart(urdf: str) -> Figure:
 
 
 def load_urdf(urdf: str, client: int, scale: float = 1.0) -> int:
+    robot = fromstring(urdf)
+    parts = robot.findall(".//*[@filename]")
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "avatar.urdf")
-        file.write_text(urdf, encoding="utf-8")
-        with muted() as printed:
-            try:
-                return int(
-                    pybullet.loadURDF(str(file), globalScaling=scale, physicsClientId=client)
-                )
-            except pybullet.error:
-                pass
-    lines = re.split(r"b3\w+\[.*?\]:", " ".join(printed).replace(str(file), "the file"))
+        files = [file, *(Path(part.attrib["filename"]) for part in parts)]
+        with bullet_names(*files) as (name, *names), muted() as printed:
+            for part, part_name in zip(parts, names, strict=True):
+                part.set("filename", part_name)
+            file.write_text(tostring(robot, "unicode"), encoding="utf-8")
+            with suppress(pybullet.error):
+                return int(pybullet.loadURDF(name, globalScaling=scale, physicsClientId=client))
+    lines = re.split(r"b3\w+\[.*?\]:", " ".join(printed).replace(name, "the file"))
     complaints = dict.fromkeys(filter(None, map(str.strip, lines)))
     raise InputError(f"Bullet cannot load it: {'; '.join(complaints):.400}")
 

@@ -12,6 +12,7 @@ from PIL import Image
 
 from railgrind.common.schema import Floats
 from railgrind.viewer import meshes
+from railgrind.viewer.file_names import bullet_names
 from railgrind.viewer.meshes import CHEQUERED, GROUND_PAINTS, Mesh, Paint
 from railgrind.viewer.muting import muted
 
@@ -43,7 +44,8 @@ class Stage:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "texture.png")
             Image.fromarray(np.asarray(pixels, np.uint8)).save(path)
-            texture: int = pybullet.loadTexture(str(path), physicsClientId=self.client)
+            with bullet_names(path) as (name,):
+                texture: int = pybullet.loadTexture(name, physicsClientId=self.client)
         return texture
 
     def chequer(self, dark: Any, light: Any) -> int:

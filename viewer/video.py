@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image
 
 from railgrind.common.errors import InputError
-from railgrind.common.files.writing import replacing
+from railgrind.common.files.marks import marked_kind, marking
+from railgrind.common.files.outputs import check_output
 from railgrind.viewer.cameras import Camera
 from railgrind.viewer.offscreen import Offscreen
 from railgrind.viewer.overlay import with_hud
@@ -36,6 +37,12 @@ VIDEO_FORMATS = {
     ".mp4": Format((640, 360), 30, 1, "libx264", "yuv420p", ("-crf", "20")),
     ".gif": Format((480, 270), 15, 2, "gif", "pal8", ("-filter_complex", _PALETTES)),
 }
+_VIDEO = marked_kind("a video")
+
+
+def check_video(path: Path, force: bool) -> None:
+    format_of(path)
+    check_output(path, _VIDEO, force)
 
 
 def format_of(path: Path) -> Format:
@@ -48,7 +55,7 @@ def write_video(path: Path, frames: Iterable[tuple[Scenery, Shot]], camera: Came
     """`frames` come at the rate of the path's format."""
     kind = format_of(path)
     large = (kind.size[0] * kind.oversampling, kind.size[1] * kind.oversampling)
-    with replacing(path) as scratch, closing(Offscreen()) as offscreen:
+    with marking(path, _VIDEO) as scratch, closing(Offscreen()) as offscreen:
         scratch.touch()  # an unwritable place is refused now, and in plain words
         encoder = imageio_ffmpeg.write_frames(
             str(scratch.absolute()),

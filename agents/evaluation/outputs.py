@@ -5,17 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from railgrind.agents.evaluation.episodes import Agent, episodes_for
-from railgrind.agents.evaluation.recording import Recording, record_lap, save_csv
+from railgrind.agents.evaluation.lap_table import LAP_TABLE, save_csv
+from railgrind.agents.evaluation.recording import Recording, record_lap
 from railgrind.agents.evaluation.turning_circles import measure_circles
 from railgrind.agents.evaluation.watching import film_laps
 from railgrind.common.errors import InputError
+from railgrind.common.files.outputs import check_output, noting_inputs
 from railgrind.common.files.text import PathLike
-from railgrind.common.files.writing import replacing
 from railgrind.envs.keywords import read_avatar
 from railgrind.viewer.cameras import Camera
-from railgrind.viewer.plots.course import PICTURE_SUFFIXES
 from railgrind.viewer.plots.lap import lap_figure
-from railgrind.viewer.video import VIDEO_FORMATS
+from railgrind.viewer.plots.pictures import LAP_PLOT, PICTURE_SUFFIXES, save_picture
+from railgrind.viewer.video import VIDEO_FORMATS, check_video
 
 
 def record(
@@ -25,26 +26,30 @@ def record(
     seed: int = 0,
     *,
     rules: str | None = "strict",
+    force: bool = False,
     **env_keywords: Any,
 ) -> None:
     """Save the episode that `evaluate` has for `seed`, as the end of `path` says.
 
     That is .mp4 or .gif for a video; .png, .svg, .pdf or .jpg for the plot; or .csv for a table.
+    Only `force` replaces a file that railgrind did not write as that.
     """
     file, suffixes = Path(path), (*VIDEO_FORMATS, *PICTURE_SUFFIXES, ".csv")
     if (suffix := file.suffix.lower()) not in suffixes:
         raise InputError(f"{file}: the name of a recording ends in one of {' '.join(suffixes)}")
-    figure = read_avatar(env_keywords.get("avatar"))
-    lap = record_lap(episodes_for(agent, env_id, 1, seed, rules, env_keywords), agent, seed)
-    if suffix in VIDEO_FORMATS:
-        film_laps(file, iter([replace(lap, figure=figure)]), None, Camera.CHASE)
-    elif suffix in PICTURE_SUFFIXES:
-        save_plot(file, lap)
-    else:
-        save_csv(file, lap)
+    with noting_inputs():
+        figure = read_avatar(env_keywords.get("avatar"))
+        lap = record_lap(episodes_for(agent, env_id, 1, seed, rules, env_keywords), agent, seed)
+        if suffix in VIDEO_FORMATS:
+            check_video(file, force)
+            film_laps(file, iter([replace(lap, figure=figure)]), None, Camera.CHASE)
+        elif suffix in PICTURE_SUFFIXES:
+            check_output(file, LAP_PLOT, force)
+            save_plot(file, lap)
+        else:
+            check_output(file, LAP_TABLE, force)
+            save_csv(file, lap)
 
 
 def save_plot(path: Path, lap: Recording) -> None:
-    figure = lap_figure(lap, lap.optimum(), measure_circles(lap.config))
-    with replacing(path) as scratch:
-        figure.savefig(scratch)
+    save_picture(path, LAP_PLOT, lap_figure(lap, lap.optimum(), measure_circles(lap.config)))

@@ -15,6 +15,7 @@ import tomli_w
 
 from railgrind.agents.runs.run_config import RunConfig, read_layer, resolve_as_first
 from railgrind.common.errors import InputError
+from railgrind.common.files.outputs import OutputKind, check_output
 from railgrind.common.files.text import check_format, read_text, read_toml
 from railgrind.common.files.writing import replacing
 from railgrind.common.versions import running_versions
@@ -89,14 +90,10 @@ class Run:
                 return read_text(path).splitlines() == settings.as_toml().splitlines()
             return path.name == _LOCK or bool(_SCRAP.fullmatch(path.name))
 
-        try:
-            unused = not self.folder.exists() or all(map(is_beginning, self.folder.iterdir()))
-        except InputError:
-            unused = False
-        except OSError as error:
-            raise InputError(f"{self.folder}: cannot hold a run: {error.strerror}") from None
-        if not unused:
-            raise InputError(f"{self.folder} is not empty; choose a new or empty folder")
+        kind = OutputKind(
+            "a run", lambda run: all(map(is_beginning, run.iterdir())), is_folder=True
+        )
+        check_output(self.folder, kind)
 
     def settings(self) -> RunConfig:
         self.check()

@@ -1,13 +1,13 @@
 """A sweep's variants, best first, with 95% intervals over their seeds."""
 
-import csv
-import io
 import math
+from pathlib import Path
 from typing import NamedTuple, get_args
 
 from railgrind.agents.evaluation.scores import Estimate, mean
 from railgrind.agents.sweep.folder import Sweep
 from railgrind.agents.sweep.spec import Figure, Variant, job_of
+from railgrind.common.files.spreadsheets import write_table
 
 FIGURES: tuple[Figure, ...] = get_args(Figure)
 
@@ -51,13 +51,11 @@ def _badness(name: Figure, estimate: Estimate) -> float:
     return estimate.value if name == "mean_time" else -estimate.value
 
 
-def as_csv(standings: list[Standing], seeds: int) -> str:
-    text = io.StringIO()
-    table = csv.writer(text)
+def save_ranking(path: Path, standings: list[Standing], seeds: int) -> None:
     ends = [name + end for name in FIGURES for end in ("", "_low", "_high")]
-    table.writerow(["rank", "folder", *standings[0].variant.choices, "seeds", "failed", *ends])
+    header, rows = ["rank", "folder", *standings[0].variant.choices, "seeds", "failed", *ends], []
     for place, variant, scored, estimates in standings:
         numbers = [n for e in estimates.values() for n in (e.value, *(e.interval or (None, None)))]
         choices = variant.choices.values()
-        table.writerow([place, variant.name, *choices, scored, seeds - scored, *numbers])
-    return text.getvalue()
+        rows.append([place, variant.name, *choices, scored, seeds - scored, *numbers])
+    write_table(path, header, rows)

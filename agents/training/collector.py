@@ -13,7 +13,8 @@ from railgrind.agents.training.self_play import Matchmaker, Selves
 from railgrind.common.errors import WorkerError
 from railgrind.common.worker import Worker
 from railgrind.envs.infos import Info, info_of
-from railgrind.envs.runner import Array, open_session
+from railgrind.envs.onnx_files import open_session
+from railgrind.envs.runner import Array
 from railgrind.envs.terms.blocks import Observations
 from railgrind.envs.validation import VectorServerValidation
 

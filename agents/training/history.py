@@ -1,6 +1,5 @@
 """What a run has measured so far: one row for each round of learning and each validation."""
 
-import csv
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from railgrind.agents.evaluation.scores import Score
-from railgrind.common.files.writing import replacing
+from railgrind.common.files.spreadsheets import write_table
 
 Row = dict[str, float]  # "steps", and figures by their TensorBoard names
 
@@ -30,11 +29,8 @@ class History:
         return History(notes.get("rows", []), notes.get("best", {}))
 
     def save(self, path: Path) -> None:
-        names = sorted({name for row in self.rows for name in row} - {"steps"})
-        with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-            table = csv.DictWriter(file, ["steps", *names])
-            table.writeheader()
-            table.writerows(self.rows)
+        names = ["steps", *sorted({name for row in self.rows for name in row} - {"steps"})]
+        write_table(path, names, (map(row.get, names) for row in self.rows))
 
 
 def rollout_figures(infos: Sequence[dict[str, Any]]) -> Row:

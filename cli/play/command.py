@@ -1,6 +1,5 @@
 """`railgrind play`"""
 
-import itertools
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from railgrind.cli.options import (
     AvatarOption,
     ConfigOption,
     CourseOption,
+    ForceOption,
     ImportOption,
     RivalsOption,
     ScaleOption,
@@ -44,10 +44,15 @@ def play(
     config: ConfigOption = None,
     save: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Where Enter saves the settings. Default: tuned.toml."),
+        typer.Option(
+            metavar="FILE",
+            help="Where Enter saves the settings. Default: tuned.toml. "
+            "In the file of --config, only what you moved changes.",
+        ),
     ] = None,
     rivals: RivalsOption = None,
     avatar: AvatarOption = None,
+    force: ForceOption = False,
     modules: ImportOption = None,
 ) -> None:
     """Drive with the keyboard against an agent's ghost, and tune the settings with sliders.
@@ -57,6 +62,7 @@ def play(
     """
     from railgrind.agents.evaluation.recording import record_lap
     from railgrind.cli.play.game import KEYS, Game
+    from railgrind.cli.play.saving import SettingsFile
     from railgrind.cli.play.sliders import changes, sliders_for
     from railgrind.viewer.window import Layout, NoWindowError, Window, WindowClosedError
 
@@ -76,12 +82,12 @@ def play(
         task, chosen, settings = policy.env_id, ghost.course, ghost.config
         if episodes.checked.racers > 1:
             ghost, race = None, {"rivals": episodes.checked.racers - 1, "opponent": policy}
-    settings = overlaid(task, settings, config)
+    settings, file = overlaid(task, settings, config), SettingsFile.chosen(save, config, force)
     try:
         window = Window(Layout(keys=KEYS, sliders=sliders_for(settings)))
     except NoWindowError as error:
         raise InputError(f"{error}; play needs a window, but `watch --video` does not") from None
-    file, report = save or _unused_name(), partial(print, flush=True)
+    report = partial(print, flush=True)
     with (
         closing(window),
         closing(
@@ -100,8 +106,3 @@ def _test_drive(episodes: "EpisodeSet", policy: Policy, seed: int, config: Confi
     from railgrind.agents.evaluation.recording import record_lap
 
     return record_lap(episodes.with_keywords(config=config, randomize={}, latency=0), policy, seed)
-
-
-def _unused_name() -> Path:
-    names = itertools.chain(["tuned.toml"], (f"tuned-{k}.toml" for k in itertools.count(2)))
-    return next(path for path in map(Path, names) if not path.exists())

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from railgrind.cli.play.saving import SettingsFile
 from railgrind.cli.play.sliders import tuned
 from railgrind.common.errors import InputError
 from railgrind.config import Config
@@ -53,7 +53,7 @@ class Game:
         course: Course,
         config: Config,
         ghost: Lap | None,
-        settings_file: Path,
+        settings_file: SettingsFile,
         report: Callable[[str], None],
         figure: Figure | None = None,
         redrive: Callable[[Config], Lap] | None = None,
@@ -145,12 +145,12 @@ class Game:
 
     def _save(self) -> None:
         try:
-            self.config.save(self._file)
+            self._file.save(self.saved_config, self.config)
         except InputError as error:
             self._say(str(error))
         else:
             self.saved_config = self.config
-            self._say(f"Saved {self._file}")
+            self._say(f"Saved {self._file.path}")
         self._report(self._notice)
 
     def _say(self, notice: str) -> None:

@@ -102,12 +102,18 @@ def tuned(config: Config, sliders: Mapping[str, float]) -> Config:
     return Config(**fields)
 
 
+def moved(before: Config, after: Config) -> Iterator[tuple[str, str, Any, Any]]:
+    """The table and key of each setting that differs, with its old and its new value."""
+    old = before.model_dump()
+    for table, values in after.model_dump().items():
+        for key, value in values.items():
+            if value != old[table][key]:
+                yield table, key, old[table][key], value
+
+
 def changes(before: Config, after: Config) -> list[str]:
-    """As `section.key = value`, which a settings file takes."""
-    old, new = before.model_dump(), after.model_dump()
+    """As `table.key = value`, which a settings file takes."""
     return [
-        f"{section}.{key} = {json.dumps(value).replace('Infinity', 'inf')}"
-        for section, table in new.items()
-        for key, value in table.items()
-        if value != old[section][key]
+        f"{table}.{key} = {json.dumps(value).replace('Infinity', 'inf')}"
+        for table, key, _, value in moved(before, after)
     ]

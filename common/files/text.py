@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from railgrind.common.errors import InputError
+from railgrind.common.files.outputs import note_input
 
 MAX_FILE_BYTES = 64 * 2**20
 
@@ -18,6 +19,7 @@ logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns even of an e
 
 def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
     """The file's text, whether it was saved as UTF-8, UTF-16 or Windows-1252."""
+    note_input(path)
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size  # 0 for a pipe

@@ -1,36 +1,21 @@
 """Speed against turn rate, over the region that the rules allow."""
 
-from pathlib import Path
-
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from railgrind.common.errors import InputError
 from railgrind.common.files.text import printable
-from railgrind.common.files.writing import replacing
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.ground import turn_cap
 
-SUFFIXES = (".png", ".svg", ".pdf")
 _MOST_DOTS = 20_000  # of each colour
 
 
-def check_plot_path(path: Path) -> None:
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"{path}: a plot's name must end in {', '.join(SUFFIXES)}")
-
-
-def plot_audit(
-    speeds: Floats,
-    rates: Floats,
-    flagged: NDArray[np.bool_],
-    config: Config,
-    title: str,
-    path: Path,
-) -> None:
-    figure = Figure(figsize=(8, 5), layout="constrained")
+def audit_figure(
+    speeds: Floats, rates: Floats, flagged: NDArray[np.bool_], config: Config, title: str
+) -> Figure:
+    figure = Figure(figsize=(8, 5), dpi=130, layout="constrained")
     axes = figure.add_subplot()
     legal = np.linspace(0.0, config.gait.top_speed, 200)
     caps = np.array([turn_cap(speed, config.turning) for speed in legal])
@@ -46,5 +31,4 @@ def plot_audit(
     axes.set(xlabel="Speed (m/s)", ylabel="Turn rate (rad/s)", xlim=(0, None), ylim=(0, None))
     axes.set_title(printable(title), parse_math=False)
     axes.legend(loc="upper right", markerscale=2)
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=130)
+    return figure

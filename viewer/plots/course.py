@@ -1,35 +1,22 @@
 """A course drawn from above and from the side."""
 
-from pathlib import Path
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from railgrind.common.compiled.vectors import Vector
-from railgrind.common.errors import InputError
 from railgrind.common.files.text import printable
-from railgrind.common.files.writing import replacing
 from railgrind.controllers.constants import WALL_HEIGHT
 from railgrind.courses.check.review import Review
 from railgrind.courses.course import Course
 from railgrind.viewer.plots.ground import draw_ground
 
-PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _RAIL_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9")
 _MOST_LABELS = 30
 
 
-def check_picture_name(path: Path) -> None:
-    if path.suffix.lower() not in PICTURE_SUFFIXES:
-        raise InputError(
-            f"{path}: the name of a picture ends in one of {' '.join(PICTURE_SUFFIXES)}"
-        )
-
-
-def save_picture(path: Path, course: Course, review: Review) -> None:
-    check_picture_name(path)
-    figure = Figure(figsize=(10, 9), layout="constrained")
+def course_figure(course: Course, review: Review) -> Figure:
+    figure = Figure(figsize=(10, 9), dpi=120, layout="constrained")
     above, side = figure.subplots(2, height_ratios=(5, 2))
     _draw(above, course, review, (0, 1), "From above")
     # Seen along its shorter extent, less of a course hides behind itself.
@@ -39,8 +26,7 @@ def save_picture(path: Path, course: Course, review: Review) -> None:
         side.axhline(0.0, color="#8c6d46", linewidth=1, zorder=0)
     figure.suptitle(printable(course.name[:80]), parse_math=False, fontweight="bold")
     figure.legend(*above.get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=120)
+    return figure
 
 
 def _draw(axes: Axes, course: Course, review: Review, view: tuple[int, int], title: str) -> None:

@@ -1,0 +1,86 @@
+"""Saving tuned settings: all of them to a file of their own, or what moved into the user's."""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from railgrind.cli.play.sliders import moved
+from railgrind.common.errors import InputError
+from railgrind.common.files.outputs import OutputKind, check_output, is_same_file
+from railgrind.common.files.text import read_text
+from railgrind.common.files.units import METRES_IN, length_unit
+from railgrind.common.files.writing import replacing
+from railgrind.config import LENGTH_POWERS, Config, settings_text
+
+_DIGITS = 12  # so that a change of unit leaves no 15.999999999999998
+
+
+def _is_as_saved(path: Path) -> bool:
+    return read_text(path).splitlines() == settings_text(Config.load(path)).splitlines()
+
+
+_ALL_SETTINGS = OutputKind("a settings file", _is_as_saved)
+_USERS_SETTINGS = OutputKind("settings", lambda path: True, edits=True)
+
+
+class SettingsFile(NamedTuple):
+    path: Path
+    kind: OutputKind = _ALL_SETTINGS
+    force: bool = False
+
+    @staticmethod
+    def chosen(save: Path | None, config: Path | None, force: bool) -> "SettingsFile":
+        """What `--save`, `--config` and `--force` ask for, if it may be written."""
+        is_edit = save is not None and config is not None and is_same_file(save, config)
+        file = SettingsFile(
+            save or _unused_name(), _USERS_SETTINGS if is_edit else _ALL_SETTINGS, force
+        )
+        check_output(*file)
+        return file
+
+    def save(self, last_saved: Config, config: Config) -> None:
+        check_output(*self)  # it may have been edited during the game
+        if self.kind.edits:
+            _edit(self.path, last_saved, config)
+        else:
+            config.save(self.path)
+
+
+def _unused_name() -> Path:
+    names = itertools.chain(["tuned.toml"], (f"tuned-{k}.toml" for k in itertools.count(2)))
+    return next(path for path in map(Path, names) if not path.exists())
+
+
+def _edit(path: Path, before: Config, after: Config) -> None:
+    text = read_text(path)
+    try:
+        document: Any = tomlkit.parse(text.replace("\r\n", "\n"))
+        metres = METRES_IN[length_unit(document.get("units", "metres")) or ""]
+        for table, key, old, new in moved(before, after):
+            in_unit = partial(_in_unit, metres ** LENGTH_POWERS.get(f"{table}.{key}", 0))
+            _set(document.setdefault(table, {}), key, old, new, in_unit)
+    except (TOMLKitError, LookupError, TypeError, AttributeError):
+        raise InputError(f"{path}: is no settings file any more; mend it, and save again") from None
+    with replacing(path) as scratch:
+        newline = "\r\n" if "\r\n" in text else "\n"
+        scratch.write_text(tomlkit.dumps(document), encoding="utf-8", newline=newline)
+
+
+def _set(table: Any, key: str, old: Any, new: Any, in_unit: Callable[[Any], Any]) -> None:
+    if not isinstance(new, tuple):
+        table[key] = in_unit(new)
+    elif key not in table:
+        table[key] = list(map(in_unit, new))
+    else:  # each entry may have a comment
+        for index, value in enumerate(new):
+            if value != old[index]:
+                table[key][index] = in_unit(value)
+
+
+def _in_unit(unit: float, value: Any) -> Any:
+    return float(f"{value / unit:.{_DIGITS}g}") if isinstance(value, float) else value
