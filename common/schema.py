@@ -51,12 +51,12 @@ class Document(Model):
             raise InputError(explain(error)) from None
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: ValidationError, may_quote: bool = True) -> str:
     """Pydantic's findings as `key.path: cause`, without its links and type codes."""
-    return "; ".join(_explain_one(fault) for fault in error.errors()[:5])
+    return "; ".join(_explain_one(fault, may_quote) for fault in error.errors()[:5])
 
 
-def _explain_one(fault: ErrorDetails) -> str:
+def _explain_one(fault: ErrorDetails, may_quote: bool) -> str:
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
     if fault["type"] == "extra_forbidden":
         cause = "unknown key"
@@ -65,7 +65,7 @@ def _explain_one(fault: ErrorDetails) -> str:
     elif fault["type"] == "value_error":
         cause = fault["msg"].removeprefix("Value error, ")
     else:
-        cause = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r:.60}"
+        cause = fault["msg"].removeprefix("Input ") + f", not {fault['input']!r:.60}" * may_quote
     return f"{key.lstrip('.')}: {cause}" if key else cause
 
 

@@ -26,6 +26,7 @@ class Layout(NamedTuple):
     first_row: int  # index of the first line that may hold data
     numeric: list[bool]  # for each column, whether it mostly holds numbers
     titles: list[int]  # indices of the lines above the table, comments aside
+    header_at: int  # index of the header's line, or of the first row if there is none
 
 
 def name_and_unit(heading: str) -> tuple[str, str]:
@@ -109,7 +110,7 @@ def find_layout(lines: list[str], names: Collection[str]) -> Layout | None:
         # A damaged first row must be refused as a row, not passed over as a title.
         damaged = (i for i in content if i < first and _is_row(split(lines[i], delimiter)))
         at = first = next(damaged, first)
-    return Layout(delimiter, header, first, numeric, [i for i in content if i < at])
+    return Layout(delimiter, header, first, numeric, [i for i in content if i < at], at)
 
 
 def _count_numbers(cells: list[str]) -> int:

@@ -45,6 +45,8 @@ class TextTable:
     lines: list[int]  # of each row in the file, from 1
     title_lines: list[int]  # lines above the table that were passed over, comments aside
     commented_rows: list[int]  # lines in the table that were taken for comments, but are like rows
+    header_line: int  # from 1; that of the first row if there is no header
+    may_quote: bool  # messages may show its cells and headings
     _source: list[str]  # the file's lines
     _delimiter: str
     _rows: list[str]
@@ -108,8 +110,9 @@ class TextTable:
         if len(unsound):
             row, column = int(unsound[0, 0]), columns[unsound[0, 1]]
             cell = self.cells(row)[column]
-            cause = f"is {cell!r:.40}, not a finite number" if cell else "is missing"
-            raise InputError(f"{self.where(row)}: {self._label(column)} {cause}")
+            shown = f"{cell!r:.40}, " if self.may_quote else ""
+            cause = f"is {shown}not a finite number" if cell else "is missing"
+            raise InputError(f"{self.where(row)}: column {self.label(column)} {cause}")
         return values
 
     def _local_numbers(self, columns: tuple[int, ...]) -> Floats:
@@ -117,18 +120,20 @@ class TextTable:
         texts = ["\n".join(cell.replace("\n", "?") for cell in self.texts(c)) for c in columns]
         mark = decimal_mark("\n".join(texts), self._usual_mark)
         if mark is None:
-            text = next(text for text in texts if "," in text)
+            column, text = next(pair for pair in zip(columns, texts, strict=True) if "," in pair[1])
             row = text.count("\n", 0, text.index(","))
             cell = text.split("\n")[row]
+            place = f"{cell!r:.40}" if self.may_quote else f"column {column + 1}"
             raise InputError(
-                f"{self.where(row)}: the comma in {cell!r:.40} could mark decimals or thousands; "
+                f"{self.where(row)}: the comma in {place} could mark decimals or thousands; "
                 "save the table with decimal points"
             )
         return np.column_stack([_floats(plain(text, mark).split("\n")) for text in texts])
 
-    def _label(self, column: int) -> str:
-        named = self.header and self.header[column]
-        return f"column {named!r:.40}" if named else f"column {column + 1}"
+    def label(self, column: int) -> str:
+        """A column's heading or number, for a message."""
+        named = self.may_quote and self.header and self.header[column]
+        return f"{named!r:.40}" if named else str(column + 1)
 
 
 def read_table(
@@ -137,12 +142,15 @@ def read_table(
     *,
     max_bytes: int = MAX_FILE_BYTES,
     max_rows: int = MAX_POINTS,
+    may_quote: bool = True,
 ) -> TextTable:
     """Read a table of mostly numbers. The column `names` to expect tell its header from a title."""
-    return parse_table(path, read_text(path, max_bytes), names, max_rows)
+    return parse_table(path, read_text(path, max_bytes), names, max_rows, may_quote)
 
 
-def parse_table(path: Path, text: str, names: Iterable[str], max_rows: int) -> TextTable:
+def parse_table(
+    path: Path, text: str, names: Iterable[str], max_rows: int, may_quote: bool = True
+) -> TextTable:
     """The same for text that has been read. `path` names it in messages."""
     lines = split_lines(path, text, max_rows)
     if max(map(len, lines)) > _MAX_LINE:
@@ -166,7 +174,7 @@ def parse_table(path: Path, text: str, names: Iterable[str], max_rows: int) -> T
     passed_over = np.setdiff1d(np.arange(layout.first_row, len(lines)) + 1, numbers, True).tolist()
     comments = [number for number in passed_over if is_comment(lines[number - 1])]
     commented = [number for number in comments if is_like_a_row(lines[number - 1], layout)]
-    source = (lines, layout.delimiter, rows, separator, mark)
+    source = (layout.header_at + 1, may_quote, lines, layout.delimiter, rows, separator, mark)
     table = TextTable(path, layout.header, numeric, numbers, titles, commented, *source)
     uneven = [index for index, row in enumerate(rows) if row.count(separator) != width - 1]
     # If the last column may be empty, a delimiter in a name would shift a row into it unseen.

@@ -6,9 +6,9 @@ import numpy as np
 
 from railgrind.common.schema import Floats
 
-_SPACING = 0.5  # m between points, at most
+SPACING = 0.5  # m between points, at most
 _TILT_STEP = 0.2  # rad between points, on average at most
-_MIN_PARTS = 6  # of each piece, however short
+MIN_PARTS = 6  # of each piece, however short
 _MEASURES_PER_PART = 4
 _SAME_POINT = 1e-5  # m
 
@@ -76,8 +76,8 @@ class Bezier:
     def _parts(self) -> Floats:
         lengths = _hull_lengths(self._pieces())
         rolls = np.abs(np.roll(self.tilts, -1) - self.tilts)[: len(lengths)]
-        needed = np.ceil(np.maximum(lengths / _SPACING, rolls / _TILT_STEP))
-        return np.asarray(np.maximum(needed, _MIN_PARTS))
+        needed = np.ceil(np.maximum(lengths / SPACING, rolls / _TILT_STEP))
+        return np.asarray(np.maximum(needed, MIN_PARTS))
 
 
 def _hull_lengths(pieces: Floats) -> Floats:

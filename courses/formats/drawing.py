@@ -25,6 +25,7 @@ class Stroke:
     left_widths: Floats | None = None
     right_widths: Floats | None = None
     drawn_points: NDArray[np.int64] | None = None  # the file's point nearest to each sample, from 1
+    is_polyline: bool = False  # it was drawn as straight lines, not as points of a spline
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,14 @@ def axes_for(points: Floats, own: Axis, given: Axes | None) -> Axes:
     if given == "y-left-handed" and own == "z" and points.shape[1] == 2:
         return "z"  # the two columns are Unity's x and z, which already lie as a map does
     return given or own
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300))
+
+
+def distances_along(points: Floats) -> Floats:
+    return np.append(0.0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
 
 
 def listed(names: list[str], most: int = 12) -> str:

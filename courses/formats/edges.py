@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
-from railgrind.courses.formats.drawing import Axes, Stroke, upright
+from railgrind.courses.formats.drawing import Axes, Stroke, unit_rows, upright
 
 _ACROSS = 0.5  # sine of the skew up to which a row's two points face each other
 _CORNER = 0.6  # cosine of the turn at one point beyond which it is a corner, not a bend
@@ -55,11 +55,13 @@ def _rolls(centre: Floats, across: Floats) -> Floats:
     before, after = _neighbours(centre)
     normals = np.cross(after - before, across)
     normals *= np.where(normals[:, 2:] < 0, -1.0, 1.0)  # whichever edge is the left one
-    return np.degrees(np.arctan2(_cross(normals, _unit((after - before)[:, :2])), normals[:, 2]))
+    return np.degrees(
+        np.arctan2(_cross(normals, unit_rows((after - before)[:, :2])), normals[:, 2])
+    )
 
 
 def _in_step(left: Floats, right: Floats) -> bool:
-    skew = np.abs(_dot(_tangents((left + right) / 2), _unit(left - right)))
+    skew = np.abs(_dot(_tangents((left + right) / 2), unit_rows(left - right)))
     same_way = np.median(_dot(_tangents(left), _tangents(right))) >= 0
     return bool(same_way and np.mean(skew > _ACROSS) < 0.02)
 
@@ -100,7 +102,7 @@ def _unfolded(left: Floats, right: Floats) -> NDArray[np.intp]:
         points = centre[kept]
         before, after = _neighbours(points)
         is_near = np.linalg.norm(after - before, axis=1) < 2 * half[kept]
-        kinks = is_near & (_dot(_unit(points - before), _unit(after - points)) < _CORNER)
+        kinks = is_near & (_dot(unit_rows(points - before), unit_rows(after - points)) < _CORNER)
         if not kinks.any() or kinks.all():
             break
         kept = kept[~kinks]
@@ -116,8 +118,8 @@ def _smooth_ring(points: Floats) -> tuple[Callable[[Floats], Floats], float]:
     moves = chords > 1e-9 * chords.sum()
     points, stations = points[moves], np.append(0, chords[moves].cumsum())
     before, after = _neighbours(points)
-    is_bend = (_unit(points - before) * _unit(after - points)).sum(axis=1) > _CORNER
-    slopes = _unit(after - before) * is_bend[:, None]
+    is_bend = (unit_rows(points - before) * unit_rows(after - points)).sum(axis=1) > _CORNER
+    slopes = unit_rows(after - before) * is_bend[:, None]
     ring, slopes = np.vstack([points, points[:1]]), np.vstack([slopes, slopes[:1]])
     return CubicHermiteSpline(stations, ring, slopes, extrapolate="periodic"), stations[-1]
 
@@ -135,11 +137,7 @@ def _neighbours(points: Floats) -> tuple[Floats, Floats]:
 
 def _tangents(points: Floats) -> Floats:
     before, after = _neighbours(points)
-    return _unit(_unit(points - before) + _unit(after - points))
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300))
+    return unit_rows(unit_rows(points - before) + unit_rows(after - points))
 
 
 def _dot(a: Floats, b: Floats) -> Floats:

@@ -23,12 +23,13 @@ _FREE_FORM = {"cstype", "curv", "curv2", "surf", "deg", "parm"}
 _AS_GROUND = "under [[meshes]] in a course file they are ground"
 
 
-def read_obj(path: Path) -> Drawing:
+def read_obj(path: Path, may_quote: bool) -> Drawing:
+    """A fault shows a word of the file only if it `may_quote`."""
     text = read_text(path)
     count = text.count("\nv ")
     if count > MAX_POINTS:
         raise InputError(f"{path}: has {count:,} vertices; the limit is {MAX_POINTS:,}")
-    mesh, lines = _Mesh(), split_lines(path, text, _MAX_LINES)
+    mesh, lines = _Mesh(may_quote), split_lines(path, text, _MAX_LINES)
     try:
         for number, words in _statements(lines):
             mesh.take(number, words)
@@ -37,7 +38,11 @@ def read_obj(path: Path) -> Drawing:
         hint = f". It has faces too; {_AS_GROUND}" if "\nf " in text and "\nl " in text else ""
         raise InputError(f"{path}: {error}{hint}") from None
     vertices, numbers = np.reshape(mesh.coordinates, (-1, 3)), np.array(mesh.vertex_lines)
-    strokes = [Stroke(vertices[chain], closed, numbers[chain]) for chain, closed in chains]
+    joined = mesh.joined_vertices()
+    strokes = [
+        Stroke(vertices[chain], closed, numbers[chain], is_polyline=chain[0] in joined)
+        for chain, closed in chains
+    ]
     notices = mesh.left_out({vertex for chain, _ in chains for vertex in chain})
     return Drawing("OBJ", "rail", strokes, "y", None, notices, axes_are_guessed=True)
 
@@ -62,7 +67,8 @@ class _Mesh:
     most of the time.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, may_quote: bool) -> None:
+        self._may_quote = may_quote
         self.coordinates: list[float] = []
         self.vertex_lines: list[int] = []
         self._edges: list[int] = []  # for each, its two vertices and its line
@@ -95,7 +101,10 @@ class _Mesh:
         elif keyword in _FREE_FORM:
             raise InputError(f"line {number}: NURBS are not read; export the curve as a mesh")
         elif keyword not in _IGNORED:
-            raise InputError(f"line {number}: {words[0]!r:.40} is not an OBJ statement")
+            word = f"{words[0]!r:.40}" if self._may_quote else "its first word"
+            raise InputError(
+                f"line {number}: {word} is not an OBJ statement; export the file as Wavefront OBJ"
+            )
 
     def _indices(self, number: int, words: list[str]) -> list[int]:
         try:
@@ -128,6 +137,9 @@ class _Mesh:
         if len(chains) > MAX_RAILS:
             raise InputError(f"has {len(chains):,} rails; the limit is {MAX_RAILS:,}")
         return sorted(chains, key=lambda chain: min(chain[0]))
+
+    def joined_vertices(self) -> set[int]:
+        return {*self._edges[::3], *self._edges[1::3]}
 
     def left_out(self, used: set[int]) -> list[str]:
         """Notices of all that is on no rail, given the vertices that are."""
@@ -168,5 +180,5 @@ def _vertex(number: int, words: list[str]) -> tuple[float, float, float]:
     except ValueError:
         x = y = z = math.nan
     if not math.isfinite(x + y + z):
-        raise InputError(f"line {number}: `v` needs 3 finite numbers, not {' '.join(words)!r:.60}")
+        raise InputError(f"line {number}: `v` needs 3 finite numbers")
     return x, y, z

@@ -1,6 +1,7 @@
 """From a file's axes and units to the keys of a circuit or rail, in metres with z up."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,12 +10,15 @@ from pydantic import BeforeValidator, Field
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Coordinate, Document, Numbers, Points3, Positive
 from railgrind.courses.formats.drawing import Axes, Drawing, Kind, Stroke, upright
-from railgrind.courses.limits import polyline_length
+from railgrind.courses.formats.polylines import following
+from railgrind.courses.limits import check_length, polyline_length
 from railgrind.courses.mesh import Vertices
+from railgrind.rails.rail import SAMPLE_SPACING
 
 _PER_POINT = ("roll_deg", "up_vectors", "left_widths", "right_widths")
 _SAME_END = 1e-3  # m; a tool rounds the point that closes a loop in its own way
 _OPEN_LOOP = 3.0  # a circuit's ends are far apart at this many times its longest other step
+_SPACINGS = {"rail": SAMPLE_SPACING, "circuit": 1.0}  # m between the samples of its spline
 _TO_KEEP = "heights = true under [circuit] in a course file keeps"
 
 
@@ -39,6 +43,13 @@ class _Extras(Document):
     right_widths: Numbers | None = None
 
 
+class _AlongLine(_Extras):
+    """The keys of a course file that bear on the points of a line from another file."""
+
+    roll_deg: Numbers | None = None
+    closed: bool | None = None
+
+
 class _Vertices(Document):
     vertices: Vertices
 
@@ -56,6 +67,8 @@ def split_placement(table: dict[str, Any]) -> tuple[dict[str, Any], Placement]:
 def inline_stroke(kind: Kind, keys: dict[str, Any]) -> Stroke:
     """The stroke that a table of a course file spells out."""
     rows, sizes = keys["points"], (2, 3) if kind == "circuit" else (3,)
+    if isinstance(rows, str):
+        raise InputError("points: must be a list of points; to name a file, use the key file")
     if not isinstance(rows, list) or not rows:
         raise InputError("points: too few points: it must list at least 2")
     for number, row in enumerate(rows, 1):
@@ -139,6 +152,33 @@ def without_repeats(stroke: Stroke, notices: list[str]) -> Stroke:
     arrays = {name: getattr(stroke, name) for name in ("points", "lines", *_PER_POINT)}
     kept: dict[str, Any] = {name: rows[keep] for name, rows in arrays.items() if rows is not None}
     return replace(stroke, closed=closed, **kept)
+
+
+def on_its_lines(stroke: Stroke, kind: Kind, keys: dict[str, Any]) -> tuple[Stroke, dict[str, Any]]:
+    """A polyline as points whose spline stays on it, and the course file's `keys` to match."""
+    check_length(polyline_length(stroke.points))
+    given = _AlongLine(**{key: keys[key] for key in _AlongLine.model_fields if key in keys})
+    closed = stroke.closed if given.closed is None else given.closed
+    count, width = stroke.points.shape
+    points, places = following(
+        np.pad(stroke.points, ((0, 0), (0, 3 - width))), closed, _SPACINGS[kind]
+    )
+    if np.array_equal(points[:, :width], stroke.points):
+        return stroke, keys
+    keys = dict(keys)
+    for name in _PER_POINT:
+        if (rows := getattr(given, name)) is None:
+            continue
+        if len(rows) != count:
+            raise InputError(f"{name} has {len(rows)} rows for {count} points")
+        rows = np.concatenate([rows, rows[:1]])
+        rows = np.unwrap(rows, period=360) if name == "roll_deg" else rows
+        keys[name] = np.apply_along_axis(partial(np.interp, places, np.arange(count + 1)), 0, rows)
+    nearest = np.round(places).astype(np.int64) % count
+    lines = None if stroke.lines is None else stroke.lines[nearest]
+    return Stroke(
+        points[:, :width], closed, lines, drawn_points=nearest + 1, is_polyline=True
+    ), keys
 
 
 def keys_of(stroke: Stroke, kind: Kind) -> dict[str, Any]:

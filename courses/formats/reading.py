@@ -31,6 +31,7 @@ from railgrind.courses.formats.placement import (
     inline_stroke,
     keeps_heights,
     keys_of,
+    on_its_lines,
     place,
     split_placement,
     strokes_as,
@@ -43,7 +44,10 @@ SUFFIXES = (".toml", *TABLE_SUFFIXES, ".obj", ".tres", ".tscn")
 
 _SUNK = 0.05  # m
 _Built = TypeVar("_Built")
-_POINT_IN_FAULT = re.compile(r"(circuit|rails\[\d+\])[^;]*?\bpoint (\d+)")
+_POINT_IN_FAULT = re.compile(r"(circuit|rails\[\d+\])[^;]*?\b(?:point|points: row) (\d+)")
+_VALUE_IN_FAULT = re.compile(
+    r"((?:point|row) \d+|the track) (?:has |holds |is banked by )[^;]*?(?=;| at )"
+)
 _log = logging.getLogger("railgrind")
 
 
@@ -76,8 +80,13 @@ class Reading:
         try:
             return model(**self.keys)
         except InputError as error:
-            cause = _POINT_IN_FAULT.sub(self._trace, str(error))
-            path, _ = self._origins.get(re.split("[.:]", cause)[0], (self.path, None))
+            cause = str(error)
+            if not all(self._may_quote(path) for path, _ in self._origins.values()):
+                cause = _VALUE_IN_FAULT.sub(r"\1 has a value out of range", cause)
+            cause = _POINT_IN_FAULT.sub(self._trace, cause)
+            path, stroke = self._origins.get(re.split("[.:]", cause)[0], (self.path, None))
+            if stroke and stroke.is_polyline and "doubles back" in cause:
+                cause += "; widen the turn there"
             if cause.startswith("rails") and path.suffix.lower() in GLTF_SUFFIXES:
                 cause += f". It is a line of {path.name}; {WITHOUT_RAILS}"
             raise InputError(f"{self.path}: {cause}") from None
@@ -86,13 +95,19 @@ class Reading:
         for notice in self.notices:
             _log.warning("%s", printable(notice))
 
+    def _may_quote(self, path: Path) -> bool:
+        """A course file may come from anyone, and name any file of the user's."""
+        return path == self.path
+
     def _trace(self, fault: re.Match[str]) -> str:
         path, stroke = self._origins.get(fault[1], (None, None))
-        if path is None or stroke is None or stroke.lines is None:
+        if path is None or stroke is None:
             return fault[0]
-        index, found = (int(fault[2]) - 1) % len(stroke.lines), fault[0]
+        index, found = (int(fault[2]) - 1) % len(stroke.points), fault[0]
         if stroke.drawn_points is not None:
             found = f"{found.removesuffix(fault[2])}{stroke.drawn_points[index]}"
+        if stroke.lines is None:
+            return found
         line = stroke.lines[index]
         return f"{found} (line {line}{'' if path == self.path else f' of {path.name}'})"
 
@@ -203,15 +218,16 @@ class Reading:
         if key not in self._drawings:
             if self._bytes_read > MAX_FILE_BYTES:
                 raise InputError(f"its files pass the limit of {MAX_FILE_BYTES // 2**20} MB in all")
+            may_quote = self._may_quote(path)
             if is_godot:
                 from railgrind.courses.formats.godot.reader import read_godot  # SciPy is slow
 
                 self._drawings[key] = read_godot(path, scale, placement.up or "y")
             elif suffix == ".obj":
-                self._drawings[key] = read_obj(path)
+                self._drawings[key] = read_obj(path, may_quote)
             else:
                 with refusing_other_formats(path):
-                    self._drawings[key] = read_tabular(path, kind, placement.up, heights)
+                    self._drawings[key] = read_tabular(path, kind, placement.up, heights, may_quote)
             self._bytes_read += path.stat().st_size + self._drawings[key].linked_bytes
         return self._drawings[key]
 
@@ -239,7 +255,10 @@ class Reading:
                     notices.append("a rail has no width, so the widths are dropped")
                 if own.get("closed") is not False:
                     stroke = without_repeats(stroke, notices)
-                self._add(kind, path, stroke, keys_of(stroke, kind) | own)
+                keys = own
+                if stroke.is_polyline:
+                    stroke, keys = on_its_lines(stroke, kind, own)
+                self._add(kind, path, stroke, keys_of(stroke, kind) | keys)
         self._note(path, notices)
         self._credit(Source(path, drawing.format, up, scale))
 

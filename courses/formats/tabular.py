@@ -49,9 +49,12 @@ _UNNAMED = {  # the columns of a table with no header, by what it holds and thei
 }
 
 
-def read_tabular(path: Path, wanted: Kind | None, up: Axes | None, heights: bool) -> Drawing:
+def read_tabular(
+    path: Path, wanted: Kind | None, up: Axes | None, heights: bool, may_quote: bool
+) -> Drawing:
     """A centre line's banking is read only if it is to keep its `heights`."""
-    table = read_table(path, (name for names in _HEADINGS.values() for name in names))
+    headings = (name for names in _HEADINGS.values() for name in names)
+    table = read_table(path, headings, may_quote=may_quote)
     if _SUMMARIES & {cell.casefold().rstrip(":") for cell in table.cells(-1)}:
         raise InputError(f"{table.where(-1)}: a row of totals is no point; remove it")
     notices = _lines_passed_over(table)
@@ -150,11 +153,7 @@ class _Columns:
             stroke = self._banked(stroke)
         if stroke.left_widths is None:
             check_not_cones(self._table)
-        header = self._table.header
-        unread = [
-            repr(header[k]) if header and header[k] else str(k + 1) for k in sorted(self._unread)
-        ]
-        if unread:
+        if unread := [self._table.label(column) for column in sorted(self._unread)]:
             self._notices.append(f"columns not read: {listed(unread)}")
         unit = self._unit() or (1.0 if is_nolimits else None)
         kind: Kind = "circuit" if stroke.closed else "rail"
@@ -180,6 +179,9 @@ class _Columns:
             return replace(stroke, up_vectors=self._read("up x", "up y", "up z"))
         return replace(stroke, roll_deg=self._roll())
 
+    def _at_header(self) -> str:
+        return f"{self._table.path}: line {self._table.header_line}"
+
     def _has(self, *roles: str) -> bool:
         return all(role in self._roles for role in roles)
 
@@ -187,13 +189,10 @@ class _Columns:
         for role in roles:
             if not self._has(role):
                 header = ", ".join(map(repr, self._table.header))
-                way_out = (
-                    f"; {_PROJECT}" if re.search(r"\blat(itude)?(\b|_)", header.lower()) else ""
-                )
-                raise InputError(
-                    f"{self._table.path}: no column for {role}; "
-                    f"the header has {header:.200}{way_out}"
-                )
+                is_degrees = re.search(r"\blat(itude)?(\b|_)", header.lower())
+                found = f"; the header has {header:.200}" if self._table.may_quote else ""
+                way_out = _PROJECT if is_degrees else "name the columns there, as in x,y,z"
+                raise InputError(f"{self._at_header()}: no column for {role}{found}; {way_out}")
         columns = [self._roles[role] for role in roles]
         self._unread -= set(columns)
         return self._table.part(0, rows or len(self._table)).numbers(*columns)
@@ -204,13 +203,13 @@ class _Columns:
         unit = self._table.unit(column)
         if unit.startswith(("deg", "°", "rad")):
             raise InputError(
-                f"{self._table.path}: column {self._table.header[column]!r} holds angles; "
-                + _PROJECT
+                f"{self._at_header()}: column {self._table.label(column)} holds angles; {_PROJECT}"
             )
         known = length_unit(unit)
         if unit.strip("-") and not known:
+            which = f"{unit!r:.40}" if self._table.may_quote else f"of column {column + 1}"
             self._notices.append(
-                f"the unit {unit!r:.40} is not known and is ignored; --scale gives metres per unit"
+                f"the unit {which} is not known and is ignored; --scale gives metres per unit"
             )
         return METRES_IN.get(known or "")
 

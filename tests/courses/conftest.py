@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from railgrind import Course
@@ -18,3 +19,28 @@ def write(tmp_path):
 def load(write):
     """Load a course from a file of this name and text."""
     return lambda name, text, **options: Course.load(write(name, text), **options)
+
+
+@pytest.fixture
+def stray():
+    """The most metres from any of some points to the straight lines through some vertices."""
+
+    def stray(points, vertices):
+        offsets = np.array(points)[:, None] - np.array(vertices)[:-1]
+        lines = np.diff(vertices, axis=0)
+        shares = (offsets * lines).sum(axis=2) / np.maximum((lines**2).sum(axis=1), 1e-30)
+        return np.linalg.norm(offsets - shares.clip(0, 1)[..., None] * lines, axis=2).min(1).max()
+
+    return stray
+
+
+@pytest.fixture
+def corners():
+    """The ends of a line of points, and those at which it turns."""
+
+    def corners(points):
+        steps = np.diff(points, axis=0)
+        steps /= np.linalg.norm(steps, axis=1, keepdims=True)
+        return points[[True, *(np.linalg.norm(np.diff(steps, axis=0), axis=1) > 1e-6), True]]
+
+    return corners

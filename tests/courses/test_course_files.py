@@ -96,10 +96,10 @@ def test_width_overrides_a_files_widths_and_is_not_scaled(write, load):
     assert_allclose(course.circuit.track.left, 1.5)
 
 
-def test_a_drawn_curve_can_be_a_circuit(write, load):
+def test_a_drawn_curve_can_be_a_circuit(write, load, corners):
     write("ring.obj", "v 0 3 0\nv 40 3 0\nv 40 3 -40\nv 0 3 -40\nl 1 2 3 4 1\n")
     points = load("a.toml", '[circuit]\nfile = "ring.obj"').circuit.points
-    assert points.tolist() == [[0, 0], [40, 0], [40, 40], [0, 40]]
+    assert_allclose(corners(points)[:-1], [[0, 0], [40, 0], [40, 40], [0, 40]], atol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -73,14 +73,16 @@ def test_a_table_gives_back_the_spline(tmp_path, points, marks, encoding, newlin
 
 @seeded
 @given(splines(), st.booleans(), st.randoms(use_true_random=False))
-def test_shuffled_obj_edges_give_back_the_spline(load, points, closed, random):
+def test_shuffled_obj_edges_give_the_rail_of_the_line_in_order(load, points, closed, random):
     count = len(points)
     edges = [random.sample([i, i % count + 1], 2) for i in range(1, count + closed)]
     random.shuffle(edges)
     lines = [f"v {spelled(point, ' ')}" for point in y_up(points)]
     (rail,) = load("rail.obj", "\n".join(lines + [f"l {a} {b}" for a, b in edges])).rails
     assert rail.closed == closed
-    assert_array_equal(rail.points, points)
+    in_order = " ".join(map(str, ["l", *range(1, count + 1), *[1] * closed]))
+    assert load("line.obj", "\n".join([*lines, in_order])).rails == (rail,)
+    assert np.linalg.norm(rail.curve.positions[:, None] - points, axis=2).min(axis=0).max() < 0.25
 
 
 @seeded

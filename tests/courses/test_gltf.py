@@ -15,7 +15,7 @@ from railgrind import Course
 SQUARE = np.array([(0, 0, 0), (0, 0, -4), (4, 0, 0), (4, 0, -4)], "<f4")  # y is up
 TWO = np.array([0, 2, 1, 1, 2, 3], "<u2")
 LINE = np.array([(0, 1, 0), (8, 1, -1), (4, 1, 0), (12, 1, -3)], "<f4")  # runs 0, 2, 1, 3
-COMPONENTS = {"<f4": 5126, "<u2": 5123, "<u4": 5125, "<i2": 5122}
+COMPONENTS = {"<f4": 5126, "<u2": 5123, "<u4": 5125, "<i2": 5122, "|u1": 5121, "|i1": 5120}
 
 
 def gltf(*arrays, **keys):
@@ -129,12 +129,97 @@ def test_every_layout_of_the_same_triangles(glb):
         (SQUARE[[0, 3, 2, 1]], [0, 2, 1, 3], 2, True),
     ],
 )
-def test_lines_are_rails(glb, points, indices, mode, closed):
+def test_lines_are_rails(glb, corners, points, indices, mode, closed):
     arrays = [points, np.array(indices or [0], "<u2")]
     (rail,) = Course.load(glb(*gltf(*arrays, meshes=[mesh(mode, indices and 1)]))).rails
     assert rail.closed == closed
     expected = [(0, 0), (4, 0), (4, 4), (0, 4)] if closed else [(0, 0), (4, 0), (8, 1), (12, 3)]
-    assert_allclose(rail.points[:, :2], expected)
+    assert_allclose(corners(rail.points)[:4, :2], expected, atol=1e-12)
+
+
+def test_a_rail_stays_on_its_lines_however_the_file_is_named(glb, load, stray):
+    drawn = np.array([(0, 2, 0), (12, 2, 0), (14, 1, 0), (30, 1, 0), (16, 1, -14)])
+    both = {"primitives": mesh()["primitives"] + mesh(3, None, 2)["primitives"]}
+    nodes = [{"mesh": 0, "scale": [50, 2, 1], "translation": [0, 1, 0]}]
+    line = ((drawn - (0, 1, 0)) / (50, 2, 1)).astype("<f4")
+    (rail,) = Course.load(glb(*gltf(SQUARE, TWO, line, meshes=[both], nodes=nodes))).rails
+    assert stray(rail.curve.positions, drawn[:, [0, 2, 1]] * (1, -1, 1)) < 0.12
+    assert rail.curve.positions[:, 2].min() > 0.97
+    for table in ("meshes", "rails"):
+        assert load("a.toml", f'[[{table}]]\nfile = "level.glb"').rails == (rail,)
+
+
+def test_hidden_nodes_are_left_out_with_all_below_them(glb, caplog):
+    def shown(visible, **node):
+        return node | {"extensions": {"KHR_node_visibility": {"visible": visible}}}
+
+    nodes = [
+        shown(True, mesh=0, children=[1, 4]),
+        shown(False, mesh=0, translation=[50, 0, 0], children=[2, 3]),
+        shown(True, mesh=0, translation=[50, 0, 0]),
+        {"mesh": 1},
+        {"mesh": 1, "extensions": {"KHR_node_visibility": {}}},
+    ]
+    arrays, meshes = (SQUARE, TWO, LINE[:2]), [mesh(), mesh(3, None, 2)]
+    for required in ([], ["KHR_node_visibility"]):
+        level = Course.load(
+            glb(*gltf(*arrays, nodes=nodes, meshes=meshes, extensionsRequired=required))
+        )
+        assert_allclose(bounds(level), [(0, 0, 0), (4, 4, 0)])
+        assert [rail.points[0].tolist() for rail in level.rails] == [[0, 0, 1]]
+    assert "1 hidden node(s) are left out" in caplog.text
+
+
+def test_a_file_may_require_extensions_that_leave_its_shape_alone(glb):
+    required = [
+        "KHR_materials_unlit",
+        "KHR_texture_basisu",
+        "EXT_texture_webp",
+        "KHR_lights_punctual",
+    ]
+    assert Course.load(glb(*gltf(extensionsRequired=required))) == Course.load(glb(*gltf()))
+
+
+def test_quantized_instances_are_placed_under_their_node(glb):
+    attributes = {"TRANSLATION": 2, "ROTATION": 3, "SCALE": 4}
+    extensions = {"EXT_mesh_gpu_instancing": {"attributes": attributes}}
+    turn = np.array([(0, 90, 0, 90)], "i1")  # a quarter, to the left
+    tree, data = gltf(
+        *((SQUARE * 100).astype("<i2"), TWO, LINE[2:3] * 100, turn, np.array([(2, 1, 1)], "<f4")),
+        nodes=[{"mesh": 0, "scale": [0.01] * 3, "extensions": extensions}],
+        extensionsRequired=["EXT_mesh_gpu_instancing", "KHR_mesh_quantization"],
+    )
+    tree["accessors"][3]["normalized"] = True
+    assert_allclose(bounds(Course.load(glb(tree, data))), [(0, 0, 1), (4, 8, 1)], atol=1e-9)
+
+
+def sparse(accessor, rows, kind="<u2", stored=True, **changes):
+    """The square, with some `rows` of one accessor given apart, each list behind other bytes."""
+    arrays, rows = [SQUARE.copy(), TWO.copy()], np.array(rows)
+    values = arrays[accessor][np.append(0, rows) % 4 if accessor == 0 else np.append(0, rows)]
+    arrays[accessor][rows[rows < 4]] = 3
+    tree, data = gltf(*arrays, np.append([9] * 4, rows).astype(kind), values)
+    indices = {"bufferView": 2, "byteOffset": 4 * np.dtype(kind).itemsize}
+    tree["accessors"][accessor]["sparse"] = {
+        "count": len(rows),
+        "indices": indices | {"componentType": COMPONENTS[kind]},
+        "values": {"bufferView": 3, "byteOffset": values[0].nbytes},
+    } | changes
+    if not stored:
+        del tree["accessors"][accessor]["bufferView"]
+    return tree, data
+
+
+@pytest.mark.parametrize("kind", ["|u1", "<u2", "<u4"])
+def test_sparse_accessors_replace_rows_of_their_data_or_of_zeros(glb, kind):
+    square = Course.load(glb(*gltf()))
+    for file in (
+        sparse(0, [1, 3], kind),
+        sparse(1, [0, 2], kind),
+        sparse(0, [1, 2, 3], kind, stored=False),
+        sparse(1, [1, 2, 3, 4, 5], kind, stored=False),
+    ):
+        assert Course.load(glb(*file)) == square
 
 
 def test_a_fork_is_three_rails(glb):
@@ -197,6 +282,16 @@ COPIES = [{"children": list(range(1, 1001))}] + [{"mesh": 0}] * 1000
         (gltf(buffers=[{"uri": "lost.bin"}]), "'lost.bin' is missing"),
         (gltf(extensionsRequired=["KHR_draco_mesh_compression"]), "Draco compression"),
         (gltf(extensionsRequired=["EXT_meshopt_compression"]), "meshopt compression"),
+        (gltf(extensionsRequired=["ACME_warp"]), "requires an extension .*'ACME_warp'; export"),
+        (gltf(extensionsRequired=["KHR_materials_displacement"]), "KHR_materials_displacement"),
+        (gltf(SQUARE.astype("<i2"), TWO, nodes=[{"mesh": 0, "skin": 0}]), "skinned and quantized"),
+        (sparse(0, [1, 4]), "name a row that does not exist"),
+        (sparse(0, [2, 1]), "out of order"),
+        (sparse(0, [1, 2], count=3), "do not fit its buffer"),
+        (sparse(0, [1, 2], count=10**12), "more sparse values than rows"),
+        (sparse(0, [1], values={"bufferView": 9}), "names buffer view 9"),
+        (sparse(0, [1], values={}), r"sparse.values.bufferView: missing"),
+        (sparse(0, [1], "<f4"), r"sparse.indices.componentType: should be 5121"),
         (gltf(scenes=[{}]), "is empty"),
         (gltf(asset={"version": "1.0"}), "only glTF 2"),
         (gltf(nodes=[{"mesh": 3}]), "names mesh 3"),
@@ -213,7 +308,7 @@ COPIES = [{"children": list(range(1, 1001))}] + [{"mesh": 0}] * 1000
         (with_count(1, 3003, nodes=COPIES), "1,001,000 triangles"),
         (with_count(2, 10**9, nodes=instanced(2)), "2,000,000,000 triangles"),
         (with_count(1, 10**7, meshes=[mesh(1)]), "rails = false"),
-        (gltf(LINE[[0, 2, 0]], meshes=[mesh(3, None)]), "doubles back.*rails = false"),
+        (gltf(LINE[[0, 2, 0]], meshes=[mesh(3, None)]), "doubles back.* point 2.*rails = false"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

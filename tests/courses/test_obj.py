@@ -1,4 +1,5 @@
 import pytest
+from numpy.testing import assert_allclose
 
 from railgrind.common.errors import InputError
 
@@ -18,23 +19,24 @@ POINTS = [[0, 0, 1], [10, 2, 1], [20, 0, 2], [30, 3, 1]]
         "vt 0 0\ns off\nL 1/1 2/1 \\\n 3/1 4/1  # the rail",
     ],
 )
-def test_edges_in_any_order_and_direction_give_one_rail_with_y_up(load, elements):
+def test_edges_in_any_order_and_direction_give_one_rail_with_y_up(load, corners, elements):
     (rail,) = load("rail.obj", f"# Blender\nmtllib a.mtl\no Curve\n{VERTICES}{elements}").rails
-    assert rail.points.tolist() == POINTS
+    assert_allclose(corners(rail.points), POINTS, atol=1e-12)
     assert not rail.closed
 
 
-def test_one_polyline_keeps_its_own_direction(load):
-    assert load("rail.obj", VERTICES + "l 4 3 2 1").rails[0].points.tolist() == POINTS[::-1]
+def test_one_polyline_keeps_its_own_direction(load, corners):
+    (rail,) = load("rail.obj", VERTICES + "l 4 3 2 1").rails
+    assert_allclose(corners(rail.points), POINTS[::-1], atol=1e-12)
 
 
-def test_rails_come_in_the_order_of_their_vertices(load):
+def test_rails_come_in_the_order_of_their_vertices(load, corners):
     ring = "o Ring\nv 0 0 0\nv 9 0 0\nv 9 0 9\nv 0 0 9\n"
     loose = "o Loose\nv 0 5 0\nv 7 5 0\n"
     edges = "l 8 7\nl 4 1\nl 9 10\nl 2 3\nl 8 9\nl 3 4\nl 1 2"
     rails = load("park.OBJ", f"{ring}{loose}o Last\n{VERTICES}{edges}").rails
-    assert [(len(rail.points), rail.closed) for rail in rails] == [
-        (4, True),
+    assert [(len(corners(rail.points)), rail.closed) for rail in rails] == [
+        (5, True),  # with the last point before the seam
         (2, False),
         (4, False),
     ]

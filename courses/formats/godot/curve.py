@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from railgrind.common.schema import Floats
 from railgrind.courses.formats.bezier import Bezier
+from railgrind.courses.formats.drawing import distances_along, unit_rows
 from railgrind.courses.formats.godot.sections import Section
 from railgrind.rails.frames import twist_free_ups
 
@@ -70,14 +71,6 @@ def read_curve(section: Section) -> Curve:
     closed = section.properties.get("closed") == "true"
     has_ups = section.properties.get("up_vector_enabled") != "false"
     return Curve(Bezier(points[:, 2], points[:, 0], points[:, 1], tilts, closed), has_ups, section)
-
-
-def unit_rows(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300))
-
-
-def distances_along(points: Floats) -> Floats:
-    return np.append(0.0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum())
 
 
 def turned(vectors: Floats, axes: Floats, angles: Floats) -> Floats:

@@ -4,11 +4,12 @@ import re
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from railgrind.common.errors import InputError
-from railgrind.courses.formats.drawing import Axes, Drawing, Stroke
-from railgrind.courses.formats.godot.corners import REVERSAL, rounded, turns_of
-from railgrind.courses.formats.godot.curve import Y, Z, turned, unit_rows
+from railgrind.courses.formats.corners import REVERSAL, rounded, turns_of
+from railgrind.courses.formats.drawing import Axes, Drawing, Stroke, unit_rows
+from railgrind.courses.formats.godot.curve import Y, Z, turned
 from railgrind.courses.formats.godot.paths import Paths, PlacedCurve
 from railgrind.courses.formats.godot.project import Project
 from railgrind.courses.formats.placement import place, without_repeats
@@ -80,7 +81,8 @@ def _stroke(placed: PlacedCurve, scale: float, up: Axes, project: Project) -> St
 
     baked = curve.baked(places, Y if up.startswith("y") else Z)
     ups = unit_rows(turned(baked.ups, baked.tangents, baked.tilts % (2 * np.pi)) @ basis.T)
-    points, ups, sources = rounded(points[kept], ups[kept], is_ring)
+    points, sources, rotations = rounded(points[kept], is_ring)
+    ups = Rotation.from_rotvec(rotations).apply(ups[sources])
     if is_ring and not in_metres.closed:  # the course file may yet say that it is open
         points, sources = np.vstack([points, points[:1]]), np.append(sources, len(places) - 1)
         ups = np.vstack([ups, ups[:1]])

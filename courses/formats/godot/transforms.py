@@ -6,7 +6,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from railgrind.common.schema import Floats
-from railgrind.courses.formats.godot.curve import Baked, X, Y, distances_along, unit_rows
+from railgrind.courses.formats.drawing import distances_along, unit_rows
+from railgrind.courses.formats.godot.curve import Baked, X, Y
 from railgrind.courses.formats.godot.scene import Node
 from railgrind.courses.formats.godot.sections import Section
 

@@ -19,6 +19,7 @@ from railgrind.courses.mesh import MAX_VERTICES, check_triangles
 
 _POINTS, _LINES, _LINE_LOOP, _LINE_STRIP, _TRIANGLES, _TRIANGLE_STRIP, _TRIANGLE_FAN = range(7)
 _INSTANCE_TYPES = {"TRANSLATION": "VEC3", "ROTATION": "VEC4", "SCALE": "VEC3"}
+_FLOAT = 5126  # an accessor's component type
 _MAX_ROWS = 4 * MAX_VERTICES  # in all the accessors that are read
 
 _Arrays = dict[int, NDArray[Any]]
@@ -27,7 +28,7 @@ _Placed = list[tuple[Node, Floats]]  # each with its transform to the world
 
 def read_gltf(path: Path, with_triangles: bool = True, with_lines: bool = True) -> Level:
     file = GltfFile(path)
-    contents, placed = file.contents, _placed_meshes(file.contents)
+    contents, (placed, hidden) = file.contents, _placed_meshes(file.contents)
     wanted = [_TRIANGLES, _TRIANGLE_STRIP, _TRIANGLE_FAN] * with_triangles
     wanted += [_LINES, _LINE_LOOP, _LINE_STRIP] * with_lines
     primitives = {
@@ -39,13 +40,21 @@ def read_gltf(path: Path, with_triangles: bool = True, with_lines: bool = True) 
         for mesh in placed
     }
     placed = {mesh: nodes for mesh, nodes in placed.items() if primitives[mesh]}
-    arrays = file.arrays(_needed_accessors(contents, placed, primitives))
+    types = _needed_accessors(contents, placed, primitives)
+    arrays = {index: file.array(index, name) for index, name in types.items()}
     triangles = [np.empty((0, 3, 3))]
     strokes: list[Stroke] = []
     for mesh, nodes in placed.items():
         transforms = np.vstack([world @ _instances(node, arrays) for node, world in nodes])
         is_mirrored = np.linalg.det(transforms) < 0
+        is_skinned = any(node.skin is not None for node, _ in nodes)
         for primitive in primitives[mesh]:
+            stored = contents.accessors[primitive.attributes["POSITION"]]
+            if is_skinned and stored.component_type != _FLOAT:  # only the skin knows its true size
+                raise InputError(
+                    f"mesh {mesh} is skinned and quantized, which is not read; "
+                    "export it without its skin or without quantization"
+                )
             points, indices = _rows(primitive, arrays)
             if primitive.mode >= _TRIANGLES:
                 corners = points[indices[_corner_order(primitive.mode, len(indices))]]
@@ -59,15 +68,18 @@ def read_gltf(path: Path, with_triangles: bool = True, with_lines: bool = True) 
             if len(strokes) + len(lines) * len(transforms) > MAX_RAILS:
                 raise InputError(f"more rails than the limit of {MAX_RAILS:,}; {WITHOUT_RAILS}")
             for line, closed in lines:
-                strokes += [Stroke(copy, closed) for copy in _moved(line, transforms)]
-    return Level("glTF", np.vstack(triangles), "y", 1.0, strokes, linked_bytes=file.linked_bytes)
+                strokes += [
+                    Stroke(copy, closed, is_polyline=True) for copy in _moved(line, transforms)
+                ]
+    notices = [f"{hidden:,} hidden node(s) are left out, with their children"] * bool(hidden)
+    return Level("glTF", np.vstack(triangles), "y", 1.0, strokes, notices, file.linked_bytes)
 
 
-def _placed_meshes(contents: Contents) -> dict[int, _Placed]:
-    """The nodes of the scene that show each mesh, in the scene's order."""
+def _placed_meshes(contents: Contents) -> tuple[dict[int, _Placed], int]:
+    """The nodes that show each mesh, in the scene's order, and how many nodes are hidden."""
     nodes = contents.nodes
     if not nodes:
-        return {}
+        return {}, 0
     if contents.scenes:
         roots = list(entry(contents.scenes, contents.scene, "scene").nodes)
     else:
@@ -75,18 +87,21 @@ def _placed_meshes(contents: Contents) -> dict[int, _Placed]:
     poses = (np.array([getattr(node, name.lower()) for node in nodes]) for name in _INSTANCE_TYPES)
     own = _transforms(*poses)
     placed: dict[int, _Placed] = defaultdict(list)
-    seen, pending = set(), [(root, np.eye(4)) for root in reversed(roots)]
+    seen, hidden, pending = set(), 0, [(root, np.eye(4)) for root in reversed(roots)]
     while pending:
         index, parent = pending.pop()
         node = entry(nodes, index, "node")
         if index in seen:  # a few dozen such nodes could stand for billions
             raise InputError(f"node {index} is in the scene twice, which glTF forbids")
         seen.add(index)
+        if node.extensions and not node.extensions.visibility.visible:
+            hidden += 1
+            continue
         world = parent @ (own[index] if node.matrix is None else np.reshape(node.matrix, (4, 4)).T)
         if node.mesh is not None:
             placed[node.mesh].append((node, world))
         pending += [(child, world) for child in reversed(node.children)]
-    return placed
+    return placed, hidden
 
 
 def _size(contents: Contents, primitive: Primitive) -> int:

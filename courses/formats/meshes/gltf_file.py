@@ -1,11 +1,6 @@
-"""A glTF file's table of contents, checked, and the numbers that it points to.
-
-trimesh would open whatever the file names and decode every accessor, however large. So it gets a
-table of its own, which lists only what has been checked here, and only bytes that were read here.
-"""
+"""A glTF file's table of contents, checked, and the numbers that it points to."""
 
 import base64
-import io
 import json
 import re
 import struct
@@ -16,19 +11,19 @@ from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ConfigDict, Field, NonNegativeInt, ValidationError
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 from pydantic.alias_generators import to_camel
-from trimesh.exchange.gltf import load_gltf
 
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import decoded
 from railgrind.common.schema import Model, explain
+from railgrind.courses.formats.meshes.gltf_extensions import check_required
 from railgrind.courses.formats.meshes.level import MAX_MESH_BYTES, read_bytes
 
 _MAX_OBJECTS = 500_000  # in the JSON
 _MAX_VALUES = 10_000_000
-_COMPRESSIONS = {"draco": "Draco", "meshopt": "meshopt"}
-_COMPONENT_BYTES = {5120: 1, 5121: 1, 5122: 2, 5123: 2, 5125: 4, 5126: 4}
+_COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_DAMAGED = "the file or its .bin is cut short or damaged, so export it again"
 _WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
 _GLB_HEADER = struct.Struct("<4sIII4s")  # magic, version, length; the first chunk's length and type
 
@@ -40,6 +35,23 @@ class _Part(Model):
     model_config = ConfigDict(extra="ignore", alias_generator=to_camel)
 
 
+class _Stored(_Part):
+    buffer_view: int
+    byte_offset: NonNegativeInt = 0
+
+
+class _SparseIndices(_Stored):
+    component_type: Literal[5121, 5123, 5125]
+
+
+class _Sparse(_Part):
+    """Values that take the place of some rows."""
+
+    count: PositiveInt
+    indices: _SparseIndices
+    values: _Stored
+
+
 class Accessor(_Part):
     count: NonNegativeInt
     component_type: int
@@ -47,7 +59,7 @@ class Accessor(_Part):
     buffer_view: int | None = None
     byte_offset: NonNegativeInt = 0
     normalized: bool = False
-    sparse: Any = None
+    sparse: _Sparse | None = None
 
 
 class _View(_Part):
@@ -75,12 +87,18 @@ class _Instancing(_Part):
     attributes: dict[str, int]
 
 
+class _Visibility(_Part):
+    visible: bool = True
+
+
 class _NodeExtensions(_Part):
     instancing: Annotated[_Instancing | None, Field(alias="EXT_mesh_gpu_instancing")] = None
+    visibility: Annotated[_Visibility, Field(alias="KHR_node_visibility")] = _Visibility()
 
 
 class Node(_Part):
     mesh: int | None = None
+    skin: int | None = None
     children: tuple[int, ...] = ()
     matrix: Annotated[tuple[float, ...], Field(min_length=16, max_length=16)] | None = None
     translation: _Three = (0.0, 0.0, 0.0)
@@ -118,64 +136,52 @@ class GltfFile:
         self._buffers: dict[str, memoryview] = {}
         self.linked_bytes = 0
 
-    def arrays(self, types: dict[int, str]) -> dict[int, NDArray[Any]]:
-        """The rows of the accessors that `types` names, each with the type that it must have."""
-        views = [self._view(index, wanted) for index, wanted in types.items()]
-        accessors = [self.contents.accessors[index] for index in types]
-        # As points, since trimesh drops the indices of lines, and most other modes altogether.
-        points = [{"attributes": {"POSITION": k}, "mode": 0} for k in range(len(types))]
-        table = {
-            "buffers": [{"uri": str(k)} for k in range(len(views))],
-            "bufferViews": [
-                {"buffer": k, "byteLength": len(data), "byteStride": stride}
-                for k, (data, stride) in enumerate(views)
-            ],
-            "accessors": [
-                {
-                    "bufferView": k,
-                    "count": a.count,
-                    "componentType": a.component_type,
-                    "type": a.type,
-                }
-                for k, a in enumerate(accessors)
-            ],
-            "meshes": [{"name": str(k), "primitives": [each]} for k, each in enumerate(points)],
-        }
-        buffers: Any = {str(k): data for k, (data, _) in enumerate(views)}
-        scene = load_gltf(io.BytesIO(json.dumps(table).encode()), buffers, skip_materials=True)
-        arrays = {}
-        for k, (index, accessor) in enumerate(zip(types, accessors, strict=True)):
-            rows = scene["geometry"][str(k)]["vertices"]
-            if accessor.normalized and rows.dtype.kind != "f":
-                rows = np.maximum(rows / np.iinfo(rows.dtype).max, -1.0)
-            arrays[index] = rows
-        return arrays
-
-    def _view(self, index: int, wanted: str) -> tuple[memoryview, int]:
-        """An accessor's bytes, and how many of them lie from one row to the next."""
+    def array(self, index: int, wanted: str) -> NDArray[Any]:
+        """The rows of an accessor, which must have the `wanted` type."""
         accessor = self.contents.accessors[index]
-        if accessor.type != wanted or accessor.component_type not in _COMPONENT_BYTES:
+        if accessor.type != wanted or accessor.component_type not in _COMPONENTS:
             raise InputError(f"accessor {index} must hold {wanted} numbers")
-        if accessor.buffer_view is None or accessor.sparse:
-            raise InputError(f"accessor {index} is sparse or has no data, which is not read")
-        view = entry(self.contents.buffer_views, accessor.buffer_view, "buffer view")
-        row = _WIDTHS[wanted] * _COMPONENT_BYTES[accessor.component_type]
-        stride = view.byte_stride or row
-        size = (accessor.count - 1) * stride + row
+        sparse, kind, width = accessor.sparse, accessor.component_type, _WIDTHS[wanted]
+        if not accessor.count or (accessor.buffer_view is None and sparse is None):
+            raise InputError(f"accessor {index} has no data; export the file again, uncompressed")
+        rows = self._rows(index, accessor, kind, (accessor.count, width))
+        if sparse is not None:
+            if sparse.count > accessor.count:
+                raise InputError(f"accessor {index} has more sparse values than rows; {_DAMAGED}")
+            indices = sparse.indices
+            changed = self._rows(index, indices, indices.component_type, (sparse.count, 1))[:, 0]
+            if changed[-1] >= accessor.count or (changed[1:] <= changed[:-1]).any():
+                raise InputError(
+                    f"the sparse indices of accessor {index} are out of order or name a row that "
+                    f"does not exist; {_DAMAGED}"
+                )
+            rows = rows.copy()
+            rows[changed] = self._rows(index, sparse.values, kind, (sparse.count, width))
+        if accessor.normalized and rows.dtype.kind != "f":
+            return np.asarray(np.maximum(rows / np.iinfo(rows.dtype).max, -1.0))
+        return rows
+
+    def _rows(
+        self, index: int, stored: Accessor | _Stored, kind: int, shape: tuple[int, int]
+    ) -> NDArray[Any]:
+        """Numbers of accessor `index`, where they lie in their buffer. With none, they are 0."""
+        (count, width), number = shape, np.dtype(_COMPONENTS[kind])
+        if stored.buffer_view is None:
+            return np.zeros(shape, number)
+        view = entry(self.contents.buffer_views, stored.buffer_view, "buffer view")
         data = self._buffer(view.buffer)[view.byte_offset :][: view.byte_length]
-        if (
-            not accessor.count
-            or not row <= stride <= 252
-            or accessor.byte_offset + size > len(data)
-        ):
+        row = width * number.itemsize
+        stride = view.byte_stride or row
+        if not row <= stride <= 252 or stored.byte_offset + (count - 1) * stride + row > len(data):
             raise InputError(
-                f"accessor {index} has {accessor.count:,} rows, which do not fit its buffer; "
-                "the file or its .bin is cut short or damaged"
+                f"accessor {index} has {count:,} rows, which do not fit its buffer; {_DAMAGED}"
             )
-        return data[accessor.byte_offset :][:size], stride
+        return np.ndarray(shape, number, data, stored.byte_offset, (stride, number.itemsize))
 
     def _buffer(self, index: int) -> memoryview:
         uri = entry(self.contents.buffers, index, "buffer").uri
+        if uri is None and index > 0:  # only the first can be a .glb's own
+            raise InputError(f"buffer {index} has no data; export the file uncompressed")
         if uri is None:
             return self._chunk
         if uri not in self._buffers:
@@ -238,12 +244,10 @@ def _contents(data: bytes) -> Contents:
     except (KeyError, TypeError):
         raise InputError("not a glTF file: it has no asset.version") from None
     if not version.startswith("2"):
-        raise InputError(f"only glTF 2 is read, not {version:.20}")
+        raise InputError("only glTF 2 is read")
     try:
         contents = Contents.model_validate(tree)
     except ValidationError as error:
-        raise InputError(explain(error)) from None
-    for word, name in _COMPRESSIONS.items():
-        if any(word in extension for extension in contents.extensions_required):
-            raise InputError(f"has {name} compression, which is not read; export it uncompressed")
+        raise InputError(explain(error, may_quote=False)) from None
+    check_required(contents.extensions_required)
     return contents

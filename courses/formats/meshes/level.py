@@ -38,7 +38,7 @@ class Level:
         return given.scale or self.unit or 1.0, given.up or self.up
 
     def lines(self) -> Drawing:
-        return Drawing(self.format, "rail", self.strokes, self.up, self.unit)
+        return Drawing(self.format, "rail", self.strokes, self.up, self.unit, self.notices)
 
 
 def read_bytes(path: Path, most: int = MAX_MESH_BYTES) -> bytes:

@@ -48,7 +48,8 @@ class Levels:
                 level.format == "glTF" and with_lines
             )
             hint = "" if with_triangles else "; in Blender, tick Loose Edges when exporting"
-            raise InputError(f"is empty: it has no {' or '.join(wanted)}{hint}")
+            cause = f"is empty: it has no {' or '.join(wanted)}{hint}"
+            raise InputError("; ".join([cause, *level.notices]))
         return level
 
 

@@ -66,7 +66,7 @@ def _vertex_line(rest: str, before: int) -> str:
         raise InputError(f"more vertices than the limit of {MAX_VERTICES:,}")
     numbers = _VERTEX.match(rest[:400].replace(",", "."))
     if numbers is None:
-        raise InputError(f"`v` needs 3 finite numbers, not {rest.strip()!r:.60}")
+        raise InputError("`v` needs 3 finite numbers")
     return f"v {numbers[0]}"
 
 

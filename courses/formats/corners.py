@@ -3,7 +3,7 @@
 import numpy as np
 
 from railgrind.common.schema import Floats
-from railgrind.courses.formats.godot.curve import distances_along, turned, unit_rows
+from railgrind.courses.formats.drawing import distances_along, unit_rows
 
 REVERSAL = np.radians(175)  # a turn of more than this is no corner, but the way back
 _SHARP = np.radians(100)  # a spline takes less as it is
@@ -22,12 +22,15 @@ def turns_of(points: Floats, is_ring: bool) -> Floats:
     return np.asarray(turns)
 
 
-def rounded(points: Floats, ups: Floats, is_ring: bool) -> tuple[Floats, Floats, np.ndarray]:
-    """The points and ups with the arcs in, and the old index of each. Lengths are in metres."""
+def rounded(points: Floats, is_ring: bool) -> tuple[Floats, np.ndarray, Floats]:
+    """The points in metres with the arcs in, the old index of each, and its rotation from there.
+
+    A rotation is an axis times radians, and is zero off the arcs.
+    """
     turns, count = turns_of(points, is_ring), len(points)
     corners = np.flatnonzero(turns > _SHARP)
     if not len(corners):
-        return points, ups, np.arange(count)
+        return points, np.arange(count), np.zeros_like(points)
     copies, along = np.ones(count, int), distances_along(np.vstack([points, points[:1]]))
     for step in (*range(-_MOST_CLEARED, 0), *range(1, _MOST_CLEARED + 1)):
         near = (corners + step) % count
@@ -45,11 +48,11 @@ def rounded(points: Floats, ups: Floats, is_ring: bool) -> tuple[Floats, Floats,
     offsets = inward * (half / np.sin(half) - np.cos(angles)) + onward * np.sin(angles)
 
     sources = np.arange(count).repeat(copies)
-    points, ups, on_arc = points[sources], ups[sources], copies[sources] > 1
+    points, rotations, on_arc = points[sources], np.zeros((len(sources), 3)), copies[sources] > 1
     points[on_arc] += _RADIUS * offsets
-    ups[on_arc] = turned(ups[on_arc], unit_rows(np.cross(into, out)), angles[:, 0])
+    rotations[on_arc] = unit_rows(np.cross(into, out)) * angles
     order = np.roll(np.arange(len(sources)), 1 - copies[0] if copies[0] else 0)  # start past an arc
-    return points[order], ups[order], sources[order]
+    return points[order], sources[order], rotations[order]
 
 
 def _chords(points: Floats) -> tuple[Floats, Floats]:
