@@ -9,7 +9,13 @@ from typing import Annotated, Any
 import typer
 
 from railgrind.agents.runs.folder import Run, new_folder, newest_folder
-from railgrind.agents.runs.run_config import RunConfig, assignment, read_layer, resolve
+from railgrind.agents.runs.run_config import (
+    RunConfig,
+    assignment,
+    read_layer,
+    resolve,
+    resolve_stored,
+)
 from railgrind.cli.options import (
     INTERRUPTED,
     CheatOption,
@@ -86,7 +92,7 @@ def train(
     flags: dict[str, Any] = {"env": env, "algo": algo, "steps": steps, "seed": seed}
     flags |= {"controls": controls, "rules": rules, "cheat": cheat}
     flags |= {"observation": observation, "workers": workers, "device": device}
-    settings = resolve(
+    settings = (resolve_stored if kept else resolve)(
         kept.settings().as_layer() if kept else {},
         read_layer(config) if config else {},
         *map(assignment, assignments or ()),

@@ -10,7 +10,9 @@ import pytest
 import railgrind
 from railgrind.agents.runs.folder import Run
 from railgrind.agents.runs.run_config import resolve
+from railgrind.agents.training.checkpoint import read_checkpoint
 from railgrind.agents.training.loop import train
+from railgrind.cli.main import main
 
 FORMAT_1 = Path(__file__).parent / "stored" / "format-1"
 
@@ -55,3 +57,26 @@ def test_a_run_resumes(tmp_path):
     longer = resolve(run.settings().as_layer(), {"train": {"steps": 512}})
     history = train(longer, run.folder, run.courses())
     assert sorted({row["steps"] for row in history.rows}) == [256, 512]
+
+
+def test_a_run_of_a_users_task_resumes_with_its_soap_state_and_no_later_default(tmp_path):
+    railgrind.register("stored/Maze-v0", railgrind.get_task("RailMaze"))
+    run = Run(shutil.copytree(FORMAT_1 / "soap-run", tmp_path / "run"))
+    policy = railgrind.load_policy(run.folder)
+    seen = gym.make(policy.env_id).reset(seed=0)[0]
+    assert policy(seen) == pytest.approx([-0.0028, 0.6102, -0.9827], abs=1e-4)
+    before = run.settings()
+    with pytest.raises(SystemExit, match="0"):
+        main(["train", "--resume", str(run.folder), "--steps", "512"])
+    assert list(before.differences(run.settings())) == [("train.steps", 256, 512)]
+    assert (before.train.practice, before.ppo.gamma) == (None, 0.985)
+    optimiser = read_checkpoint(run.checkpoint("latest")).tensors["policy.optimizer"]
+    assert {state["steps"] for state in optimiser["state"].values()} == {16}
+
+
+def test_a_recurrent_policy():
+    policy = railgrind.load_policy(FORMAT_1.with_name("format-2") / "recurrent.onnx")
+    seen = gym.make(policy.env_id).reset(seed=0)[0]
+    first, state = policy.predict(seen)
+    assert first == pytest.approx([0.1697, -0.2476, 0.0919], abs=1e-4)
+    assert policy.predict(seen, state)[0] == pytest.approx([0.1546, -0.2470, 0.1016], abs=1e-4)

@@ -13,7 +13,7 @@ from typing import Any
 
 import tomli_w
 
-from railgrind.agents.runs.run_config import RunConfig, read_layer, resolve_as_first
+from railgrind.agents.runs.run_config import MAY_CHANGE, RunConfig, read_layer, resolve_stored
 from railgrind.common.errors import InputError
 from railgrind.common.files.outputs import OutputKind, check_output
 from railgrind.common.files.text import check_format, read_text, read_toml
@@ -30,7 +30,6 @@ RUNS = Path("runs")
 _SETTINGS = "settings.toml"
 _LOCK = ".lock"
 _SCRAP = re.compile(r"\.\w+\.\d+\.part\.(toml|zip|onnx|csv|png)")  # as `replacing` names them
-_MAY_CHANGE = ("train.steps", "train.workers", "train.threads", "train.device")
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ class Run:
 
     def settings(self) -> RunConfig:
         self.check()
-        return resolve_as_first(read_layer(self.folder / _SETTINGS))
+        return resolve_stored(read_layer(self.folder / _SETTINGS))
 
     def courses(self) -> list[Course]:
         """The courses that the run trains on; none if they are generated."""
@@ -203,7 +202,7 @@ def _observed(settings: RunConfig) -> list[str]:
 
 def fixed_differences(kept: RunConfig, asked: RunConfig) -> Iterator[tuple[str, Any, Any]]:
     """The differences that a run cannot go on with."""
-    return (change for change in kept.differences(asked) if change[0] not in _MAY_CHANGE)
+    return (change for change in kept.differences(asked) if change[0] not in MAY_CHANGE)
 
 
 def new_folder(settings: RunConfig) -> Path:

@@ -1,6 +1,6 @@
 """Every learning default, by algorithm, with the changes that some controls call for.
 
-Where Stable-Baselines3 has a name for a setting, that name is used.
+A task carries its own changes. Where Stable-Baselines3 has a name for a setting, that name is used.
 """
 
 from typing import Annotated, Any, Literal
@@ -102,28 +102,6 @@ BY_CONTROLS: dict[str, Layer] = {
         "sac": {"action_bias": (0.0, 0.3, -1.0)},
     },
     "stick": {algo: {"action_bias": (0.0, 0.0, 0.0, -1.0)} for algo in ("ppo", "sac")},
-}
-
-BY_TASK: dict[tuple[str, str], Layer] = {
-    # Most early jumps end in a fall. An agent that paid dearly for those would stop jumping.
-    ("railgrind/RailMaze-v0", "ppo"): {
-        "train": {"steps": 7_000_000, "practice": True},
-        "ppo": {
-            "net_arch": (128, 128, 128),
-            "n_steps": 64,
-            "batch_size": 2048,
-            "n_epochs": 3,
-            "gamma": 0.975,
-            "ent_coef": 0.01,
-            "bounds_coef": 0.02,
-        },
-        "reward": {"time": -0.1, "fail": 0.0, "jump": 0.0},
-    },
-    ("railgrind/HillRace-v0", "ppo"): {
-        "train": {"steps": 5_000_000},
-        "ppo": {"net_arch": (128, 128, 128), "n_epochs": 3, "gamma": 0.99, "ent_coef": 0.001},
-        "reward": {"wall_hit": -5.0},
-    },
 }
 
 # A picture is large, and Stable-Baselines3's CNN scales it by itself.

@@ -12,7 +12,6 @@ from railgrind.agents.runs.hyperparameters import (
     BY_ALGORITHM,
     BY_CONTROLS,
     BY_OBSERVATION,
-    BY_TASK,
     FIRST_PPO,
     Count,
     Dqn,
@@ -32,6 +31,10 @@ from railgrind.envs.specs import plain
 from railgrind.envs.tasks.task import Task
 
 Rules = Literal["none", "turn", "strict"]
+
+# Of the defaults. The first had `FIRST_PPO`, and up to the second no user's task had its own.
+EDITION = 3
+MAY_CHANGE = ("train.steps", "train.workers", "train.threads", "train.device")  # within one run
 
 _TRAINING_TABLES = ("train", "ppo", "sac", "dqn", "self_play")
 _RANGES = "train.randomize."
@@ -151,16 +154,18 @@ class RunConfig(Document):
                 yield key, mine.get(key), theirs.get(key)
 
 
-def resolve(*layers: Mapping[str, Any]) -> RunConfig:
+def resolve(*layers: Mapping[str, Any], edition: int = EDITION) -> RunConfig:
     """The defaults with `layers` laid over them in order.
 
     Each is shaped like a settings file, and its `units` hold for it alone.
     """
-    given = laid_over([in_metres(layer) for layer in layers])
-    algo = read_train(given).algo
-    train = read_train(BY_ALGORITHM[algo], given)
-    task, by_controls = get_task(train.env), BY_CONTROLS.get(train.controls, {})
-    by_task = BY_TASK.get((train.env, algo), {})
+    asked = read_train(*layers)
+    task, algo = get_task(asked.env), asked.algo
+    first = FIRST_PPO if edition == 1 and algo == "ppo" else {}
+    given = laid_over([first, *map(in_metres, layers)])
+    by_task = task.training_defaults(algo) if edition > 2 or asked.env in BUILT_IN else {}
+    train = read_train(BY_ALGORITHM[algo], by_task, given)
+    by_controls = BY_CONTROLS.get(train.controls, {})
     lopsided = {} if _is_even_handed(task, train) else {"ppo": {"symmetric": False}}
     by_observation = BY_OBSERVATION.get(train.observation, {})
     fields = merged(BY_ALGORITHM[algo], by_controls, by_task, by_observation, lopsided, given)
@@ -170,9 +175,9 @@ def resolve(*layers: Mapping[str, Any]) -> RunConfig:
     return resolved
 
 
-def resolve_as_first(*layers: Mapping[str, Any]) -> RunConfig:
-    """With the first release's defaults, for files that it may have written."""
-    return resolve(FIRST_PPO if read_train(*layers).algo == "ppo" else {}, *layers)
+def resolve_stored(*layers: Mapping[str, Any]) -> RunConfig:
+    """For a run's own settings, so that no later default reaches what they leave out."""
+    return resolve(*layers, edition=1)
 
 
 def laid_over(layers: Sequence[Mapping[str, Any]]) -> Layer:

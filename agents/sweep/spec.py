@@ -4,7 +4,7 @@ import hashlib
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field, field_validator
 
 from railgrind.agents.runs.hyperparameters import Count, Layer
-from railgrind.agents.runs.run_config import RunConfig, is_setting, layer_of, resolve
+from railgrind.agents.runs.run_config import EDITION, RunConfig, is_setting, layer_of, resolve
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import check_format, read_toml
 from railgrind.common.schema import Document, Positive
@@ -26,7 +26,6 @@ MAX_TRIALS = 10_000
 _LONGEST_NAME = 120  # characters; file systems allow 255
 
 Figure = Literal["success_rate", "clean_rate", "mean_time", "mean_return"]
-Resolver = Callable[..., RunConfig]  # lays layers over some defaults
 
 
 class Variant(NamedTuple):
@@ -87,14 +86,14 @@ class _Keys(Document):
         return seeds
 
 
-def read_spec(path: Path, resolver: Resolver = resolve) -> Spec:
+def read_spec(path: Path, edition: int = EDITION) -> Spec:
     """Every trial's settings are checked here, so that a mistake costs no training."""
     fields = read_toml(path)
     try:
         check_format(fields.pop("format", SPEC_FORMAT), SPEC_FORMAT)
         keys = _Keys(**{name: fields.pop(name) for name in _Keys.model_fields if name in fields})
         courses = _courses(keys, path.parent)
-        variants = _variants(fields, dict(_axes(keys.grid)), len(keys.seeds), courses, resolver)
+        variants = _variants(fields, dict(_axes(keys.grid)), len(keys.seeds), courses, edition)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return Spec(variants, keys.seeds, courses, keys.episodes, keys.rank_by)
@@ -128,7 +127,7 @@ def _variants(
     axes: dict[str, list[Any]],
     seeds: int,
     courses: tuple[Course, ...],
-    resolver: Resolver,
+    edition: int,
 ) -> tuple[Variant, ...]:
     if "train.seed" in axes or (isinstance(base.get("train"), dict) and "seed" in base["train"]):
         raise InputError("train.seed: a sweep takes its seeds from the key seeds")
@@ -138,7 +137,8 @@ def _variants(
     units = {"units": base.get("units", "metres")}  # the file's hold for its grid too
     for values in product(*axes.values()):
         choices = dict(zip(axes, values, strict=True))
-        settings = resolver(base, *(units | layer_of(*choice) for choice in choices.items()))
+        layers = (units | layer_of(*choice) for choice in choices.items())
+        settings = resolve(base, *layers, edition=edition)
         read_keywords(settings.train.env, courses or None, **settings.env_keywords)
         for key in choices.keys() & settings.train.randomize.keys():
             raise InputError(f"grid: {key} is in train.randomize too, whose draws would replace it")

@@ -22,6 +22,11 @@ _DRAWN = {
     ),
 }
 _DEFAULTS = Config().model_dump()
+_PPO = {
+    "train": {"steps": 5_000_000},
+    "ppo": {"net_arch": (128, 128, 128), "n_epochs": 3, "gamma": 0.99, "ent_coef": 0.001},
+    "reward": {"wall_hit": -5.0},
+}
 
 HILL_RACE = Task(
     BODY + FINISH + TRACK + GRIND + NEXT_RAIL + RELIEF + OBSTACLES + CONDITIONS,
@@ -34,4 +39,5 @@ HILL_RACE = Task(
     },
     latency=(0, 1),
     steep_is_wall=True,
+    training={"ppo": _PPO},
 )

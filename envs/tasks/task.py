@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from inspect import signature
@@ -24,6 +24,7 @@ from railgrind.sim.links import MOST_WAYS
 
 _GRACE = 15.0  # s on top of the time that the course takes at the slowest pace
 _SLOWEST_PACE = 0.25  # of the top speed
+_ALGORITHMS = ("ppo", "sac", "dqn")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Task:
     latency: int | tuple[int, int] = 0
     steep_is_wall: bool = False  # running into steep ground, such as a platform, is a wall hit
     rivals: int = 0  # the default of that keyword. A task that has any is a race
+    training: Tables = field(default_factory=dict, hash=False)  # its own defaults, by algorithm
 
     def __post_init__(self) -> None:
         for name, kind in (("observations", Observation), ("rewards", Reward), ("endings", Ending)):
@@ -59,6 +61,7 @@ class Task:
             raise InputError('observations: those of a maze need the goal "maze"')
         if self.rivals and self.goal != "lap":
             raise InputError('rivals: a race needs the goal "lap"')
+        _check_training(self.training)
         self.configured(None)
 
     @cached_property
@@ -77,6 +80,18 @@ class Task:
                 known = ", ".join(names) or "none"
                 raise InputError(f"reward.{name}: unknown key; the task's rewards are {known}")
         return resolved
+
+    def training_defaults(self, algo: str) -> dict[str, Any]:
+        """Its tables for that algorithm, less what does not fit a task that was changed since."""
+        tables = {name: dict(table) for name, table in self.training.get(algo, {}).items()}
+        own = dict(self._defaults.reward)
+        kept = {term.name for term in self.rewards}
+        for term in REWARDS:
+            if term.name not in kept or own[term.name] != term.weight:
+                tables.get("reward", {}).pop(term.name, None)
+        if self.goal != "maze":
+            tables.get("train", {}).pop("practice", None)
+        return tables
 
     def adopt(self, course: Course) -> Course:
         """`course` as this task runs it. The message of a refusal goes on from its name."""
@@ -161,3 +176,20 @@ def _checked_terms(terms: object, name: str, kind: type[Term]) -> tuple[Term, ..
         if count > 1:
             raise InputError(f"{repeated} is in the task twice")
     return checked
+
+
+def _check_training(training: object) -> None:
+    """The values are checked as a run's settings are."""
+    if not isinstance(training, Mapping) or not training.keys() <= set(_ALGORITHMS):
+        raise InputError(f"training must be a dict by algorithm: {', '.join(_ALGORITHMS)}")
+    for algo, tables in training.items():
+        names = ("train", algo, "self_play", "reward")
+        if not isinstance(tables, Mapping) or not all(
+            name in names and isinstance(table, Mapping) for name, table in tables.items()
+        ):
+            raise InputError(f"training: {algo} must be a dict of the tables {', '.join(names)}")
+        for key in tables.get("train", {}).keys() & {"env", "algo", "randomize", "latency"}:
+            raise InputError(
+                f"training: {algo} may not set train.{key}; a task has its own randomize and "
+                "latency, and the run chooses env and algo"
+            )

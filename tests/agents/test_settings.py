@@ -1,8 +1,9 @@
 import math
 
 import pytest
+from rig import CORNERING, HILL_RACE, RAIL_MAZE, variant
 
-from railgrind import Config
+from railgrind import Config, get_task
 from railgrind.agents.runs.run_config import assignment, read_layer, resolve
 
 
@@ -61,3 +62,40 @@ def test_saved_settings_resolve_to_themselves(tmp_path, algo):
 def test_a_bad_setting_is_named(flags, cause):
     with pytest.raises(ValueError, match=cause):
         resolve(*map(assignment, flags.split()))
+
+
+def settings_of(env_id, **train):
+    layer = resolve({"train": {"env": env_id, **train}}).as_layer()
+    return layer | {"train": layer["train"] | {"env": None}}
+
+
+@pytest.mark.parametrize("algo", ["ppo", "sac"])
+@pytest.mark.parametrize("env_id", [RAIL_MAZE, HILL_RACE])
+def test_a_task_trains_the_same_under_another_id(env_id, algo):
+    ours = settings_of(variant(env_id), algo=algo)
+    assert ours == settings_of(env_id, algo=algo)
+    assert (len(ours[algo]["net_arch"]) == 3) == (algo == "ppo")
+
+
+def test_what_a_user_changed_in_a_task_outlasts_its_training_defaults():
+    rewards = [term for term in get_task(RAIL_MAZE).rewards if term.name != "jump"]
+    changed = settings_of(variant(RAIL_MAZE, rewards=rewards, config={"reward": {"fail": -3}}))
+    assert (changed["reward"]["fail"], changed["reward"]["time"]) == (-3, -0.1)
+    in_order = variant(RAIL_MAZE, goal="rails", observations=get_task("RailGrind").observations)
+    assert "practice" not in settings_of(in_order)["train"]
+
+
+def test_a_task_of_ones_own_has_training_defaults_under_the_runs():
+    training = {"sac": {"train": {"steps": 900, "controls": "stick"}, "sac": {"tau": 0.5}}}
+    settings = settings_of(variant(CORNERING, training=training), algo="sac", steps=700)
+    assert (settings["train"]["steps"], settings["sac"]["tau"]) == (700, 0.5)
+    assert len(settings["sac"]["action_bias"]) == 4
+
+
+@pytest.mark.parametrize(
+    "training",
+    [{"gamma": 0.9}, {"ppo": {"gamma": 0.9}}, {"ppo": {"train": {"latency": 2}}}, None],
+)
+def test_training_defaults_of_another_shape_are_refused(training):
+    with pytest.raises(ValueError, match=r"^training"):
+        variant(CORNERING, training=training)
