@@ -12,10 +12,13 @@ import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 
+from railgrind.agents.training.portable import portable
 from railgrind.common.errors import InputError
 from railgrind.common.files.writing import replacing
 
 Arrays = dict[str, Any]
+
+_OWN_OPTIMISER = "soap.pt"  # SB3 would load any member that ends in .pth
 
 
 class UnusableCheckpoint(InputError):
@@ -33,16 +36,25 @@ def write_checkpoint(
     path: Path, model: BaseAlgorithm, state: dict[str, Any], arrays: dict[str, Arrays]
 ) -> None:
     in_memory = io.BytesIO()  # torch would report a full disk as an internal error
-    model.save(in_memory)
+    saved = portable(model)
+    saved.save(in_memory)
     with replacing(path) as scratch, scratch.open("w+b") as file:
         file.write(in_memory.getvalue())
         with zipfile.ZipFile(file, "a") as archive:
             archive.writestr("state.json", json.dumps(state))
+            if saved.policy is not model.policy:
+                archive.writestr(_OWN_OPTIMISER, _as_bytes(model.policy.optimizer.state_dict()))
             for name, group in arrays.items():
                 with archive.open(f"{name}.npz", "w", force_zip64=True) as member:
                     np.savez(member, **group)
         file.flush()
         os.fsync(file.fileno())  # or a power cut could leave neither the old one nor the new
+
+
+def _as_bytes(tensors: dict[str, Any]) -> bytes:
+    in_memory = io.BytesIO()
+    torch.save(tensors, in_memory)
+    return in_memory.getvalue()
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
@@ -71,6 +83,9 @@ def _read_members(archive: zipfile.ZipFile) -> Checkpoint:
         elif suffix == "npz":
             with archive.open(name) as member, np.load(member, allow_pickle=False) as group:
                 checkpoint.arrays[stem] = dict(group)
+    if _OWN_OPTIMISER in archive.namelist():
+        own = io.BytesIO(archive.read(_OWN_OPTIMISER))
+        checkpoint.tensors["policy.optimizer"] = _read_tensors(own)
     return checkpoint
 
 

@@ -18,7 +18,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize, VecTransposeI
 from railgrind.agents.export import as_onnx
 from railgrind.agents.runs.folder import fixed_differences
 from railgrind.agents.runs.hyperparameters import Dqn, Learning, OffPolicy, Ppo, Sac
-from railgrind.agents.runs.run_config import RunConfig, resolve_as_first
+from railgrind.agents.runs.run_config import RunConfig, resolve_stored
 from railgrind.agents.sb3_adapter import Sb3VecEnv
 from railgrind.agents.training.bounds import add_bounds_loss
 from railgrind.agents.training.checkpoint import (
@@ -135,7 +135,7 @@ class Learner:
         checkpoint = read_checkpoint(path)
         try:
             saved = checkpoint.state.get("settings")  # the first release kept none
-            settings = resolve_as_first(tomllib.loads(saved)) if saved else self._settings
+            settings = resolve_stored(tomllib.loads(saved)) if saved else self._settings
             change = next(fixed_differences(settings, self._settings), None)
             if change is None:
                 self.take(checkpoint)
@@ -203,8 +203,9 @@ class Learner:
         return int(np.random.SeedSequence([self._settings.train.seed, steps]).generate_state(1)[0])
 
     def _counters(self) -> list[str]:
-        names = ("num_timesteps", "_episode_num", "_n_updates", "_n_calls")
-        return [name for name in names if hasattr(self.model, name)]
+        """If SB3 renames one, saving fails, where a resumed run would lose it in silence."""
+        names = ["num_timesteps", "_episode_num", "_n_updates"]
+        return names + ["_n_calls"] * isinstance(self.model, DQN)
 
     def _statistics(self) -> Iterator[tuple[str, Any]]:
         if self._normaliser.norm_obs:

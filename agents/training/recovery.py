@@ -8,8 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import onnx
-
 from railgrind.agents.policy import Policy
 from railgrind.agents.runs.folder import Run
 from railgrind.agents.training.checkpoint import UnusableCheckpoint
@@ -79,8 +77,7 @@ def _better_of(best: _Best, path: Path, validate: Validate) -> _Best:
     try:
         model = path.read_bytes()
         policy = Policy(model)
-        facts = {fact.key: fact.value for fact in onnx.load_from_string(model).metadata_props}
-        steps = int(facts["steps"])
+        steps = int(policy.facts["steps"])
         if steps == best.validation.get("steps"):
             return best
         validation = {"steps": steps, **validate(policy)}

@@ -51,4 +51,4 @@ def _even_again(mirror: Mirror, parameter: torch.Tensor, *_: object) -> None:
 
 
 def _evened(mirror: Mirror, values: torch.Tensor) -> torch.Tensor:
-    return (values + values.take(mirror.order) * mirror.signs) / 2
+    return (values + values.flatten()[mirror.order] * mirror.signs) / 2  # MPS has no `take`
