@@ -70,13 +70,16 @@ def export_policy(
         train["randomize"] = plain(keywords.randomize)
     settings = {"format": SETTINGS_FORMAT, "train": train, **plain(keywords.config)}
     normaliser = normalize or model.get_vec_normalize_env()
-    exported = as_onnx(model, normaliser, settings)
+    origin = {"algorithm": type(model).__name__.lower(), "seed": model.seed}
+    exported = as_onnx(model, normaliser, settings, **origin)
     _check_alike(Policy(exported), model, normaliser)
     with replacing(Path(path)) as scratch:
         scratch.write_bytes(exported)
 
 
-def as_onnx(model: BaseAlgorithm, normaliser: VecNormalize | None, settings: Layer) -> bytes:
+def as_onnx(
+    model: BaseAlgorithm, normaliser: VecNormalize | None, settings: Layer, **more_facts: object
+) -> bytes:
     """The normalisation goes inside, and `settings`, shaped like their file, in the metadata."""
     graph = Graph()
     value = _add_actor(graph, model, normaliser)
@@ -97,6 +100,7 @@ def as_onnx(model: BaseAlgorithm, normaliser: VecNormalize | None, settings: Lay
         ),
         "steps": model.num_timesteps,
         "settings": tomli_w.dumps(settings),
+        **{key: fact for key, fact in more_facts.items() if fact is not None},
     }
     onnx.helper.set_model_props(portable, {key: str(fact) for key, fact in facts.items()})
     return bytes(portable.SerializeToString())

@@ -25,7 +25,7 @@ class Policy(Runner):
         super().__init__(model)
         named = {"env": self.env_id, "controls": self.controls, "action_repeat": self.action_repeat}
         train = read_train(laid_over([self.settings, {"train": named}]))
-        self.env_id = train.env
+        self.env_id, self.run = train.env, run
         self.rules: str = train.rules
         config = get_task(train.env).configured(env_tables(self.settings))
         self.env_keywords = train.env_keywords(config)

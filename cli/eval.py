@@ -63,7 +63,7 @@ def evaluate(
     """Score an agent beside the scripted driver and the optimal lap.
 
     What is not given stays as it was in training. Several runs are scored by the benchmark's
-    protocol, and summed up by their interquartile mean.
+    protocol, and summed up for each task and over all.
     """
     from railgrind.agents.evaluation.comparison import compare
     from railgrind.cli.eval_runs import evaluate_runs

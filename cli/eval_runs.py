@@ -4,10 +4,18 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from railgrind.agents.evaluation.aggregation import (
+    by_task,
+    departures_of_runs,
+    interquartile_mean,
+    origin_of,
+    originals_of,
+    plain_mean,
+)
 from railgrind.agents.evaluation.comparison import drive
 from railgrind.agents.evaluation.protocol import (
     SEEDS,
-    interquartile_mean,
+    departures_of,
     protocol_episodes,
     reference_times,
     references_for,
@@ -19,7 +27,10 @@ from railgrind.common.errors import InputError
 from railgrind.common.files.text import printable
 from railgrind.envs.registry import short_name
 
+_ORIGIN = ("env", "observation", "algorithm", "steps", "seed")
 _FIGURES = ("success_rate", "clean_rate", "score")
+
+Row = dict[str, Any]
 
 
 def evaluate_runs(runs: Sequence[str], count: int, seed: int, as_json: bool) -> None:
@@ -34,35 +45,73 @@ def evaluate_runs(runs: Sequence[str], count: int, seed: int, as_json: bool) -> 
                 f"{run}: a score needs seeds from 0 to {SEEDS[-1]}, and the usual action_repeat "
                 "in a task with latency"
             )
-    rows: list[dict[str, Any]] = []
-    for run, policy, episodes, times in zip(runs, policies, asked, references, strict=True):
-        scored = score(drive(episodes, policy, printable(run)), references=times)
-        row = {
-            "run": run,
-            "env": policy.env_id,
-            "observation": episodes.checked.sensor.name.lower(),
-        }
-        rows.append(row | {name: getattr(scored, name) for name in _FIGURES})
-    tasks = [(row["env"], row["observation"]) for row in rows]
-    overall = interquartile_mean([row["score"] for row in rows], tasks)
+    origins, rows = list(map(origin_of, policies)), list[Row]()
+    originals = originals_of(origins)
+    for index, (run, origin) in enumerate(zip(runs, origins, strict=True)):
+        driven = drive(asked[index], policies[index], printable(run))
+        scored, original = score(driven, references=references[index]), originals[index]
+        rows.append(
+            {"run": run, "copy_of": None if original == index else runs[original]}
+            | {name: getattr(origin, name) for name in _ORIGIN}
+            | {name: getattr(scored, name) for name in _FIGURES}
+        )
+    counted = sorted(set(originals))
+    scores, tasks = [rows[i]["score"] for i in counted], [origins[i].task for i in counted]
+    departures = [*departures_of(asked[0]), *departures_of_runs([origins[i] for i in counted])]
+    report = {"episodes": count, "seed": seed, **_figures(scores, tasks)}
+    report |= {"outside_protocol": departures, "runs": rows}
+    report["tasks"] = [
+        {"env": env, "observation": sensor, "runs": len(own), **_figures(own, [env] * len(own))}
+        for (env, sensor), own in by_task(scores, tasks).items()
+    ]
     if as_json:
-        figures = {"interquartile_mean": overall.value, "interval": overall.interval}
-        print(json.dumps({"episodes": count, "seed": seed, **figures, "runs": rows}, indent=2))
+        print(json.dumps(report, indent=2))
     else:
-        _print(rows, overall)
+        _print_runs(rows)
+        _print_figures(report)
 
 
-def _print(rows: list[dict[str, Any]], overall: Estimate) -> None:
+def _figures(scores: Sequence[float], tasks: Sequence[object]) -> Row:
+    keys = ("interquartile_mean", "interval", "mean", "mean_interval")
+    estimates = (*interquartile_mean(scores, tasks), *plain_mean(scores, tasks))
+    return dict(zip(keys, estimates, strict=True))
+
+
+def _print_runs(rows: list[Row]) -> None:
+    headings = ["Run", "Task", "Observation", "Algorithm", "Steps", "Seed"]
     print_table(
-        ["Run", "Task", "Observation", *(FIGURE_STYLES[name][0] for name in _FIGURES)],
+        [*headings, *(FIGURE_STYLES[name][0] for name in _FIGURES)],
         [
             [
                 *(printable(row["run"]), short_name(row["env"]), row["observation"]),
+                printable(row["algorithm"] or "-"),
+                "-" if row["steps"] is None else f"{row['steps']:,}",
+                "-" if row["seed"] is None else str(row["seed"]),
                 *(format(row[name], FIGURE_STYLES[name][1]) for name in _FIGURES),
             ]
             for row in rows
         ],
     )
-    print(f"Interquartile mean of the scores: {with_interval(overall, '.3f')}")
-    if overall.interval is None:
-        print("A 95% interval needs at least two runs of each task.")
+    copies = [row for row in rows if row["copy_of"] is not None]
+    for run, original in dict.fromkeys((row["run"], row["copy_of"]) for row in copies):
+        same = "is given again" if run == original else f"is of the same run as {original}"
+        print(printable(f"{run} {same}, which counts once."))
+
+
+def _print_figures(report: Row) -> None:
+    def estimates(row: Row) -> list[str]:
+        pairs = (("interquartile_mean", "interval"), ("mean", "mean_interval"))
+        return [with_interval(Estimate(row[value], row[ends]), ".3f") for value, ends in pairs]
+
+    print_table(
+        ["Task", "Observation", "Runs", "Interquartile mean", "Mean"],
+        [
+            [short_name(task["env"]), task["observation"], str(task["runs"]), *estimates(task)]
+            for task in report["tasks"]
+        ],
+    )
+    print("Interquartile mean of the scores: {}; their mean: {}".format(*estimates(report)))
+    if report["interval"] is None:
+        print("A 95% interval needs at least two different runs of each task.")
+    if report["outside_protocol"]:
+        print(f"These figures are outside the protocol: {'; '.join(report['outside_protocol'])}.")

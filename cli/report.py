@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from railgrind.agents.evaluation.episodes import EpisodeSet
+from railgrind.agents.evaluation.protocol import changed_conditions, departures_of
 from railgrind.agents.evaluation.scores import Estimate, Score
 from railgrind.common.files.text import printable
 from railgrind.envs.keywords import Split
@@ -45,6 +46,11 @@ def print_scores(
         rows.append([label, *(with_interval(estimate, style) for estimate in estimates)])
     rows.append(["Corrected ticks", *(f"{score.violations:,}" for score in scores.values())])
     print(_heading(episodes))
+    if changed := changed_conditions(episodes):
+        settings = ", ".join(f"{key} = {value}" for key, value in changed.items())
+        print(f"Not the task's own settings: {settings}")
+    if agent.score is not None and (departures := departures_of(episodes)):
+        print(f"The score is outside the protocol: {'; '.join(departures)}")
     print_table(["", *scores, *(["Optimum"] if best else [])], rows)
 
 

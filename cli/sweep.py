@@ -77,7 +77,8 @@ def _report(sweep: "Sweep", failures: dict[str, str]) -> None:
     save_ranking(sweep.folder / "ranking.csv", standings, seeds)
     sweep.write("failures.txt", "".join(lines))
     labels = [FIGURE_STYLES[name][0] for name in FIGURES]
-    print(f"Ranked by {sweep.spec.rank_by}; means over seeds, with 95% intervals")
+    courses = "the given courses" if sweep.spec.courses else "held-out levels of the train split"
+    print(f"Ranked by {sweep.spec.rank_by} on {courses}; means over seeds, with 95% intervals")
     print_table(
         ["Rank", *standings[0].variant.choices, "Seeds", *labels],
         [

@@ -31,8 +31,9 @@ class Runner:
     """An ONNX policy, and what its metadata says of how it sees and acts."""
 
     def __init__(self, model: bytes) -> None:
-        self._model, self._session = model, open_session(model)
-        facts = self._session.get_modelmeta().custom_metadata_map
+        self.model, self._session = model, open_session(model)
+        facts: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        self.facts = facts
         version = _fact(facts, "format", int)
         check_format(version, RECURRENT_POLICY_FORMAT)
         self.settings: dict[str, Any] = _fact({"settings": ""} | facts, "settings", tomllib.loads)
@@ -51,7 +52,7 @@ class Runner:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._session = open_session(self._model)
+        self._session = open_session(self.model)
         self._sources = self._session.get_inputs()
 
     def __call__(self, observation: ArrayLike) -> Array:

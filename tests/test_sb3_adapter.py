@@ -72,3 +72,13 @@ def test_ppo_learns_on_it_and_evaluation_takes_it_for_monitored(recwarn):
     assert [episode["l"] for episode in model.ep_info_buffer] == [10] * 4
     assert evaluate_policy(model, venv, 4, return_episode_rewards=True)[1] == [10] * 4
     assert not [warning for warning in recwarn if "Monitor" in str(warning.message)]
+
+
+@pytest.mark.parametrize("name", ["RailMaze", "railmaze-v0", "railgrind:railgrind/RailMaze-v0"])
+def test_a_task_may_be_named_briefly(name):
+    assert railgrind.make_sb3_vec_env(name, 1).get_attr("spec")[0].id == "railgrind/RailMaze-v0"
+
+
+def test_an_unknown_name_is_refused_with_the_known_ones():
+    with pytest.raises(ValueError, match=r"is no task; choose from .*RailMaze"):
+        railgrind.make_sb3_vec_env("Maze")

@@ -1,12 +1,13 @@
 """An agent's score, by itself or beside the scripted driver and the optimum."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from railgrind.agents.drivers import has_scripted_policy, scripted_policy
 from railgrind.agents.evaluation.episodes import Agent, Episode, EpisodeSet, episodes_for
-from railgrind.agents.evaluation.protocol import references_for
+from railgrind.agents.evaluation.protocol import changed_conditions, departures_of, references_for
 from railgrind.agents.evaluation.scores import Estimate, Score, mean, score
 from railgrind.agents.optimal.lap import optimal_times
 from railgrind.common.errors import InputError
@@ -23,8 +24,9 @@ def evaluate(
     rules: str | None = "strict",
     **env_keywords: Any,
 ) -> Score:
-    """Score an agent over one episode for each seed from `seed` on, in the test split by default.
+    """Score an agent over one episode for each seed from `seed` on.
 
+    They are of the test split, unless `split` says otherwise or `levels` names some to train on.
     `agent` is a function from a batch of observations to actions, or has SB3's `predict`. With
     `optimum`, each lap is also set against the optimal one, which takes a second or so to solve.
     """
@@ -58,6 +60,11 @@ class Comparison:
             "controls": asked.keywords["controls"],
             "cheat": asked.keywords["cheat"],
             "rules": asked.rules,
+            "changed_settings": {
+                key: "inf" if value == math.inf else value  # JSON has no infinity
+                for key, value in changed_conditions(asked).items()
+            },
+            "outside_protocol": departures_of(asked),
             **(race if race["rivals"] else {}),
             **figures,
             "scripted": self.scripted and self.scripted.as_json(),

@@ -141,7 +141,9 @@ def episodes_for(
     agent: Agent, env_id: str, count: int, seed: int, rules: str | None, keywords: Mapping[str, Any]
 ) -> EpisodeSet:
     """What a call of `evaluate` or `record` asks for. A saved policy brings its own controls."""
-    usual = {"split": "test"} | faculties_of(agent)
+    # Levels are named as for `gym.make`, whose split is train.
+    split = "test" if keywords.get("levels") is None else "train"
+    usual = {"split": split} | faculties_of(agent)
     count, seed = whole_number(count, "episodes"), whole_number(seed, "seed", 0)
     return EpisodeSet(env_id, usual | dict(keywords), rules or "none", count, seed)
 

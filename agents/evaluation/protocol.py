@@ -1,25 +1,23 @@
 """The benchmark's one score. docs/protocol.md has the rules."""
 
 import json
-from collections import defaultdict
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-
-import numpy as np
-from scipy import stats
+from typing import Any
 
 from railgrind.agents.evaluation.episodes import EpisodeSet, episodes_for
-from railgrind.agents.evaluation.scores import CONFIDENCE, Estimate
 from railgrind.agents.policy import Policy
 from railgrind.config import Config
-from railgrind.envs.keywords import Keywords, read_keywords
+from railgrind.envs.keywords import KEYWORD_NAMES, Keywords, read_keywords
+from railgrind.envs.randomization import flattened
 from railgrind.envs.registry import BUILT_IN
+from railgrind.envs.specs import plain
 
 SEEDS = range(200)
 REFERENCES_FORMAT = 1
 
-_RESAMPLES = 10_000
+_FREE = ("controls", "action_repeat", "sensor", "avatar")  # how an agent acts, sees and looks
+_FREE_BATCH_KEYWORDS = ("workers", "render_mode", "max_episode_steps")  # a cut can only cost
 
 
 def references_file(env_id: str) -> Path:
@@ -36,38 +34,57 @@ def reference_times(env_id: str) -> tuple[float, ...]:
 
 def references_for(episodes: EpisodeSet) -> list[float] | None:
     """One for each episode, if they are all episodes of the protocol."""
-    seeds, asked = episodes.seeds, episodes.checked
-    times = reference_times(asked.env_id)
-    if seeds.stop > len(times) or episodes.rules != "strict":
+    times = reference_times(episodes.checked.env_id)
+    if episodes.seeds.stop > len(times) or _changed_keywords(episodes):
         return None
-    usual = read_keywords(episodes.env_id, split="test")
-    return [times[seed] for seed in seeds] if _conditions(asked) == _conditions(usual) else None
+    return [times[seed] for seed in episodes.seeds]
 
 
-def _conditions(keywords: Keywords) -> tuple[object, ...]:
-    """All that decides how fast an episode can be. The agent chooses how it sees and acts."""
-    laws = keywords.config.model_copy(update={"reward": Config().reward})
-    ranges = {key: ends.tolist() for key, ends in keywords.randomize.items()}
-    delay = [steps * keywords.action_repeat for steps in keywords.latency]
-    courses = keywords.courses, keywords.split, keywords.levels, keywords.difficulty
-    return *courses, laws, ranges, delay, keywords.cheats
+def departures_of(episodes: EpisodeSet) -> list[str]:
+    """Why these are not the protocol's test episodes, all of them."""
+    if not reference_times(env_id := episodes.checked.env_id):
+        return [f"{env_id} is none of its tasks"]
+    changed = _changed_keywords(episodes)
+    if episodes.keywords.get("max_episode_steps") is not None:
+        changed.append("max_episode_steps")
+    found = [f"the episodes differ in {', '.join(changed)}"] * bool(changed)
+    return found + [f"the seeds are not 0 to {SEEDS[-1]}"] * (episodes.seeds != SEEDS)
+
+
+def changed_conditions(episodes: EpisodeSet) -> dict[str, Any]:
+    """The physics and the like that are not the task's own, by their keys in a settings file."""
+    asked = episodes.checked
+    ours, usual = (_physics(each) for each in (asked, read_keywords(asked.env_id)))
+    return {key: value for key, value in ours.items() if value != usual.get(key)}
+
+
+def _physics(keywords: Keywords) -> dict[str, Any]:
+    """A setting that is drawn has a range in place of its value."""
+    settings = dict(flattened(plain(keywords.config.model_dump(exclude={"reward"}))))
+    laws = {key: value for key, value in settings.items() if key not in keywords.randomize}
+    ranges = {f"train.randomize.{key}": ends.tolist() for key, ends in keywords.randomize.items()}
+    study = {"train.latency": list(keywords.latency), "train.difficulty": keywords.difficulty}
+    return laws | ranges | study
+
+
+def _changed_keywords(episodes: EpisodeSet) -> list[str]:
+    """A keyword counts unless it is known to be free, so that a new one cannot slip through."""
+    asked = episodes.checked
+    ours, usual = (_conditions(each) for each in (asked, read_keywords(asked.env_id, split="test")))
+    changed = [name for name in ours if ours[name] != usual[name]]
+    changed += sorted(episodes.keywords.keys() - {*KEYWORD_NAMES, *_FREE_BATCH_KEYWORDS})
+    return changed + ["rules"] * (episodes.rules != "strict")
+
+
+def _conditions(keywords: Keywords) -> dict[str, object]:
+    """Each field that is not free, in a form that can be compared."""
+    return {name: value for name, value in keywords._asdict().items() if name not in _FREE} | {
+        "config": keywords.config.model_copy(update={"reward": Config().reward}),
+        "randomize": plain(keywords.randomize),
+        "latency": [steps * keywords.action_repeat for steps in keywords.latency],  # ticks
+    }
 
 
 def protocol_episodes(policy: Policy, count: int, seed: int) -> EpisodeSet:
     """The task as it comes, whatever the policy was trained under."""
     return episodes_for(policy, policy.env_id, count, seed, "strict", {})
-
-
-def interquartile_mean(scores: Sequence[float], tasks: Sequence[object]) -> Estimate:
-    """Over runs, with the interval from resampling each task's runs, if every task has several."""
-    by_task = defaultdict(list)
-    for task, score in zip(tasks, scores, strict=True):
-        by_task[task].append(score)
-    value = float(stats.trim_mean(scores, 0.25))
-    if min(map(len, by_task.values())) < 2:
-        return Estimate(value)
-    rng = np.random.default_rng(0)
-    resampled = np.hstack([rng.choice(each, (_RESAMPLES, len(each))) for each in by_task.values()])
-    means = stats.trim_mean(resampled, 0.25, axis=1)
-    low, high = np.quantile(means, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]).tolist()
-    return Estimate(value, (low, high))

@@ -11,9 +11,10 @@ from railgrind.agents.evaluation.episodes import episodes_of_run
 from railgrind.agents.evaluation.scores import score
 from railgrind.agents.policy import load_policy
 from railgrind.agents.runs.folder import Run
-from railgrind.agents.runs.run_config import resolve, resolve_as_first
+from railgrind.agents.runs.run_config import EDITION
 from railgrind.agents.sweep.spec import Job, Spec, read_spec
 from railgrind.common.errors import InputError
+from railgrind.common.files.outputs import OutputKind, check_output
 from railgrind.common.files.text import check_format, read_text, read_toml
 from railgrind.common.files.writing import replacing
 
@@ -21,8 +22,8 @@ SWEEP_FORMAT = 1
 SWEEPS = Path("sweeps")
 
 _MANIFEST = "manifest.toml"
-_DEFAULTS = 2  # their edition; a manifest without one is of the first
 _SCORE = "score.json"
+_SCORING_SEED = 2**34  # above every seed that training and its validations hand to an env
 _LOCK_PATIENCE = 180.0  # s; a network file system frees a lost node's locks only after a while
 
 
@@ -35,8 +36,10 @@ class Sweep:
     def planned(folder: Path, spec_file: Path) -> "Sweep":
         """A sweep keeps the defaults that it began with, so that its trials stay comparable."""
         manifest = folder / _MANIFEST
-        is_first = manifest.is_file() and "defaults" not in read_toml(manifest)
-        return Sweep(folder, read_spec(spec_file, resolve_as_first if is_first else resolve))
+        edition = read_toml(manifest).get("defaults", 1) if manifest.is_file() else EDITION
+        if edition not in range(1, EDITION + 1):
+            raise InputError(f"{manifest}: defaults must be from 1 to {EDITION}; upgrade railgrind")
+        return Sweep(folder, read_spec(spec_file, edition))
 
     def check(self) -> None:
         """Refuse a folder that is in other use, or whose trials this spec contradicts."""
@@ -46,11 +49,13 @@ class Sweep:
         if not manifest.is_file():
             Run(self.folder).check_unused()
             return
-        found = read_toml(manifest).get("format")
+        fields = read_toml(manifest)
         try:
-            check_format(found, SWEEP_FORMAT)
+            check_format(fields.get("format"), SWEEP_FORMAT)
         except InputError as error:
             raise InputError(f"{manifest}: {error}") from None
+        is_ours = fields.keys() <= {"format", "defaults"}
+        check_output(self.folder, OutputKind("a sweep", lambda _: is_ours, is_folder=True))
         for job in self.spec.jobs():
             if (run := self._run(job)).exists():
                 run.check_same(job.settings, self.spec.courses)
@@ -59,7 +64,7 @@ class Sweep:
     def writing(self) -> Iterator[None]:
         with Run(self.folder).writing():
             if not (self.folder / _MANIFEST).is_file():
-                self.write(_MANIFEST, f"format = {SWEEP_FORMAT}\ndefaults = {_DEFAULTS}\n")
+                self.write(_MANIFEST, f"format = {SWEEP_FORMAT}\ndefaults = {EDITION}\n")
             yield
 
     def write(self, name: str, text: str) -> None:
@@ -87,13 +92,19 @@ class Sweep:
         courses = self.spec.courses
         train(job.settings, run.folder, courses, on_progress=lambda r: on_steps(int(r["steps"])))
         policy = load_policy(run.folder)
-        episodes = list(episodes_of_run(policy, self.spec.episodes).drive(policy))
-        figures = self._terms(job) | score(episodes).as_json()
+        # Ranking is tuning, so it stays off the test split, and off a trial's own fixed levels.
+        episodes = episodes_of_run(policy, self.spec.episodes, _SCORING_SEED)
+        held_out = episodes.with_keywords(split="train")
+        figures = self._terms(job) | score(list(held_out.drive(policy))).as_json()
         self.write(f"{job.name}/{_SCORE}", json.dumps(figures, indent=2) + "\n")
 
     def _terms(self, job: Job) -> dict[str, int]:
-        steps = job.settings.train.steps
-        return {"format": SWEEP_FORMAT, "steps": steps, "episodes_asked": self.spec.episodes}
+        return {
+            "format": SWEEP_FORMAT,
+            "steps": job.settings.train.steps,
+            "episodes_asked": self.spec.episodes,
+            "first_seed": _SCORING_SEED,
+        }
 
     def _run(self, job: Job) -> Run:
         return Run(self.folder / job.name)

@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import json
+import pickle
 import sys
 
 import gymnasium as gym
@@ -278,6 +279,47 @@ def test_what_is_wrong_with_an_onnx_file_is_named_and_nothing_is_imported(tmp_pa
     with pytest.raises(ValueError, match=cause):
         load_policy(handmade(tmp_path, **how))
     assert "this" not in sys.modules
+
+
+def test_external_data_is_found_beside_the_file_from_any_folder(tmp_path, monkeypatch):
+    file, seen = handmade(tmp_path), np.arange(74.0).reshape(2, 37)
+    onnx.save(onnx.load(file), file, save_as_external_data=True, location="w", size_threshold=0)
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (elsewhere / "w").write_bytes(bytes(37 * 3 * 4))
+    for folder, name in ((tmp_path, file.name), (elsewhere, file)):
+        monkeypatch.chdir(folder)
+        assert np.array_equal(pickle.loads(pickle.dumps(load_policy(name)))(seen), seen[:, :3])
+    (tmp_path / "w").write_bytes(b"short")
+    with pytest.raises(ValueError, match="its weights are in 'w'"):
+        load_policy(file)
+    (tmp_path / "w").unlink()
+    with pytest.raises(ValueError, match="its weights are in 'w'"):
+        load_policy(file)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda model: setattr(model, "ir_version", 99), "IR version: 99.*upgrade onnxruntime"),
+        (lambda model: setattr(model.opset_import[0], "version", 99), "[Oo]pset 99"),
+        (lambda model: setattr(model.graph.node[0], "op_type", "Mystery"), "Mystery"),
+    ],
+)
+def test_why_onnxruntime_refuses_a_sound_file_is_said(tmp_path, change, cause):
+    model = onnx.load(file := handmade(tmp_path))
+    change(model)
+    onnx.save(model, file)
+    with pytest.raises(ValueError, match=cause):
+        load_policy(file)
+
+
+@pytest.mark.parametrize("split", [{}, {"split": "test"}, {"split": "train"}])
+def test_given_levels_are_those_of_gym_make(split):
+    driver = scripted_policy(RAIL_GRIND)
+    env = gym.make(RAIL_GRIND, levels=3, **split)
+    times = [episode(env, driver, options={"level": level})[1]["time"] for level in range(3)]
+    score = evaluate(driver, RAIL_GRIND, levels=3, **split)
+    assert [row["time"] for row in score.per_episode] == times
 
 
 def test_training_takes_the_keywords_of_a_study_as_settings():

@@ -1,15 +1,25 @@
 """The planner, the reference times and the one score."""
 
 import json
+import re
 from contextlib import closing
 
 import numpy as np
+import onnx
 import pytest
+import tomli_w
 from reference_times import replayed
-from rig import CORNERING, GRIND_RACE, RAIL_GRIND
+from rig import CORNERING, GRIND_RACE, HILL_RACE, RAIL_GRIND, RAIL_MAZE
 
 import railgrind
-from railgrind.agents.evaluation.protocol import interquartile_mean, reference_times
+from railgrind.agents.evaluation.aggregation import (
+    departures_of_runs,
+    interquartile_mean,
+    origin_of,
+    originals_of,
+)
+from railgrind.agents.evaluation.episodes import EpisodeSet
+from railgrind.agents.evaluation.protocol import reference_times, references_for
 from railgrind.agents.planner import Planner
 from railgrind.cli.main import main
 from railgrind.envs.keywords import read_keywords
@@ -17,9 +27,28 @@ from railgrind.envs.keywords import read_keywords
 
 def command(capsys, *words):
     with pytest.raises(SystemExit) as stop:
-        main(["eval", *words])
+        main(["eval", *map(str, words)])
     printed = capsys.readouterr()
-    return json.loads(printed.out) if stop.value.code == 0 else printed.err
+    if stop.value.code:
+        return printed.err
+    return json.loads(printed.out) if "--json" in words else printed.out
+
+
+def run_of(folder, seed, env_id=RAIL_GRIND, steps=2_000_000, algo="ppo", nudge=0, **tables):
+    """The shipped policy with other weights, as if a run with these settings had made it."""
+    model = onnx.load_from_string(railgrind.load_policy(env_id).model)
+    tensor = max(model.graph.initializer, key=lambda each: len(each.raw_data))
+    weights = onnx.numpy_helper.to_array(tensor)
+    noise = np.random.default_rng([seed, steps, nudge, *algo.encode()]).normal(
+        1, 0.1, weights.shape
+    )
+    tensor.raw_data = np.float32(weights * noise).tobytes()
+    train = {"env": env_id, "algo": algo, "seed": seed, "steps": steps}
+    facts = {fact.key: fact.value for fact in model.metadata_props}
+    facts |= {"settings": tomli_w.dumps({"train": train, **tables}), "steps": str(steps // 2)}
+    onnx.helper.set_model_props(model, facts)
+    onnx.save(model, path := folder / f"{len(list(folder.iterdir()))}.onnx")
+    return path
 
 
 def test_a_plan_replays_exactly_and_beats_the_driver_that_it_departs_from():
@@ -69,6 +98,17 @@ def test_other_episodes_have_no_score(change):
     assert railgrind.evaluate(driver, CORNERING, **asked, **change).score is None
 
 
+def test_practice_and_keywords_yet_to_come_have_no_score():
+    driver = railgrind.scripted_policy(RAIL_MAZE)
+    assert railgrind.evaluate(driver, "RailMaze", 2, practice=True).score is None
+    assert railgrind.evaluate(driver, "RailMaze", 1, practice=False).score > 0.5
+    usual = EpisodeSet(RAIL_MAZE, {"split": "test"}, "strict", 1)
+    assert references_for(usual) is not None
+    assert references_for(usual.with_keywords(autoreset_mode="Disabled")) is None
+    vars(usual)["checked"] = usual.checked._replace(agents=2)  # a field that no rule names
+    assert references_for(usual) is None
+
+
 def test_the_interquartile_mean_ignores_outliers_and_resamples_within_tasks():
     scores = [0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 9.0]
     value, (low, high) = interquartile_mean(scores, "aaaaaaaa")
@@ -78,19 +118,93 @@ def test_the_interquartile_mean_ignores_outliers_and_resamples_within_tasks():
     assert interquartile_mean([0.2, 0.3, 0.8], "aab").interval is None
 
 
-def test_eval_sums_up_several_runs(capsys):
-    few = ("--episodes", "3", "--json", "--no-optimum")
-    runs = CORNERING, "Cornering"
-    alone = [command(capsys, run, *few)["score"] for run in runs]
-    together = command(capsys, *runs, *few)
-    assert [run["score"] for run in together["runs"]] == alone
-    assert together["interquartile_mean"] == pytest.approx(np.mean(alone))
-    assert together["interval"] == pytest.approx(alone)
+def test_eval_sums_up_several_runs_for_each_task_and_over_all(capsys, tmp_path):
+    few = ("--episodes", "2", "--json", "--no-optimum")
+    runs = [run_of(tmp_path, seed, env) for env in (RAIL_GRIND, CORNERING) for seed in range(2)]
+    report = command(capsys, *runs, *few)
+    scores = [run["score"] for run in report["runs"]]
+    assert scores[1] == command(capsys, runs[1], *few)["score"]
+    assert report["interquartile_mean"] == pytest.approx(np.median(scores))
+    assert report["mean"] == pytest.approx(np.mean(scores))
+    for task, own in zip(report["tasks"], (scores[:2], scores[2:]), strict=True):
+        assert (task["runs"], task["mean"]) == (2, pytest.approx(np.mean(own)))
+        assert task["mean_interval"] == pytest.approx(sorted(own))
+    assert report["interval"][0] < report["interval"][1]
+    assert {(run["steps"], run["algorithm"]) for run in report["runs"]} == {(2_000_000, "ppo")}
     assert "cannot be changed" in command(capsys, *runs, "--rules", "none")
     assert "seeds from 0 to 199" in command(capsys, *runs, "--seed", "1")
-    both = command(capsys, CORNERING, RAIL_GRIND, *few)
-    assert both["interquartile_mean"] == pytest.approx(np.mean([r["score"] for r in both["runs"]]))
-    assert both["interval"] is None
+
+
+def test_copies_of_a_run_count_once_and_give_no_interval(capsys, tmp_path):
+    (tmp_path / "copy.onnx").write_bytes(railgrind.load_policy(RAIL_GRIND).model)
+    words = ("RailGrind", RAIL_GRIND, tmp_path / "copy.onnx", "--episodes", "1", "--seed", "7")
+    report = command(capsys, *words, "--json")
+    assert [run["copy_of"] for run in report["runs"]] == [None, "RailGrind", "RailGrind"]
+    assert (report["interval"], report["mean_interval"]) == (None, None)
+    printed = command(capsys, *words)
+    assert "[" not in printed.replace(str(tmp_path), "")
+    assert "outside the protocol: the seeds are not 0 to 199; RailGrind has 1 run" in printed
+    assert re.search(r"ppo +4,000,000 +0 ", printed)
+
+
+def origins(paths):
+    return [origin_of(railgrind.load_policy(path)) for path in paths]
+
+
+def test_two_checkpoints_of_a_run_are_one_run(tmp_path):
+    runs = [run_of(tmp_path, 0), run_of(tmp_path, 1), run_of(tmp_path, 0, nudge=1)]
+    assert originals_of(origins([*runs, run_of(tmp_path, 0, nudge=2, ppo={"gamma": 0.5})])) == [
+        0,
+        1,
+        0,
+        3,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [
+        ({"seed": 4}, ""),
+        ({"seed": 9}, "the seeds of RailGrind are not 0, 1, 2, 3, 4"),
+        ({"seed": 4, "algo": "sac"}, "the runs have different algorithms"),
+        ({"seed": 4, "steps": 20_000_000}, "the runs have different step budgets"),
+        ({"seed": 4, "steps": 2_500_000}, "not every run is known to have 2 or 20 million steps"),
+    ],
+)
+def test_runs_outside_the_protocol_are_called_so(tmp_path, last, cause):
+    runs = [*(run_of(tmp_path, seed) for seed in range(4)), run_of(tmp_path, **last)]
+    assert "".join(departures_of_runs(origins(runs))) == cause
+
+
+@pytest.mark.parametrize(("spacing", "shared"), [(1, True), (1_000_000, False)])
+def test_the_seeds_that_it_asks_of_ones_own_learner_share_no_levels(tmp_path, spacing, shared):
+    from stable_baselines3 import A2C
+
+    levels, envs = set(), railgrind.make_sb3_vec_env(RAIL_GRIND, 8)
+    for run in range(5):
+        model = A2C("MlpPolicy", envs, seed=run * spacing)
+        envs.reset()
+        levels |= {info["level"] for info in envs.reset_infos}
+        model.num_timesteps = 2_002_944
+        railgrind.export_policy(model, RAIL_GRIND, tmp_path / f"{run}.onnx")
+    runs = origins(sorted(tmp_path.iterdir()))
+    assert (runs[4].algorithm, runs[4].seed) == ("a2c", 4 * spacing)
+    assert (len(levels) < 40, bool(list(departures_of_runs(runs)))) == (shared, shared)
+
+
+def test_eval_says_where_the_physics_are_not_the_tasks(capsys, tmp_path):
+    few = ("--episodes", "1", "--no-optimum")
+    run = run_of(
+        tmp_path, 0, gait={"sprint_speed": 30, "acceleration": np.inf}, reward={"time": -1}
+    )
+    assert "gait.sprint_speed = 30" in command(capsys, run, *few).splitlines()[1]
+    report = command(capsys, run, *few, "--json")
+    assert report["changed_settings"] == {"gait.sprint_speed": 30, "gait.acceleration": "inf"}
+    assert (report["score"], bool(report["outside_protocol"])) == (None, True)
+    assert command(capsys, HILL_RACE, *few, "--json")["changed_settings"] == {}
+    (tmp_path / "fixed.toml").write_text("jump.speed = 5.0\ntrain.latency = 3")
+    report = command(capsys, HILL_RACE, *few, "--json", "--config", tmp_path / "fixed.toml")
+    assert report["changed_settings"] == {"jump.speed": 5, "train.latency": [3, 3]}
 
 
 def test_eval_refuses_a_task_without_reference_times(capsys):

@@ -5,9 +5,10 @@ import json
 import socket
 
 import pytest
+from rig import RAIL_MAZE, variant
 from scipy import stats
 
-from railgrind import Course
+from railgrind import Course, evaluate, load_policy
 from railgrind.agents.runs.folder import Run
 from railgrind.agents.sweep import cluster
 from railgrind.agents.sweep.folder import Sweep
@@ -115,6 +116,9 @@ def test_a_folder_in_other_use_is_refused(spec_file, tmp_path):
     Sweep(sweep.folder, read_spec(spec_file("seeds = 5\ntrain.steps = 9_000_000"))).check()
     with pytest.raises(InputError, match=r"ppo\.gamma"):
         Sweep(sweep.folder, read_spec(spec_file("ppo.gamma = 0.5"))).check()
+    sweep.write("manifest.toml", 'format = 1\nname = "my mod"')
+    with pytest.raises(InputError, match="not empty"):
+        sweep.check()
     sweep.write("manifest.toml", "format = 2")
     with pytest.raises(InputError, match="newer"):
         sweep.check()
@@ -132,6 +136,37 @@ def test_a_sweep_keeps_the_defaults_that_it_began_with(spec_file, tmp_path):
     ppo, sac = (variant.settings for variant in Sweep.planned(old, spec).spec.variants)
     assert (ppo.train.steps, ppo.ppo.optimizer, ppo.ppo.gamma) == (3_000_000, "adam", 0.5)
     assert sac.as_toml() == read_spec(spec).variants[1].settings.as_toml()
+
+
+def test_a_sweep_from_before_tasks_had_training_defaults_goes_on_without(spec_file, tmp_path):
+    spec = spec_file(f'grid.train.env = ["RailMaze", "{variant(RAIL_MAZE)}"]')
+    (tmp_path / "manifest.toml").write_text("format = 1\ndefaults = 2\n")
+    for folder, expected in ((tmp_path, [True, None]), (tmp_path / "new", [True, True])):
+        variants = Sweep.planned(folder, spec).spec.variants
+        assert [each.settings.train.practice for each in variants] == expected
+
+
+def test_a_trial_is_scored_on_levels_of_the_train_split_that_it_never_met(spec_file, tmp_path):
+    text = """
+        seeds = 1
+        episodes = 4
+        train = { env = "RailGrind", steps = 128, levels = 3, validation_episodes = 1 }
+        ppo = { n_envs = 4, batch_size = 64 }
+    """
+    sweep = Sweep(tmp_path / "out", read_spec(spec_file(text)))
+    (job,) = sweep.spec.jobs()
+    with sweep.writing():
+        on_the_test_split = {"format": 1, "steps": 128, "episodes_asked": 4, "success_rate": 1}
+        sweep.write(f"{job.name}/score.json", json.dumps(on_the_test_split))
+        assert sweep.score(job) is None
+        (sweep.folder / job.name / "score.json").unlink()
+        sweep.finish(job, lambda steps: None)
+    rows, policy = sweep.score(job)["per_episode"], load_policy(sweep.folder / job.name)
+    levels = [row["level"] for row in rows]
+    assert len(set(levels) - {0, 1, 2}) == 4
+    for split, is_same in (("train", True), ("test", False)):
+        again = evaluate(policy, "RailGrind", levels=levels, split=split).per_episode
+        assert ([row["return"] for row in again] == [row["return"] for row in rows]) is is_same
 
 
 def test_a_node_without_the_folder_says_so(spec_file, tmp_path):
@@ -155,6 +190,7 @@ def test_scored_trials_are_ranked_with_intervals_over_seeds(
         for name, settings in sweep.spec.jobs():
             key, seed = settings.config.turning.base_rate, settings.train.seed
             figures = {"format": 1, "steps": 1000, "episodes_asked": 200, "clean_rate": 0}
+            figures["first_seed"] = 2**34
             figures |= {"success_rate": rates[key][seed], "mean_time": times[key][seed]}
             sweep.write(f"{name}/score.json", json.dumps(figures))
     status, output, _ = sweep_command(text)
