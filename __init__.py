@@ -7,6 +7,7 @@ from railgrind.agents.sb3 import make_sb3_vec_env
 from railgrind.common.versions import VERSION
 from railgrind.config import Config
 from railgrind.courses.course import Course
+from railgrind.envs.numeric_infos import numeric_info
 from railgrind.envs.registry import get_task, register
 from railgrind.envs.terms.term import Ending, Observation, Reward
 from railgrind.envs.validation import ServerValidation, VectorServerValidation
@@ -36,6 +37,7 @@ __all__ = [
     "get_task",
     "load_policy",
     "make_sb3_vec_env",
+    "numeric_info",
     "optimal_lap",
     "parallel_env",
     "record",

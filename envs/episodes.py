@@ -14,9 +14,10 @@ from gymnasium.error import ResetNeeded
 from railgrind.common.compiled.records import Table, as_bytes, as_table, layout
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
-from railgrind.config import Config, RewardWeights
+from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.envs import controls
+from railgrind.envs.infos import blank_summary
 from railgrind.envs.keywords import Keywords
 from railgrind.envs.opponents import Opponent, Opponents
 from railgrind.envs.sensors.sensing import Sensing
@@ -151,16 +152,13 @@ class Episodes:
         """What its last `info` adds."""
         row = self._agents[agent]
         card, body = self.cards[row], self.simulation.bodies[row]
-        tally = body["tally"]
+        tally, summary = body["tally"], blank_summary(self.keywords)
         names = [term.name for term in self.keywords.task.rewards]
-        totals = dict(zip(names, self._ledger[row, _TOTALS].tolist(), strict=True))
-        totals = totals or dict.fromkeys(RewardWeights.model_fields, 0.0)  # Sandbox lists them too
-        summary = {
-            "outcome": self._endings[int(card["outcome"])].name,
-            "grind_time": int(tally["grind_ticks"]) / self.keywords.config.physics.tick_rate,
-            "episode_violations": int(card["violations"]),
-            "reward_terms": totals | {"violation": 0.0 - float(card["penalty"])},
-        }
+        summary["reward_terms"] |= zip(names, self._ledger[row, _TOTALS].tolist(), strict=True)
+        summary["reward_terms"]["violation"] -= float(card["penalty"])
+        summary["outcome"] = self._endings[int(card["outcome"])].name
+        summary["grind_time"] = int(tally["grind_ticks"]) / self.keywords.config.physics.tick_rate
+        summary["episode_violations"] = int(card["violations"])
         if self.keywords.racers > 1:
             summary |= {"place": int(body["racing"]["place"]), "contacts": int(tally["contacts"])}
         return summary
