@@ -9,9 +9,11 @@ import math
 import numpy as np
 
 from railgrind.common.compiled.records import Table, as_table
-from railgrind.common.compiled.vectors import add, heading, load, subtract, turned
+from railgrind.common.compiled.vectors import add, heading, horizontal, load, subtract, turned
 from railgrind.common.schema import Floats
 from railgrind.config import Config
+from railgrind.controllers.air import air_swerve
+from railgrind.controllers.kinematics import flight_distance, launch
 from railgrind.envs.episodes import Episodes
 from railgrind.envs.levels import NO_LEVEL, Levels
 from railgrind.envs.reset_options import ResetOptions
@@ -19,6 +21,7 @@ from railgrind.envs.starts import Start, draw_start
 from railgrind.envs.terms.scoring import Outcome
 from railgrind.rails.pace import sprint_along
 from railgrind.sim.geometry import Geometry
+from railgrind.sim.maze import FINISH
 from railgrind.sim.simulation import Placement, RailPlacement
 
 _EPISODES_PER_COURSE = 24  # on average; a course takes longer to make than an episode to play
@@ -95,13 +98,28 @@ def _on_rail(
         event = geometry.rails.exits[path["first_exit"] + rng.integers(path["exits"])]
         s = event - rng.uniform(*_BEFORE_EXIT)
     else:
-        take_off = rng.choice(_links_of(way, geometry.links)["take_off_s"])
-        s = take_off - rng.uniform(*(_NEAR if rng.random() < _NEAR_SHARE else _FAR))
+        links = _links_of(way, geometry.links)
+        link = rng.choice(links[np.isfinite(links["to_go"])])
+        is_near = rng.random() < _NEAR_SHARE and _suits_a_sprint(way, link, geometry, config)
+        s = link["take_off_s"] - rng.uniform(*(_NEAR if is_near else _FAR))
     length = float(way["length"])
     s = s % length if way["is_ring"] else max(min(s, length - _MARGIN), min(_MARGIN, length / 2))
     ridden = geometry.rails.samples[path["first"] :][: round(s / length * path["intervals"]) + 1]
     _, boost = sprint_along(ridden["position"].copy(), as_table(config)["grind"])
     return RailPlacement(rail, float(s), boost)
+
+
+def _suits_a_sprint(way: np.void, link: np.void, geometry: Geometry, config: Config) -> bool:
+    """Else it overshoots or cannot turn in time, and a start near the take-off would be lost."""
+    if link["target"] == FINISH:
+        return True
+    is_platform = geometry.ways[link["target"]]["is_platform"]
+    catch = 0.0 if is_platform else geometry.rails.paths[link["target"]]["search_radius"]
+    span = subtract(load(link["entry"]), load(link["take_off"]))
+    speed, rise = launch(way["top_speed"], link["slope"], 0.0)
+    rolled = flight_distance(speed, rise, -span[2], config.physics.gravity)
+    swerve = air_swerve(speed, horizontal(span), config.turning, config.jump)
+    return bool(rolled < horizontal(span) + link["room"] and abs(link["aside"]) <= swerve + catch)
 
 
 def _on_platform(

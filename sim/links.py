@@ -24,7 +24,7 @@ from railgrind.common.compiled.vectors import (
     wrap,
 )
 from railgrind.config import Config
-from railgrind.controllers.air import air_turn_cap
+from railgrind.controllers.air import air_swerve
 from railgrind.controllers.constants import TURN
 from railgrind.controllers.kinematics import flight_distance, launch
 from railgrind.courses.course import Course, Finish
@@ -247,7 +247,7 @@ def _judge(
     forward, left, _ = turned(span, -yaw)
     # The slowest flight that gets there turns the most.
     speed = min(speed, max(horizontal(span) / max(seconds, 1e-9), config.grind.stand_speed))
-    swerve = air_turn_cap(speed, config.turning, config.jump) * forward**2 / (2 * max(speed, 1e-9))
+    swerve = air_swerve(speed, forward, config.turning, config.jump)
     is_ahead = forward >= -1e-6 and abs(left) <= swerve + max(catch, config.physics.radius)
     angle = abs(wrap(heading(entry.tangent) - yaw, TURN))
     return abs(left) + _LANDING * angle, short if is_ahead and angle <= _WIDEST_ANGLE else math.inf

@@ -4,6 +4,7 @@ import math
 
 import gymnasium as gym
 import numpy as np
+import pybullet
 import pytest
 from rig import FULL_THROTTLE, RAIL_GRIND, RAIL_MAZE, episode, variant
 
@@ -47,10 +48,12 @@ def obstacle_alone(obstacle, seed):
     return maze(draft.rails, pen.points[-1], platforms=draft.platforms)
 
 
-def finishes(obstacle, driver_for, **keywords):
+def finishes(obstacle, driver_for, played_with=None, **keywords):
+    """The links follow the env's `config`, so settings that close the way are `played_with`."""
     env = gym.make(RAIL_MAZE, **keywords)
     courses = (obstacle_alone(obstacle, seed) for seed in range(4))
-    infos = [episode(env, driver_for(env), options={"course": each})[1] for each in courses]
+    options = ({"course": each, "config": played_with} for each in courses)
+    infos = [episode(env, driver_for(env), options=each)[1] for each in options]
     return sum(info["is_success"] for info in infos)
 
 
@@ -80,7 +83,7 @@ def test_at_its_hardest_an_obstacle_stops_a_sprinter_but_not_the_driver(obstacle
 def test_a_boost_gap_needs_the_boost():
     assert finishes(branches.boost_gap, scripted) == 4
     no_boost = {"grind": {"downhill_acceleration": 0}}
-    assert finishes(branches.boost_gap, scripted, config=no_boost) == 0
+    assert finishes(branches.boost_gap, scripted, played_with=no_boost) == 0
 
 
 def test_the_long_jump_needs_a_run_up_from_the_far_side_of_its_platform():
@@ -104,7 +107,9 @@ def test_the_long_jump_needs_a_run_up_from_the_far_side_of_its_platform():
 
 
 def test_no_jump_clears_a_dead_end():
-    assert finishes(branches.wide_gap, scripted) == 0
+    springy = {"jump": {"speed": 7}}
+    assert finishes(branches.wide_gap, scripted, railgrind.Config(), config=springy) == 0
+    assert finishes(branches.wide_gap, scripted, config=springy) > 0
 
 
 @pytest.mark.parametrize("difficulty", [0, 1])
@@ -230,3 +235,38 @@ def test_difficulty_reaches_training_and_a_users_generator():
 def test_what_does_not_suit_is_refused(env_id, keywords, message):
     with pytest.raises(ValueError, match=message):
         gym.make(env_id, **keywords)
+
+
+@pytest.mark.parametrize("config", [{"physics": {"gravity": 15}}, {"jump": {"speed": 3.5}}])
+@pytest.mark.parametrize("practice", [False, True])
+def test_settings_that_leave_no_way_open_are_refused(config, practice):
+    with pytest.raises(ValueError, match=r"'RailMaze train \d+' has no open way .*jump\.speed"):
+        gym.make(RAIL_MAZE, config=config, practice=practice).reset(seed=0)
+
+
+def test_a_refused_maze_changes_no_episode():
+    closed = maze([[(0, 0, 0), (40, 0, 0)], [(90, 0, 0), (140, 0, 0)]], (140, 0, 0))
+    envs = gym.make_vec(RAIL_MAZE, 2).unwrapped
+    envs.reset(seed=0)
+    envs.step([FULL_THROTTLE] * 2)
+    before = [envs.telemetry(index) for index in range(2)]
+    with pytest.raises(ValueError, match="no open way"):
+        envs.reset(options={"course": [envs.course_of(1), closed]})
+    assert [envs.telemetry(index) for index in range(2)] == before
+
+
+@pytest.mark.parametrize("how", ["from a dead end", "teleported"])
+def test_the_way_to_where_a_body_was_put_is_not_paid(how):
+    """The second rail ends above the middle of the first, where no link can arrive."""
+    course = maze([[(0, 0, 0), (900, 0, 0)], [(780, 0, 3), (800, 0, 3)]], (900, 0, 0))
+    env = gym.make(RAIL_MAZE, course=course, config=PROGRESS_ONLY).unwrapped
+    if how == "teleported":
+        env.reset(seed=0)
+        pybullet.resetBasePositionAndOrientation(
+            env.body_id, (790, 0, 0.5), (0, 0, 0, 1), env.client_id
+        )
+    else:
+        env.reset(seed=0, options={"position": (790, 0, 3.5)})
+    pay = [env.step(FULL_THROTTLE)[1] for _ in range(60)]
+    assert env.telemetry().rail == 0
+    assert max(pay) == pytest.approx(16 / 15, abs=0.01)

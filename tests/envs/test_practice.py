@@ -5,7 +5,7 @@ from contextlib import closing
 import gymnasium as gym
 import numpy as np
 import pytest
-from rig import RAIL_GRIND, RAIL_MAZE
+from rig import RAIL_GRIND, RAIL_MAZE, run_until
 
 import railgrind
 from railgrind.agents.runs.run_config import resolve
@@ -106,8 +106,8 @@ def test_a_run_learns_in_practice_and_is_judged_on_whole_mazes():
 
 
 def test_a_fall_is_often_tried_again():
-    rails = [[(50 * k, 0, -k), (50 * k + 40, 0, -k)] for k in range(10)]
-    course = railgrind.Course(ground=False, rails=rails, finish={"position": (490, 0, -8.5)})
+    rails = [[(50 * k, 0, -k), (50 * k + 35, 0, -k)] for k in range(10)]
+    course = railgrind.Course(ground=False, rails=rails, finish={"position": (485, 0, -8.5)})
     env = gym.make(RAIL_MAZE, course=course, practice=True).unwrapped
     env.reset(seed=0)
     repeats = []
@@ -119,3 +119,41 @@ def test_a_fall_is_often_tried_again():
         if info["outcome"] == "fell":
             repeats.append(env.telemetry().position[0] // 50 == rail)
     assert 0.45 < np.mean(repeats) < 0.8
+
+
+@pytest.mark.parametrize("drop", [0, 40, -15])
+def test_a_start_on_a_rail_is_as_if_it_had_sprinted_there(drop):
+    course = railgrind.Course(
+        ground=False, rails=[[(0, 0, drop), (200, 0, 0)]], finish={"position": (200, 0, 0.5)}
+    )
+    config, sprint = {"grind": {"max_speed": 30}}, (0.0, 1.0, -1.0)
+    whole = gym.make(RAIL_MAZE, course=course, config=config).unwrapped
+    whole.reset(seed=0)
+    rider = run_until(whole, sprint, lambda now: now.position[0] > 170)[-1]
+    assert np.sign(round(rider.boost, 1)) == np.sign(drop)
+    env = railgrind.ServerValidation(
+        gym.make(RAIL_MAZE, course=course, config=config, practice=True)
+    )
+    for seed in range(5):
+        seen = dict(zip(whole.observation_names, env.reset(seed=seed)[0], strict=True))
+        now = env.unwrapped.telemetry()
+        assert (now.state, now.vertical, seen["may_jump"]) == ("grind", 3, 1)
+        assert (now.speed, now.boost) == pytest.approx((rider.speed, rider.boost), abs=0.02)
+        info = env.step((0.0, 1.0, 1.0))[-1]
+        assert (env.unwrapped.telemetry().state, info["violations"]) == ("jump", 0)
+
+
+def test_the_scripted_driver_gets_on_from_starts_just_before_a_take_off():
+    env, driver = gym.make(RAIL_MAZE, practice=True).unwrapped, railgrind.scripted_policy(RAIL_MAZE)
+    along, passed = env.observation_names.index("branch_0_along"), []
+    env.reset(seed=0)
+    while len(passed) < 100:
+        seen, info, first = env.reset()[0], {}, env.telemetry().rail
+        if first is None or not 0 <= seen[along] * 20 <= 3:
+            continue
+        now = env.telemetry()
+        while "outcome" not in info and now.rail in (first, None) and now.state != "locomotion":
+            seen, *_, info = env.step(driver(seen))
+            now = env.telemetry()
+        passed.append(info.get("outcome") != "fell")
+    assert sum(passed) >= 95

@@ -207,6 +207,64 @@ def test_a_recurrent_opponent_keeps_its_state_through_a_copy_and_loses_it_at_a_r
             assert [rival.speed for rival in each.rivals()] == pytest.approx([3 * 7 / 15] * 3)
 
 
+class Weaving:
+    """A recurrent agent that changes its state in place."""
+
+    def predict(self, observation, state, episode_start, deterministic):
+        state = state or {"steps": np.zeros(1)}
+        state["steps"] += 1
+        return [(math.sin(state["steps"][0]), 1, -1)], state
+
+
+def rivals_places(env, steps):
+    for _ in range(steps):
+        env.step(FULL_THROTTLE)
+    return np.array([rival.position for rival in env.rivals()])
+
+
+def test_a_state_that_changes_in_place_comes_back_with_each_restore():
+    env = gym.make(RACE, course=WIDE, opponent=Weaving()).unwrapped
+    env.reset(seed=0)
+    rivals_places(env, 5)
+    snapshot, expected = env.snapshot(), rivals_places(env, 20)
+    for _ in range(2):
+        env.restore(snapshot)
+        assert rivals_places(env, 20) == pytest.approx(expected, abs=1e-6)
+    envs = gym.make_vec(RACE, 2, course=WIDE, opponent=Weaving()).unwrapped
+    envs.restore(snapshot)
+    for _ in range(20):
+        envs.step([FULL_THROTTLE] * 2)
+    for index in range(2):
+        places = np.array([rival.position for rival in envs.rivals_of(index)])
+        assert places == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("opponent", [Weaving(), Counting(), None])
+def test_a_step_that_a_term_fails_is_undone_for_the_opponents_too(opponent):
+    fault = [0.0]
+    env_id = variant(RACE, railgrind.Reward("fragile", lambda s: s.speed * fault[0]))
+    env, twin = (gym.make(env_id, course=WIDE, opponent=opponent).unwrapped for _ in range(2))
+    for each in (env, twin):
+        each.reset(seed=0)
+        rivals_places(each, 3)
+    fault[0] = math.nan
+    with pytest.raises(ValueError, match="fragile"):
+        env.step(FULL_THROTTLE)
+    fault[0] = 0.0
+    assert rivals_places(env, 20) == pytest.approx(rivals_places(twin, 20), abs=1e-6)
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_copies_of_a_new_pettingzoo_env_draw_their_own_courses(clone):
+    def next_levels(env):
+        return {clone(env).reset()[1]["racer_0"]["level"] for _ in range(4)}
+
+    env = railgrind.parallel_env(2)
+    assert len(next_levels(env)) == 4
+    env.reset(seed=0)
+    assert len(next_levels(env)) == 1
+
+
 def test_users_terms_hold_for_every_racer():
     env_id = variant(
         RACE,

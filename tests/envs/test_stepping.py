@@ -1,12 +1,15 @@
 """Bullet's C API and PyBullet's Python functions step the bodies alike."""
 
+import ctypes
 import sys
+from importlib import metadata
 
 import gymnasium as gym
+import numba
 import numpy as np
 import pybullet
 import pytest
-from rig import TASKS
+from rig import FULL_THROTTLE, GRIND_RACE, TASKS
 
 import railgrind
 from railgrind.controllers.settings import Physics
@@ -28,8 +31,70 @@ def world(request, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="other builds may hide the client's handle")
 def test_the_c_api_is_found_in_the_pybullet_that_pip_installs():
     assert stepping.HAS_C_API
-    world = World(1, Physics())
-    assert all(stepping.find_answers(world.client_id, world.bodies[0]))
+    assert all(World(1, Physics())._answers)
+
+
+def test_a_build_that_was_not_tested_gets_the_public_calls(monkeypatch):
+    monkeypatch.setattr(metadata.Distribution, "version", "3.2.8")
+    assert not stepping._is_tested_build()
+
+
+@needs_c_api
+def test_what_a_dead_client_left_in_memory_is_not_taken_for_the_answer(monkeypatch):
+    """Every pose that an earlier world had is planted just ahead of the true answer."""
+    find, left_behind = stepping.find_answers, [(-3e7, 0, 10, 0, 0, 0, 1)]
+
+    def find_among_leftovers(client_id, body):
+        to_pose, _ = find(client_id, body)
+        poses = np.array(left_behind, np.float64)
+        place = status_of(client_id) + to_pose - 4096
+        assert 0 < poses.nbytes < 1024
+        ctypes.memmove(place, poses.ctypes.data, poses.nbytes)
+        left_behind.append(stepping.read_body(client_id, body)[:7])
+        return find(client_id, body)
+
+    expected = World(1, Physics())._answers
+    monkeypatch.setattr(stepping, "find_answers", find_among_leftovers)
+    assert [World(1, Physics())._answers for _ in range(3)] == [expected] * 3
+
+
+@numba.njit
+def status_of(client_id):
+    handle = stepping._handle_of(client_id)
+    return stepping._run(handle, stepping._settings_command(handle))
+
+
+@needs_c_api
+@pytest.mark.parametrize("error", [(8, 0), (0, 8), (-4096, -4096)])
+def test_a_fast_path_that_reads_wrong_is_announced_and_not_used(monkeypatch, error):
+    find = stepping.find_answers
+    monkeypatch.setattr(stepping, "find_answers", lambda *both: tuple(np.add(find(*both), error)))
+    with pytest.warns(RuntimeWarning, match="fails its check"):
+        env = gym.make(GRIND_RACE).unwrapped
+    env.reset(seed=0)
+    env.step(FULL_THROTTLE)
+    assert env.telemetry().speed == pytest.approx(7 / 15)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_envs_that_are_dropped_unclosed_freeze_no_later_one():
+    for seed in range(40):
+        single, race = gym.make(GRIND_RACE).unwrapped, railgrind.parallel_env(2)
+        vector = gym.make_vec(GRIND_RACE, 2).unwrapped
+        for env in (single, race, vector):
+            env.reset(seed=seed)
+        single.step(FULL_THROTTLE)
+        race.step(dict.fromkeys(race.agents, FULL_THROTTLE))
+        vector.step([FULL_THROTTLE] * 2)
+        moments = (single.telemetry(), race.telemetry("racer_0"), vector.telemetry(0))
+        assert [now.speed for now in moments] == pytest.approx([7 / 15] * 3)
+
+
+def test_an_env_asks_bullet_to_open_no_file(monkeypatch):
+    """On Windows it could not, in a folder with a non-ASCII name."""
+    for name in ("loadURDF", "loadSDF", "loadMJCF"):
+        monkeypatch.delattr(pybullet, name)
+    assert gym.make(GRIND_RACE).reset(seed=0)[0].any()
 
 
 def test_reports_are_what_pybullet_says(world):
