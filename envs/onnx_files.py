@@ -23,12 +23,11 @@ def with_external_data(model: bytes, folder: Path) -> bytes:
     if _EXTERNAL_DATA_KEY not in model:  # which spares most policies the import
         return model
     import onnx
-    from google.protobuf.message import DecodeError
     from onnx.external_data_helper import load_external_data_for_tensor, uses_external_data
 
     try:
         whole = onnx.load_from_string(model)
-    except DecodeError:
+    except Exception:  # protobuf's own, which onnx does not export
         raise InputError(_DAMAGED) from None
     for tensor in filter(uses_external_data, _parts(whole, onnx.TensorProto)):
         name = {entry.key: entry.value for entry in tensor.external_data}.get("location", "")

@@ -11,7 +11,7 @@ import railgrind
 from railgrind import Config, Course
 from railgrind.courses.check.review import review
 from railgrind.viewer.lap import Lap
-from railgrind.viewer.plots.course import save_picture
+from railgrind.viewer.plots.course import course_figure
 from railgrind.viewer.plots.lap import lap_figure
 
 ANGLES = np.linspace(0, 2 * np.pi, 60, endpoint=False)
@@ -167,7 +167,7 @@ def test_generated_courses_raise_no_alarm(task):
 def test_control_characters_in_names_leave_an_svg_valid(tmp_path):
     name = "a\x01\x1b\uffffz"
     course = Course(name=name, rails=[{"points": BAR, "events": [{"at": 0.01, "name": name}]}])
-    save_picture(tmp_path / "course.svg", course, review(course, Config()))
+    course_figure(course, review(course, Config())).savefig(tmp_path / "course.svg")
     with closing(gym.make("railgrind/RailGrind-v0", course=course)) as env:
         env.reset()
         moments = [env.step([0, 1, -1]) and env.unwrapped.telemetry() for _ in range(5)]

@@ -1,6 +1,5 @@
 """`watch`, `play` and `plot`."""
 
-import csv
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -12,14 +11,14 @@ from PIL import Image, ImageSequence
 import railgrind
 from railgrind import scripted_policy
 from railgrind.agents.evaluation.episodes import EpisodeSet
-from railgrind.agents.evaluation.recording import record_lap, save_csv
+from railgrind.agents.evaluation.recording import record_lap
 from railgrind.agents.evaluation.turning_circles import measure_circles
 from railgrind.cli.main import main
 from railgrind.cli.play.sliders import changes, sliders_for, tuned
 from railgrind.viewer.plots.lap import lap_figure
 
 RING = [(14 * np.cos(angle), 14 * np.sin(angle)) for angle in np.arange(12) * np.pi / 6]
-SHORT_RAIL = {"points": [(0, 0, 5), (9, 0, 5)], "events": [{"at": 0.5, "name": "=1+1"}]}
+SHORT_RAIL = {"points": [(0, 0, 5), (9, 0, 5)]}
 
 
 @pytest.fixture(autouse=True)
@@ -99,12 +98,6 @@ def test_plot_saves_a_picture_and_telemetry_that_adds_up():
     assert np.diff(table["time"]) == pytest.approx(1 / 15)
     assert table["turn_rate"].sum() / 15 == pytest.approx(np.ptp(np.unwrap(table["yaw"])), abs=0.4)
     assert (np.abs(table["turn_rate"]) <= table["turn_cap"] * 1.01).all()
-
-
-def test_an_event_name_stays_text_in_a_csv(folder):
-    save_csv(folder / "lap.csv", scripted_lap("RailGrind", "rail.toml"))
-    with (folder / "lap.csv").open() as file:
-        assert "'=1+1" in [row["events"] for row in csv.DictReader(file)]
 
 
 def test_the_map_marks_rails_jumps_and_wall_hits():

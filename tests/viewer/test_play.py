@@ -1,13 +1,16 @@
 """What `play` does with an agent. A scripted player stands in for the window."""
 
 import cmath
+import math
 import re
 
 import pytest
 from rig import ring
 
 import railgrind
+from railgrind.agents.runs.run_config import read_layer, resolve
 from railgrind.cli.main import main
+from railgrind.cli.play.sliders import moved, tuned
 from railgrind.viewer import window
 from railgrind.viewer.window import Inputs, WindowClosedError
 
@@ -63,3 +66,68 @@ def test_hill_races_ghost_follows_the_sliders(play):
     assert slowed[11][2].startswith("With these settings the ghost finished in")
     assert usual[30][1].readout.speed == pytest.approx(7.0, abs=0.3)
     assert slowed[42][1].readout.speed == pytest.approx(4.0, abs=0.2)
+
+
+GAME = """\
+# Our game's numbers
+units = "studs"
+jump.speed = 50  # JumpPower
+
+[gait]
+run_speed = 16   # WalkSpeed
+
+[grind]
+speeds = [
+    20,  # Stand
+    40,
+    55,
+]
+
+[train]
+steps = 1_000_000
+
+[ppo]
+gamma = 0.9
+"""
+
+
+def moving(*changes):
+    """Moves the sliders of each change in a frame of its own, and presses Enter."""
+    return lambda frame, shot: Inputs(frozenset(), frozenset({"enter"}), changes[frame - 1], 0.0)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_saving_to_the_settings_file_changes_only_what_moved(play, tmp_path, newline):
+    real, link = tmp_path / "game.toml", tmp_path / "link.toml"
+    real.write_text(GAME, newline=newline)
+    real.chmod(0o600)
+    link.symlink_to(real)
+    first = {"gait.run_speed": 24 * 0.28, "grind.fast_speed": 45 * 0.28}
+    play(f"Sandbox --config {real} --save {link}", 3, moving({}, first, {"jump.speed": 60 * 0.28}))
+    expected = GAME.replace("= 16", "= 24.0").replace("40,", "45.0,").replace("= 50", "= 60.0")
+    assert real.read_bytes() == expected.replace("\n", newline).encode()
+    assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o600)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [GAME, 'units = "cm"\njump = { speed = 500 }\ngait.run_speed = 700', "# nothing yet", ""],
+)
+def test_a_moved_setting_that_the_file_lacks_is_added_in_its_unit(play, tmp_path, text):
+    file = tmp_path / "game.toml"
+    file.write_text(text)
+    before = resolve(read_layer(file))
+    sliders = {"turning.speed_decay": 0.5, "jump.air_control": 0.25, "tilt.model": 1}
+    sliders |= {"gait.acceleration": math.inf, "grind.stand_speed": 3, "physics.gravity": 14}
+    play(f"Sandbox --config {file} --save {file}", 1, moving(sliders))
+    after, wanted = resolve(read_layer(file)), tuned(before.config, sliders)
+    assert (after.train, after.ppo) == (before.train, before.ppo)
+    for _, _, old, new in moved(wanted, after.config):
+        assert new == pytest.approx(old, rel=1e-10)
+
+
+def test_a_file_of_all_settings_is_saved_again(play, tmp_path):
+    file = tmp_path / "feel.toml"
+    for speed in (4.0, 6.0):
+        play(f"Sandbox --save {file}", 1, moving({"jump.speed": speed}))
+        assert railgrind.Config.load(file) == railgrind.Config(jump={"speed": speed})

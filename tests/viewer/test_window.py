@@ -17,6 +17,7 @@ from PIL import ImageGrab
 
 import railgrind
 from railgrind.cli.play.game import KEYS, Game
+from railgrind.cli.play.saving import SettingsFile
 from railgrind.cli.play.sliders import sliders_for
 from railgrind.viewer.props import Prop, Shape
 from railgrind.viewer.scenery import build_scenery
@@ -129,7 +130,7 @@ def test_real_keys_move_grind_jump_turn_and_tune(xvfb, tmp_path):  # noqa: F811
         window = stack.enter_context(
             closing(Window(Layout(keys=KEYS, sliders=sliders_for(config))))
         )
-        game = Game(window, "Sandbox-v0", course, config, None, file, said.append)
+        game = Game(window, "Sandbox-v0", course, config, None, SettingsFile(file), said.append)
         stack.callback(game.close)
 
         def after(words, condition):

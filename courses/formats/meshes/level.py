@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from railgrind.common.errors import InputError
+from railgrind.common.files.outputs import note_input
 from railgrind.common.files.text import decoded
 from railgrind.common.schema import MAX_COORDINATE, Floats
 from railgrind.courses.formats.drawing import Axes, Axis, Drawing, Stroke
@@ -42,6 +43,7 @@ class Level:
 
 
 def read_bytes(path: Path, most: int = MAX_MESH_BYTES) -> bytes:
+    note_input(path)
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
