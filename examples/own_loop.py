@@ -1,4 +1,4 @@
-"""PPO in one file, in the manner of CleanRL, on the vector env: `[STEPS]`"""
+"""PPO in one file, in the manner of CleanRL, on the vector env: `[STEPS [RUN]]`"""
 
 import sys
 from typing import Any
@@ -72,11 +72,12 @@ def update(agent: Agent, optimiser: torch.optim.Optimizer, batch: list[Tensor]) 
             optimiser.step()
 
 
-def main(steps: int = 1_000_000) -> None:
-    torch.manual_seed(0)
+def main(steps: int = 1_000_000, run: int = 0) -> None:
+    seed = 1_000_000 * run  # env i gets seed + i, so runs with nearby seeds would share levels
+    torch.manual_seed(seed)
     torch.set_num_threads(1)
     envs = railgrind.VectorServerValidation(gym.make_vec(ENV_ID, ENVS))
-    now, resetting = torch.tensor(envs.reset(seed=0)[0]), torch.zeros(ENVS, dtype=torch.bool)
+    now, resetting = torch.tensor(envs.reset(seed=seed)[0]), torch.zeros(ENVS, dtype=torch.bool)
     agent = Agent(now.shape[1], 3)
     optimiser = torch.optim.Adam(agent.parameters(), 1e-3)
     for done in range(0, steps, ENVS * HORIZON):

@@ -1,6 +1,7 @@
-"""Plain Stable-Baselines3, through to a score, a policy file and a video: `[STEPS [FRAMES]]`"""
+"""Plain Stable-Baselines3, to a score, a policy file and a video: `[STEPS [FRAMES [RUN]]]`"""
 
 import sys
+from typing import Any
 
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecNormalize
@@ -8,11 +9,20 @@ from stable_baselines3.common.vec_env import VecNormalize
 import railgrind
 
 ENV_ID = "railgrind/RailGrind-v0"
+GAMMA = 0.95
 
 
-def main(steps: int = 500_000, filmed_steps: int = 300) -> None:
-    envs = VecNormalize(railgrind.make_sb3_vec_env(ENV_ID, n_envs=32, seed=0))
-    model = PPO("MlpPolicy", envs, 1e-3, n_steps=64, batch_size=512, n_epochs=4, seed=0)
+def main(steps: int = 500_000, filmed_steps: int = 300, run: int = 0) -> None:
+    seed = 1_000_000 * run  # env i gets seed + i, so runs with nearby seeds would share levels
+    envs = VecNormalize(railgrind.make_sb3_vec_env(ENV_ID, n_envs=32), gamma=GAMMA)
+    tuning: dict[str, Any] = {
+        "n_steps": 32,
+        "batch_size": 512,
+        "n_epochs": 4,
+        "gamma": GAMMA,
+        "gae_lambda": 0.9,
+    }
+    model = PPO("MlpPolicy", envs, 3e-3, **tuning, seed=seed)  # which seeds the envs too
     model.learn(steps)
 
     score = railgrind.evaluate(model, ENV_ID, episodes=20)

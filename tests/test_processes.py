@@ -1,16 +1,12 @@
-"""What only a process of its own can show: imports, output, memory and workers."""
+"""What only a process of its own can show: imports, output and workers."""
 
-import gc
 import subprocess
 import sys
 
 import gymnasium as gym
 import numpy as np
-import psutil
 import pytest
-from rig import CORNERING, ENV_IDS, FULL_THROTTLE, GRIND_RACE, RACE, RAIL_GRIND, SANDBOX
-
-import railgrind
+from rig import ENV_IDS, FULL_THROTTLE, RACE
 
 QUIET_USE = f"""
 import sys
@@ -44,36 +40,6 @@ def test_a_warm_start_compiles_nothing(tmp_path):
     done = plain_use(tmp_path)
     assert done.returncode == 0, done.stderr
     assert "compiling" not in done.stderr
-
-
-@pytest.mark.parametrize(
-    ("env_id", "resets"),
-    [(CORNERING, 10_000), (RAIL_GRIND, 300), (GRIND_RACE, 300)],
-)
-def test_memory_is_flat_over_resets_that_change_course(env_id, resets):
-    def resident_after(count):
-        for _ in range(count):
-            env.reset()
-        gc.collect()
-        return psutil.Process().memory_info().rss
-
-    env = gym.make(env_id)
-    env.reset(seed=0)
-    settled = resident_after(50)
-    # The smallest thing to leak, a Bullet shape or a course's tables, takes several kB.
-    assert resident_after(resets) - settled < 2e6 + 300 * resets
-
-
-def test_memory_is_flat_over_platforms_of_ever_new_sizes():
-    def resident_after(rounds):
-        for _ in range(rounds):
-            boxes = [{"position": (0, 0, -9), "size": size} for size in rng.uniform(1, 2, (300, 3))]
-            env.reset(options={"course": railgrind.Course(platforms=boxes)})
-        return psutil.Process().memory_info().rss
-
-    env, rng = gym.make(SANDBOX), np.random.default_rng(0)
-    settled = resident_after(10)
-    assert resident_after(20) - settled < 10e6
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

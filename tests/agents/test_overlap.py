@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import closing
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -49,20 +50,51 @@ def test_a_task_that_cannot_be_copied_is_played_in_this_process():
         assert (learner.steps, children()) == (ENVS * LENGTH, before)
 
 
-@pytest.mark.parametrize("controls", ["steer", "discrete"])
-def test_the_buffer_is_the_one_that_sb3_would_fill(controls, monkeypatch):
+def in_step_with(ours, theirs, monkeypatch):
+    """Ours takes in a whole round before it normalises any of it, and SB3 a step at a time.
+
+    So SB3 gets our final statistics, whose `update` only records. Gives its own, still untouched.
+    """
+    untouched = {}
+    for name in ("obs_rms", "ret_rms") if ours.norm_obs else ():
+        untouched[name], final = getattr(theirs, name), deepcopy(getattr(ours, name))
+        monkeypatch.setattr(final, "update", Recorder())
+        setattr(theirs, name, final)
+    return untouched
+
+
+class Recorder(list):
+    def __call__(self, batch):
+        self.append(np.array(batch, np.float64))
+
+
+@pytest.mark.parametrize(
+    ("controls", "ppo"),
+    [
+        ("steer", {}),
+        ("discrete", {}),
+        ("steer", {"normalize_observations": False, "normalize_rewards": False}),
+    ],
+)
+def test_the_buffer_is_the_one_that_sb3_would_fill(controls, ppo, monkeypatch):
     """Its own `collect_rollouts` takes the same actions in the same envs, time limits and all."""
-    raw = {"normalize_observations": False, "normalize_rewards": False}
-    choices = {"train": {"controls": controls}, "ppo": raw, "max_episode_steps": 6}
+    choices = {"train": {"controls": controls}, "ppo": ppo, "max_episode_steps": 6}
     with learner_for(**choices) as ours, learner_for(**choices) as theirs:
+        own, normaliser = (each.model.get_vec_normalize_env() for each in (ours, theirs))
+        for each in (own, normaliser) if own.norm_obs else ():  # as after earlier rounds
+            each.obs_rms.update(np.random.default_rng(0).normal(0.3, 0.5, (50, 37)))
+        as_played = deepcopy(own)
         monkeypatch.setattr(ours.model, "train", lambda: None)
         infos, _ = ours.learn_round()
         mine, model = ours.model.rollout_buffer, theirs.model
+        untouched = in_step_with(own, normaliser, monkeypatch)
         script = iter(torch.from_numpy(mine.actions))
 
         def act_alike(observations):
             actions = next(script).squeeze(-1)
-            return actions, *model.policy.evaluate_actions(observations, actions)[:2]
+            seen = torch.from_numpy(as_played.normalize_obs(normaliser.get_original_obs()))
+            log_probs = model.policy.get_distribution(seen).log_prob(actions)
+            return actions, model.policy.predict_values(observations), log_probs
 
         monkeypatch.setattr(model.policy, "forward", act_alike)
         monkeypatch.setattr(model, "train", lambda: None)
@@ -70,6 +102,14 @@ def test_the_buffer_is_the_one_that_sb3_would_fill(controls, monkeypatch):
     for name in ("observations", "rewards", "log_probs", "values", "advantages", "returns"):
         expected = getattr(model.rollout_buffer, name)
         assert getattr(mine, name) == pytest.approx(expected, abs=1e-4), name
+    assert len(untouched) == (0 if ppo else 2)
+    for name, statistics in untouched.items():
+        final = getattr(normaliser, name)
+        for batch in final.update[:LENGTH]:  # a round's last observation is the next one's first
+            statistics.update(batch)
+        assert statistics.count == pytest.approx(final.count)
+        assert statistics.mean == pytest.approx(final.mean, abs=1e-6), name
+        assert statistics.var == pytest.approx(final.var, abs=1e-6), name
     returns = [episode["r"] for episode in model.ep_info_buffer]
     assert [info["episode"]["r"] for info in infos] == pytest.approx(returns)
     assert len(returns) == 2 * ENVS

@@ -21,7 +21,7 @@ SMALL = ("--set", "ppo.n_envs=8", "--set", "train.validation_episodes=2")
 @pytest.fixture
 def python(tmp_path):
     def run(*words, status=0):
-        environment = os.environ | {"MINARI_DATASETS_PATH": str(tmp_path)}
+        environment = os.environ | {"MINARI_DATASETS_PATH": str(tmp_path), "OMP_NUM_THREADS": "1"}
         command = [sys.executable, *map(str, words)]
         done = subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True
@@ -30,6 +30,11 @@ def python(tmp_path):
         return done.stderr if status else done.stdout
 
     return run
+
+
+def percent_finished(printed):
+    """An agent that has not learned finishes 5% or less in each example."""
+    return int(re.search(r"(\d+)% finished", printed)[1])
 
 
 def test_every_example_is_run_here():
@@ -69,17 +74,17 @@ def test_a_task_of_ones_own_is_learned_scored_and_filmed(python, tmp_path):
 
 
 def test_plain_sb3_through_to_a_video(python, tmp_path):
-    assert "% finished" in python(EXAMPLES / "sb3_to_video.py", 2048, 3)
+    assert percent_finished(python(EXAMPLES / "sb3_to_video.py", 200_000, 3)) >= 30
     assert railgrind.load_policy(tmp_path / "policy.onnx").env_id == "railgrind/RailGrind-v0"
     assert imageio_ffmpeg.count_frames_and_secs(tmp_path / "lap.mp4")[0] == 6
 
 
 def test_supersuit_and_sb3_train_on_the_pettingzoo_env(python):
-    assert "% finished" in python(EXAMPLES / "pettingzoo_sb3.py", 2048, 2)
+    assert percent_finished(python(EXAMPLES / "pettingzoo_sb3.py", 40_000, 12)) >= 30
 
 
 def test_a_loop_of_ones_own(python):
-    assert "% finished" in python(EXAMPLES / "own_loop.py", 4096)
+    assert percent_finished(python(EXAMPLES / "own_loop.py", 40_000)) >= 80
 
 
 def test_the_planner_gets_ahead_of_the_driver_that_it_nudges(python):
