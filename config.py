@@ -108,12 +108,9 @@ class Config(Document):
         return as_config(Path(path))
 
     def save(self, path: PathLike) -> None:
+        fields = {"format": SETTINGS_FORMAT, **self.model_dump(exclude_none=True)}
         with replacing(Path(path)) as scratch:
-            scratch.write_text(settings_text(self), encoding="utf-8")
-
-
-def settings_text(config: Config) -> str:
-    return tomli_w.dumps({"format": SETTINGS_FORMAT, **config.model_dump(exclude_none=True)})
+            scratch.write_text(tomli_w.dumps(fields), encoding="utf-8")
 
 
 ConfigLike = Config | Mapping[str, Any] | PathLike | None

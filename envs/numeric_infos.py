@@ -82,9 +82,10 @@ class VectorNumericInfo(VectorWrapper):
 
 def _names_and_blank(env: Any) -> tuple[dict[str, tuple[str, ...]], Info]:
     keywords = getattr(getattr(env, "unwrapped", None), "keywords", None)
-    if not isinstance(keywords, Keywords):
+    if not isinstance(keywords, Keywords) or not isinstance(env, gym.Env | VectorEnv):
         raise InputError(
-            f"numeric_info needs a railgrind env from gym.make or gym.make_vec, not {env!s:.100}"
+            f"numeric_info needs a railgrind env for Gymnasium, single or its own vector one, not "
+            f"{env!s:.100}; give a Sync or Async vector env wrappers=[railgrind.numeric_info]"
         )
     outcomes = (ending.name for ending in endings_by_outcome(keywords.task.endings).values())
     names = {"outcome": ("", *outcomes), "violation_reasons": tuple(REASON_NAMES.tolist())}

@@ -158,7 +158,7 @@ def read_model(path: Path, reader: Callable[[bytes], _Read]) -> _Read:
     """What `reader` makes of the file. A fault names it."""
     note_input(path)
     try:
-        return reader(with_external_data(path.read_bytes(), path.parent))
+        return reader(with_external_data(path.read_bytes(), path.resolve().parent))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     except InputError as error:

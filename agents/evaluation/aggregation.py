@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,9 +13,7 @@ from scipy import stats
 
 from railgrind.agents.evaluation.scores import CONFIDENCE, Estimate
 from railgrind.agents.policy import Policy, load_policy
-from railgrind.agents.runs.run_config import MAY_CHANGE
 from railgrind.common.errors import InputError
-from railgrind.envs.randomization import flattened
 from railgrind.envs.registry import short_name
 
 RUNS = 5  # of each task
@@ -32,7 +31,7 @@ class Origin(NamedTuple):
     env: str
     observation: str
     algorithm: str | None
-    steps: int | None  # of the whole run, whichever checkpoint was kept
+    steps: int | None  # of the whole run if its folder is there, and else up to this policy
     seed: int | None
     budget: int | None  # the protocol's, if the steps come to one
     has_hashed_seed: bool  # as those of `railgrind train` are
@@ -51,8 +50,10 @@ def origin_of(policy: Policy) -> Origin:
     seed = train["seed"] if is_ours else _whole_number(facts.get("seed"))
     usual_steps = (steps or 0) * policy.action_repeat / _BUDGET_TICKS
     network = hashlib.sha256(onnx.load_from_string(policy.model).graph.SerializeToString()).digest()
-    fixed = [entry for entry in flattened(policy.settings) if entry[0] not in MAY_CHANGE]
     courses = tuple(policy.env_keywords.get("course", ()))
+    identities: list[Hashable] = [network, *[(repr(policy.settings), courses)] * is_ours]
+    if policy.run is not None and is_ours:  # its checkpoints may be from before it was extended
+        identities.append((policy.run.folder.resolve(), seed))
     return Origin(
         policy.env_id,
         policy.env_keywords.get("observation", "features"),
@@ -62,19 +63,16 @@ def origin_of(policy: Policy) -> Origin:
         next((each for each in _BUDGETS if abs(usual_steps / each - 1) <= _BUDGET_SLACK), None),
         is_ours,
         bool(courses),
-        frozenset([network, *[(repr(fixed), courses)] * is_ours]),
+        frozenset(identities),
     )
 
 
 def _steps_of(policy: Policy) -> int | None:
-    """A run may have been stopped early or extended since its best checkpoint."""
-    if policy.run is not None:
-        try:
-            return _whole_number(load_policy(policy.run.checkpoint_policy("latest")).facts["steps"])
-        except (InputError, KeyError):
-            pass
-    learned = _whole_number(policy.facts.get("steps"))
-    return learned and policy.settings.get("train", {}).get("steps", learned)
+    """A run goes on after its best checkpoint."""
+    if policy.run is not None and "algorithm" not in policy.facts:  # else it was exported to there
+        with suppress(InputError):
+            policy = load_policy(policy.run.checkpoint_policy("latest"))
+    return _whole_number(policy.facts.get("steps"))
 
 
 def _whole_number(text: str | None) -> int | None:

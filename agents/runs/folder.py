@@ -13,7 +13,7 @@ from typing import Any
 
 import tomli_w
 
-from railgrind.agents.runs.run_config import MAY_CHANGE, RunConfig, read_layer, resolve_stored
+from railgrind.agents.runs.run_config import RunConfig, read_layer, resolve_stored
 from railgrind.common.errors import InputError
 from railgrind.common.files.outputs import OutputKind, check_output
 from railgrind.common.files.text import check_format, read_text, read_toml
@@ -30,6 +30,7 @@ RUNS = Path("runs")
 _SETTINGS = "settings.toml"
 _LOCK = ".lock"
 _SCRAP = re.compile(r"\.\w+\.\d+\.part\.(toml|zip|onnx|csv|png)")  # as `replacing` names them
+_MAY_CHANGE = ("train.steps", "train.workers", "train.threads", "train.device")
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,8 @@ class Run:
             )
         self._check_course_files()
         if list(courses) != self.courses():
-            raise InputError(f"{self.folder} was trained on other courses; start a new run")
+            own = f"give {self.folder / 'courses'} as the course, or " * bool(self._course_files())
+            raise InputError(f"{self.folder} was trained on other courses; {own}start a new run")
 
     def save_settings(self, settings: RunConfig) -> None:
         self._write(_SETTINGS, settings.as_toml())
@@ -202,7 +204,7 @@ def _observed(settings: RunConfig) -> list[str]:
 
 def fixed_differences(kept: RunConfig, asked: RunConfig) -> Iterator[tuple[str, Any, Any]]:
     """The differences that a run cannot go on with."""
-    return (change for change in kept.differences(asked) if change[0] not in MAY_CHANGE)
+    return (change for change in kept.differences(asked) if change[0] not in _MAY_CHANGE)
 
 
 def new_folder(settings: RunConfig) -> Path:

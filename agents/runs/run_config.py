@@ -34,7 +34,6 @@ Rules = Literal["none", "turn", "strict"]
 
 # Of the defaults. The first had `FIRST_PPO`, and up to the second no user's task had its own.
 EDITION = 3
-MAY_CHANGE = ("train.steps", "train.workers", "train.threads", "train.device")  # within one run
 
 _TRAINING_TABLES = ("train", "ppo", "sac", "dqn", "self_play")
 _RANGES = "train.randomize."

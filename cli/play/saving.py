@@ -6,22 +6,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import tomli_w
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from railgrind.cli.play.sliders import moved
 from railgrind.common.errors import InputError
 from railgrind.common.files.outputs import OutputKind, check_output, is_same_file
-from railgrind.common.files.text import read_text
+from railgrind.common.files.text import read_text, read_toml
 from railgrind.common.files.units import METRES_IN, length_unit
 from railgrind.common.files.writing import replacing
-from railgrind.config import LENGTH_POWERS, Config, settings_text
+from railgrind.config import LENGTH_POWERS, Config
 
 _DIGITS = 12  # so that a change of unit leaves no 15.999999999999998
 
 
 def _is_as_saved(path: Path) -> bool:
-    return read_text(path).splitlines() == settings_text(Config.load(path)).splitlines()
+    """With every table, and nothing of a person's, such as a comment or a unit."""
+    tables = read_toml(path)
+    is_plain = read_text(path).splitlines() == tomli_w.dumps(tables).splitlines()
+    return is_plain and tables.keys() == {"format", *Config.model_fields}
 
 
 _ALL_SETTINGS = OutputKind("a settings file", _is_as_saved)

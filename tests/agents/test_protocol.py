@@ -45,7 +45,10 @@ def run_of(folder, seed, env_id=RAIL_GRIND, steps=2_000_000, algo="ppo", nudge=0
     tensor.raw_data = np.float32(weights * noise).tobytes()
     train = {"env": env_id, "algo": algo, "seed": seed, "steps": steps}
     facts = {fact.key: fact.value for fact in model.metadata_props}
-    facts |= {"settings": tomli_w.dumps({"train": train, **tables}), "steps": str(steps // 2)}
+    facts |= {
+        "settings": tomli_w.dumps({"train": train, **tables}),
+        "steps": str(steps - nudge * 1000),
+    }
     onnx.helper.set_model_props(model, facts)
     onnx.save(model, path := folder / f"{len(list(folder.iterdir()))}.onnx")
     return path
@@ -151,14 +154,15 @@ def origins(paths):
     return [origin_of(railgrind.load_policy(path)) for path in paths]
 
 
-def test_two_checkpoints_of_a_run_are_one_run(tmp_path):
+def test_two_checkpoints_are_one_run_but_other_settings_or_budgets_are_another(tmp_path):
     runs = [run_of(tmp_path, 0), run_of(tmp_path, 1), run_of(tmp_path, 0, nudge=1)]
-    assert originals_of(origins([*runs, run_of(tmp_path, 0, nudge=2, ppo={"gamma": 0.5})])) == [
-        0,
-        1,
-        0,
-        3,
+    runs += [
+        run_of(tmp_path, 0, nudge=2, ppo={"gamma": 0.5}),
+        run_of(tmp_path, 0, steps=20_000_000),
     ]
+    found = origins(runs)
+    assert originals_of(found) == [0, 1, 0, 3, 4]
+    assert found[2].steps == 1_999_000
 
 
 @pytest.mark.parametrize(

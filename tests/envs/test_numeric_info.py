@@ -77,6 +77,10 @@ def test_minari_records_the_infos_and_recovers_the_env(tmp_path, monkeypatch):
     assert dataset.recover_environment().reset(seed=0)[1]["outcome"] == 0
 
 
-def test_another_env_is_refused():
-    with pytest.raises(ValueError, match="needs a railgrind env"):
-        railgrind.numeric_info(gym.make("CartPole-v1"))
+def test_another_env_is_refused_and_a_sync_one_takes_it_as_a_wrapper():
+    sync = {"vectorization_mode": "sync"}
+    for env in (gym.make("CartPole-v1"), railgrind.parallel_env(), gym.make_vec(RACE, **sync)):
+        with pytest.raises(ValueError, match="needs a railgrind env"):
+            railgrind.numeric_info(env)
+    envs = gym.make_vec(RAIL_GRIND, 2, wrappers=[railgrind.numeric_info], **sync)
+    assert gym.wrappers.vector.NumpyToTorch(envs).reset(seed=0)[1]["outcome"].tolist() == [0, 0]

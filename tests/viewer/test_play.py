@@ -126,8 +126,12 @@ def test_a_moved_setting_that_the_file_lacks_is_added_in_its_unit(play, tmp_path
         assert new == pytest.approx(old, rel=1e-10)
 
 
-def test_a_file_of_all_settings_is_saved_again(play, tmp_path):
+def test_a_file_of_all_settings_is_saved_again_until_it_has_a_comment(play, tmp_path, capsys):
     file = tmp_path / "feel.toml"
     for speed in (4.0, 6.0):
         play(f"Sandbox --save {file}", 1, moving({"jump.speed": speed}))
         assert railgrind.Config.load(file) == railgrind.Config(jump={"speed": speed})
+    file.write_text(f"# For the ice level\n{file.read_text()}")
+    with pytest.raises(SystemExit, match="2"):
+        main(["play", "Sandbox", "--save", str(file)])
+    assert "--force" in capsys.readouterr().err
