@@ -6,8 +6,8 @@ from railgrind.common.schema import Floats
 from railgrind.courses.formats.drawing import distances_along, unit_rows
 
 REVERSAL = np.radians(175)  # a turn of more than this is no corner, but the way back
-_SHARP = np.radians(100)  # a spline takes less as it is
-_RADIUS = 0.22  # m; a rail turns by well under a right angle from one sample to the next
+SHARP = np.radians(100)  # a spline takes less as it is
+RADIUS = 0.22  # m; a rail turns by well under a right angle from one sample to the next
 _ARC = np.linspace(-0.5, 0.5, 7)  # shares of the turn
 _CLEARED = 0.7  # m on each side of a corner, in which the arc takes the place of the points
 _MOST_CLEARED = 2  # points on each side, so that the next corner is left alone
@@ -28,7 +28,7 @@ def rounded(points: Floats, is_ring: bool) -> tuple[Floats, np.ndarray, Floats]:
     A rotation is an axis times radians, and is zero off the arcs.
     """
     turns, count = turns_of(points, is_ring), len(points)
-    corners = np.flatnonzero(turns > _SHARP)
+    corners = np.flatnonzero(turns > SHARP)
     if not len(corners):
         return points, np.arange(count), np.zeros_like(points)
     copies, along = np.ones(count, int), distances_along(np.vstack([points, points[:1]]))
@@ -49,7 +49,7 @@ def rounded(points: Floats, is_ring: bool) -> tuple[Floats, np.ndarray, Floats]:
 
     sources = np.arange(count).repeat(copies)
     points, rotations, on_arc = points[sources], np.zeros((len(sources), 3)), copies[sources] > 1
-    points[on_arc] += _RADIUS * offsets
+    points[on_arc] += RADIUS * offsets
     rotations[on_arc] = unit_rows(np.cross(into, out)) * angles
     order = np.roll(np.arange(len(sources)), 1 - copies[0] if copies[0] else 0)  # start past an arc
     return points[order], sources[order], rotations[order]

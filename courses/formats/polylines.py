@@ -2,36 +2,62 @@
 
 A tool exports a straight part as its two ends, and a curve as many short lines. A spline through
 those vertices alone would swing wide of the first, and one that kept to every line would put kinks
-in the second. So the two are told apart, and the whole is then sampled as a Godot curve is.
+in the second. So each vertex gets the widest bend that stays near the lines. The less it looks like
+part of a curve, the nearer that is, down to a corner, which is sampled as a Godot curve's is.
 
 Lengths here are for a rail. They grow and shrink with the distance between the spline's samples.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
-from railgrind.courses.formats.bezier import MIN_PARTS, SPACING, Bezier
+from railgrind.courses.formats.bezier import MIN_PARTS, SPACING
 from railgrind.courses.formats.corners import REVERSAL, rounded, turns_of
+from railgrind.courses.formats.crowded import eased, finer_stations
 from railgrind.courses.formats.drawing import distances_along, unit_rows
 from railgrind.rails.rail import SAMPLE_SPACING
+from railgrind.rails.spline import Curve, fit_curve
 
 _SAME_POINT = 1e-5  # m
 _FEWEST_SAMPLES = 32  # a spline samples a short line more finely
 _DETAIL = 0.2  # m; corners that are closer together fall between two samples, and count as one
-_CORNER = np.radians(35)  # a vertex that turns by more is never part of a curve
-_TIGHTEST_CURVE = 0.5  # m of radius
-_KINK = 4.0  # times the usual turn of the vertices around it, from which one is a corner
-# A sampled curve shows as several lines in a row, of like lengths, whose turns are alike too.
-_CURVE_LINES = 6
-_LIKE_LENGTHS = 2.0  # their ratio, at most
-_LIKE_TURNS = 0.5  # the correlation of each with the next, at least
-_FINE_TURN = np.radians(12)  # between the lines of a finely sampled curve
-_STRAY, _CURVE_STRAY, _FINE_CURVE_STRAY = 0.02, 0.1, 0.25  # m that a spline may lie from a line
-_MOST_FLATTENED = 3.0  # times that; an arc that strays further cannot be held in smoothly
+_STRAY = 0.1  # m that a curve may lie from its lines
+_SLIGHT = 0.02  # m; a bend that cuts less from its vertex needs no others like it
+_CURVE_VERTICES = 5  # in a row, at least
+_CURVE_TO_CORNER = np.radians([30, 45])  # over these turns a vertex ceases to be part of a curve
+_CIRCLE_VERTICES, _CIRCLE_STRAY = 48, 0.25  # a level circle of so many is kept, up to so many m off
+_SUNK = 0.005  # m off a floor or a line that count as none
+_LIFTS = 12  # at most
+_UP = np.array([0.0, 0.0, 1.0])
 
 _Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class _Path:
+    """Straight lines with a parabola at each vertex. A ring's last vertex is its first again."""
+
+    marks: Floats  # m along the drawn lines to each vertex
+    vertices: Floats
+    reaches: Floats  # m of line that the parabola takes on each side
+
+    def lines_at(self, stations: Floats) -> NDArray[np.intp]:
+        return np.searchsorted(self.marks[1:-1], stations)
+
+    def points_at(self, stations: Floats) -> Floats:
+        slopes = np.diff(self.vertices, axis=0) / np.diff(self.marks)[:, None]
+        bends = slopes - np.roll(slopes, 1, axis=0)
+        line = self.lines_at(stations)
+        points = self.vertices[line] + slopes[line] * (stations - self.marks[line])[:, None]
+        for end in (line, line + 1):
+            within = np.maximum(self.reaches[end] - np.abs(stations - self.marks[end]), 0.0)
+            shares = within**2 / np.maximum(4 * self.reaches[end], _SAME_POINT)
+            points += bends[end % len(bends)] * shares[:, None]
+        return np.asarray(points)
 
 
 def following(vertices: Floats, closed: bool, spacing: float) -> tuple[Floats, Floats]:
@@ -39,107 +65,147 @@ def following(vertices: Floats, closed: bool, spacing: float) -> tuple[Floats, F
 
     Place 2.5 is midway from the third vertex to the next. A smooth curve is returned as it is.
     """
-    along = distances_along(np.vstack([vertices, vertices[:1]]) if closed else vertices)
+    along = distances_along(_looped(vertices, closed))
     size = min(spacing, along[-1] / _FEWEST_SAMPLES) / SAMPLE_SPACING
     distinct = np.flatnonzero(np.append(np.diff(along), np.inf)[: len(vertices)] > _SAME_POINT)
     as_drawn = vertices, np.arange(len(vertices), dtype=np.float64)
     if len(distinct) < 3 or not np.isfinite(along[-1]):
         return as_drawn
-    points, numbers = vertices[distinct] / size, np.append(distinct, len(vertices))
-    is_smooth, excess = _smooth_vertices(points, closed)
-    if is_smooth[slice(None) if closed else slice(1, -1)].all() and excess.max() <= 1:
+    drawn = vertices[distinct] / size
+    marks = distances_along(_looped(drawn, closed))
+    reaches, shifts, is_corner = _bends(drawn, closed)
+    if not is_corner.any() and _spline_follows(drawn, reaches, closed):
         return as_drawn
 
-    knots, points, is_smooth = _flattened(points, is_smooth, excess, closed)
-    marks = distances_along(np.vstack([points, points[:1]]) if closed else points)
-    stations = _stations(marks, turns_of(points, closed), is_smooth, closed)
-    places = np.interp(stations, marks, np.arange(len(marks)))
-    points = _path(points, is_smooth, closed).points_at(places)
-    places = np.interp(np.interp(stations, marks, knots), np.arange(len(numbers)), numbers)
-    if turns_of(points, closed).max() > REVERSAL:  # the spline refuses it, and says where
-        return points * size, places
-    points, sources, _ = rounded(points, closed)
-    return points * size, places[sources]
+    path = _Path(marks, _looped(drawn + shifts, closed), _looped(reaches, closed))
+    stations = _stations(marks, turns_of(drawn, closed), is_corner, closed)
+    points = path.points_at(stations)
+    if turns_of(points, closed).max() <= REVERSAL:  # or else the spline refuses it, and says where
+        points, stations = _rideable(path, stations, _floors(drawn, closed), closed)
+    numbers = np.append(distinct, len(vertices))[: len(marks)]
+    return points * size, np.interp(stations, marks, numbers)
 
 
-def _smooth_vertices(points: Floats, closed: bool) -> tuple[_Mask, Floats]:
-    """Those that lie inside a curve, and how many times too far an arc would stray from each line.
+def _rideable(path: _Path, stations: Floats, floors: Floats, closed: bool) -> tuple[Floats, Floats]:
+    """Points of the path with its sharp turns opened, above the floors, and their stations."""
+    plain = path.points_at(stations)
+    points, sources, _ = rounded(plain, closed)
+    beneath = floors[path.lines_at(stations[sources])]
+    arcs_fit = bool((points[:, 2] > beneath - _SUNK).all())
+    finer = finer_stations(plain, stations, path.marks[-1], closed, arcs_fit)
+    if finer is None:
+        return _lifted(points, beneath, closed), stations[sources]
+    stations, is_link = finer
+    plain, beneath = path.points_at(stations), floors[path.lines_at(stations)]
+    points = eased(plain, is_link, beneath, closed, is_loose=False)
+    if _spline(points, closed) is None:
+        points = eased(plain, is_link, beneath, closed, is_loose=True)
+    return _lifted(points, beneath, closed), stations
 
-    Line `i` leads from vertex `i` to the next.
+
+def _looped(rows: Floats, closed: bool) -> Floats:
+    return np.concatenate([rows, rows[:1]]) if closed else rows
+
+
+def _bends(points: Floats, closed: bool) -> tuple[Floats, Floats, _Mask]:
+    """For each vertex: its parabola's reach, a shift outwards, and whether it is still a corner.
+
+    A parabola cuts inside its vertex and the shift moves it back out, so the rail uses the room on
+    both sides of the lines. Beneath them there is none.
     """
-    (chords, lengths), turns = _lines(points), turns_of(points, closed)
-    before = np.roll(lengths, 1)
-    shorter, longer = np.minimum(before, lengths), np.maximum(before, lengths)
-    around = np.pad(turns, 2, "wrap") if closed else np.pad(turns[1:-1], 3, "symmetric")
-    usual = np.median(sliding_window_view(around, 5), axis=1)
-    is_kink = (turns > _KINK * usual) & (shorter * turns / 8 > _STRAY)
-    is_gentle = (turns <= _CORNER) & (turns * _TIGHTEST_CURVE < longer) & ~is_kink
-    if not closed:
-        is_gentle[[0, -1]] = False
-
-    # An arc that meets its chord at an angle lies a quarter of that angle times the chord from it.
-    bends = np.where(is_gentle, turns / (before + lengths), 0.0)  # rad/m
-    gentle_ends = np.maximum(is_gentle.astype(int) + np.roll(is_gentle, -1), 1)
-    strays = lengths**2 * (bends + np.roll(bends, -1)) / gentle_ends / 4
-
-    gentle_turns = turns * is_gentle
-    is_fine = np.maximum(gentle_turns, np.roll(gentle_turns, -1)) <= _FINE_TURN
-    in_curve = _curve_lines(chords, is_gentle & (longer <= _LIKE_LENGTHS * shorter))
-    excess = strays / np.where(in_curve, np.where(is_fine, _FINE_CURVE_STRAY, _CURVE_STRAY), _STRAY)
-    may_bend = excess <= np.where(in_curve, _MOST_FLATTENED, 1.0)
-    is_smooth = is_gentle & may_bend & np.roll(may_bend, 1)
-    return is_smooth, excess * (is_smooth | np.roll(is_smooth, -1))
-
-
-def _curve_lines(chords: Floats, goes_on: _Mask) -> _Mask:
-    """The lines that are samples of a curve, given the vertices through which one may go on."""
-    runs = np.cumsum(~goes_on)
-    runs[runs == 0] = runs[-1]  # a ring's first run goes on from its last
-    turns = (chords - np.roll(chords, 1, axis=0)) * goes_on[:, None]
-    alike = np.bincount(runs, np.sum(turns * np.roll(turns, -1, axis=0), axis=1))
-    is_steady = alike >= _LIKE_TURNS * np.bincount(runs, np.sum(turns**2, axis=1))
-    return np.asarray((is_steady & (np.bincount(runs) >= _CURVE_LINES))[runs])
-
-
-def _flattened(
-    points: Floats, is_smooth: _Mask, excess: Floats, closed: bool
-) -> tuple[Floats, Floats, _Mask]:
-    """The places, points and smoothness, with a vertex that holds in each arc of too much stray."""
-    wide = np.flatnonzero(excess > 1)
-    middles = (points[wide] + points[(wide + 1) % len(points)]) / 2
-    bulges = _path(points, is_smooth, closed).points_at(wide.astype(np.float64) + 0.5) - middles
-    return (
-        np.insert(np.arange(len(points) + closed, dtype=np.float64), wide + 1, wide + 0.5),
-        np.insert(points, wide + 1, middles + bulges / excess[wide, None], axis=0),
-        np.insert(is_smooth, wide + 1, True),
-    )
-
-
-def _lines(points: Floats) -> tuple[Floats, Floats]:
-    """The unit direction and the metres from each point to the next, round to the first."""
     steps = np.roll(points, -1, axis=0) - points
-    return unit_rows(steps), np.linalg.norm(steps, axis=1)
+    chords, lengths, turns = unit_rows(steps), _sizes(steps), turns_of(points, closed)
+    bends = (chords - np.roll(chords, 1, axis=0)) * (turns > 0)[:, None]
+    inward, sizes = unit_rows(bends), np.maximum(_sizes(bends), 1e-12)
+    widest = np.minimum(lengths, np.roll(lengths, 1)) / 2
+    if not closed:
+        widest[[0, -1]] = 0.0
+
+    # A vertex is wholly like a curve's if one beside it turns the same way by half as much.
+    gentle = np.interp(turns, _CURVE_TO_CORNER, (1.0, 0.0)) * (widest > 0)
+    beside = (np.roll(bends * gentle[:, None], way, axis=0) for way in (-1, 1))
+    support = np.maximum(*(np.sum(other * inward, axis=1) for other in beside))
+    slight = gentle * np.maximum(1 - widest * sizes / 4 / _SLIGHT, 0.0)
+    likeness = np.maximum(gentle * (2 * support / sizes).clip(0.0, 1.0), slight)
+    # A row of vertices is as much a curve as its least one, and each counts by its best row.
+    rows = np.min([np.roll(likeness, -k) for k in range(_CURVE_VERTICES)], axis=0)
+    in_curve = np.max([np.roll(rows, k) for k in range(_CURVE_VERTICES)], axis=0)
+    room = _STRAY * np.maximum(in_curve, slight)
+
+    onward = unit_rows(chords + np.roll(chords, 1, axis=0))
+    side = unit_rows(np.cross(onward, _UP))
+    up = np.cross(side, onward)
+    level, rising = (np.sum(inward * axis, axis=1) for axis in (side, up))
+    deepest = 2 * room / (1 + _sizes(inward - side * level[:, None]))
+    reaches = np.minimum(widest, 4 * deepest / sizes)
+    cuts = reaches * sizes / 4
+    shifts = up * np.maximum(-rising * cuts, 0.0)[:, None]
+    shifts -= side * (level * np.minimum(cuts, room))[:, None]
+    is_tight = 2 * reaches < SPACING * turns  # its radius is less than a step
+    return reaches, shifts, is_tight | (reaches < np.minimum(widest, SPACING))
 
 
-def _path(points: Floats, is_smooth: _Mask, closed: bool) -> Bezier:
-    """Arcs that meet at the smooth vertices, and straight lines between any other two."""
-    chords, lengths = _lines(points)
-    weighted = chords / np.maximum(lengths, _SAME_POINT)[:, None]
-    tangents = unit_rows(weighted + np.roll(weighted, 1, axis=0))
-    first, last = is_smooth[:, None], np.roll(is_smooth, -1)[:, None]
-    out, into = (tangents - chords) * first, (np.roll(tangents, -1, axis=0) - chords) * last
-    out, into = np.where(first, out, -into), np.where(last, into, -out)  # an arc is symmetric
-    thirds = lengths[:, None] / 3
-    handles_in, handles_out = np.roll(-(chords + into) * thirds, 1, axis=0), (chords + out) * thirds
-    return Bezier(points, handles_in, handles_out, np.zeros(len(points)), closed)
+def _spline_follows(points: Floats, reaches: Floats, closed: bool) -> bool:
+    """Whether a spline through the vertices alone stays about as near as their bends would."""
+    if (curve := _spline(points, closed)) is None:
+        return False
+    steps = np.diff(_looped(points, closed), axis=0)
+    line = np.minimum(curve.places.astype(int), len(steps) - 1)
+    strays = _sizes(np.cross(curve.positions - points[line], unit_rows(steps)[line]))
+    turns = turns_of(points, closed)
+    most = min(_STRAY, np.max(reaches * turns) / 2 + _SUNK)
+    if closed and len(points) >= _CIRCLE_VERTICES:
+        radii = _sizes(points - points.mean(axis=0))
+        most = _CIRCLE_STRAY if np.ptp(radii) + np.ptp(points[:, 2]) < _SUNK else most
+    depths = _floors(points, closed)[line] - curve.positions[:, 2]
+    return bool(strays.max() <= most and depths.max() <= _SUNK)
 
 
-def _stations(marks: Floats, turns: Floats, is_smooth: _Mask, closed: bool) -> Floats:
+def _floors(points: Floats, closed: bool) -> Floats:
+    """For each line, the height of the highest level floor under it and the two that it joins."""
+    heights = np.pad(points[:, 2], (1, 2), "wrap" if closed else "edge")
+    return np.asarray(np.min([heights[k : k + len(points)] for k in range(4)], axis=0))
+
+
+def _lifted(points: Floats, floors: Floats, closed: bool) -> Floats:
+    """The points, raised where their spline swings below the floors, as it does beside a corner."""
+    curve = _spline(points, closed)
+    for _ in range(_LIFTS):
+        if curve is None:
+            break
+        before = np.minimum(curve.places.astype(int), len(points) + closed - 2)
+        ends = np.array([before, (before + 1) % len(points)])
+        depths = floors[ends].min(axis=0) - curve.positions[:, 2]
+        if depths.max() <= _SUNK:
+            break
+        lifts = np.zeros(len(points))
+        for end, away in zip(ends, (curve.places - before, before + 1 - curve.places), strict=True):
+            np.maximum.at(lifts, end, depths * (depths > _SUNK) * (1 - away**2))
+        if not closed:
+            lifts[[0, -1]] = 0.0
+        raised = points + lifts[:, None] * _UP
+        if (curve := _spline(raised, closed)) is not None:
+            points = raised
+    return points
+
+
+def _spline(points: Floats, closed: bool) -> Curve | None:
+    try:
+        return fit_curve(points, closed, SAMPLE_SPACING)
+    except InputError:  # it is reported when the course is built
+        return None
+
+
+def _sizes(vectors: Floats) -> Floats:
+    return np.asarray(np.linalg.norm(vectors, axis=1))
+
+
+def _stations(marks: Floats, turns: Floats, is_corner: _Mask, closed: bool) -> Floats:
     """Metres along the line to its corners, and to even steps between them."""
-    is_stop, ranks, length = ~is_smooth, turns.copy(), marks[-1]
+    is_stop, ranks, length = is_corner.copy(), turns.copy(), marks[-1]
     is_stop[0] = True
     if not closed:
-        ranks[[0, -1]] = np.inf
+        is_stop[-1], ranks[[0, -1]] = True, np.inf
     at, ranks = marks[: len(turns)][is_stop], ranks[is_stop]
     laps = np.concatenate([at - length, at, at + length]) if closed else at
     starts, ends = np.searchsorted(laps, [at - _DETAIL, at + _DETAIL])

@@ -32,6 +32,25 @@ def circle(radius, count):
     return radius * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
 
 
+def upended(points):
+    """A level line stood in a vertical plane, with its lowest vertex at z = 0."""
+    return points[:, [0, 2, 1]] - (0, 0, points[:, 1].min())
+
+
+def bezier(knots):
+    """As Blender samples a curve with automatic handles, at resolution 12."""
+    steps = np.diff(knots, axis=0)
+    lengths = np.linalg.norm(steps, axis=1, keepdims=True)
+    ways = steps / lengths
+    tangents = np.vstack([ways[:1], ways[:-1] + ways[1:], ways[-1:]])
+    tangents /= np.linalg.norm(tangents, axis=1, keepdims=True)
+    out, into = (0.39 * lengths * part for part in (tangents[:-1], tangents[1:]))
+    controls = np.stack([knots[:-1], knots[:-1] + out, knots[1:] - into, knots[1:]], axis=1)
+    t = np.arange(1, 13)[:, None] / 12
+    weights = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
+    return np.vstack([knots[:1], *(weights @ controls)])
+
+
 def tightest_radius(rail):
     turns = np.linalg.norm(np.diff(rail.curve.tangents, axis=0), axis=1)
     return rail.length / len(turns) / turns.max()
@@ -77,6 +96,86 @@ def test_a_rail_stays_on_its_lines_and_is_ridden_to_its_end(load, stray, vertice
     assert stray(vertices, rail.curve.positions) < 0.2
     assert_allclose(rail.points[[0, -1]], np.array(vertices)[[0, -1]], atol=1e-5)
     assert ending("RailGrind", course) == ("finished", 0)
+
+
+@pytest.mark.parametrize("way", [1, -1], ids=["at the end", "at the start"])
+@pytest.mark.parametrize(("turn_deg", "most"), [(90, 0.07), (105, 0.08), (135, 0.12), (160, 0.2)])
+@pytest.mark.parametrize("tail", [0.1, 0.21, 0.25, 0.3, 0.4, 0.7, 1.1])
+def test_a_short_return_is_followed_and_ridden(load, stray, tail, turn_deg, most, way):
+    vertices = walk([20, tail], [turn_deg])[::way]
+    (rail,) = load("a.obj", obj(vertices)).rails
+    assert stray(rail.curve.positions, vertices) < most
+    assert stray(vertices, rail.curve.positions) < 0.26
+    moved = np.linalg.norm(rail.points[[0, -1]] - vertices[[0, -1]], axis=1).max()
+    assert moved < (1e-5 if turn_deg <= 135 else 0.25)
+    finish = f"position = {(rail.points[-1] + (0, 0, 0.5)).tolist()}\nradius = 0.3"
+    course = load("a.toml", f'ground = false\n[finish]\n{finish}\n[[rails]]\nfile = "a.obj"')
+    assert ending("RailGrind", course) == ("finished", 0)
+
+
+@pytest.mark.parametrize("radius", [0.12, 0.18, 0.2, 0.3])
+@pytest.mark.parametrize("count", [2, 4, 12])
+def test_a_tight_u_bend_is_followed_and_ridden(load, stray, radius, count):
+    chord, turn = 2 * radius * np.sin(np.pi / 2 / count), 180 / count
+    vertices = walk([10, *[chord] * count, 10], [turn / 2, *[turn] * (count - 1), turn / 2])
+    course = load("a.obj", obj(vertices))
+    assert stray(course.rails[0].curve.positions, vertices) < 0.08
+    assert ending("RailGrind", course) == ("finished", 0)
+
+
+@pytest.mark.parametrize("turns_deg", [(90, -135), (135, -135), (90, 135), (135, 135)], ids=str)
+@pytest.mark.parametrize("apart", [0.25, 0.6, 1.2])
+def test_corners_near_each_other_are_followed_and_ridden(load, stray, apart, turns_deg):
+    vertices = walk([15, apart, 10], turns_deg)
+    course = load("a.obj", obj(vertices))
+    assert stray(course.rails[0].curve.positions, vertices) < 0.22
+    assert ending("RailGrind", course) == ("finished", 0)
+
+
+@pytest.mark.parametrize("start", range(4))
+def test_a_ring_with_crowded_corners_may_start_at_any(load, stray, start):
+    vertices = np.roll([(0, 0, 0), (20, 0, 0), (19.7, 0.4, 0), (0, 0.4, 0)], start, axis=0)
+    (rail,) = load("a.obj", obj(vertices, closed=True)).rails
+    assert stray(rail.curve.positions, [*vertices, vertices[0]]) < 0.12
+
+
+def test_a_curve_gains_no_kink_as_it_grows(load, stray):
+    rng = np.random.default_rng(1)
+    for _ in range(4):
+        shape = bezier(walk(rng.uniform(0.6, 1.4, 5), rng.uniform(-90, 90, 4)))
+        radii = []
+        for size in np.geomspace(10, 160, 17):
+            (rail,) = load("a.obj", obj(shape * size)).rails
+            assert stray(rail.curve.positions, shape * size) < 0.11
+            radii.append(tightest_radius(rail))
+        assert (radii > 0.8 * np.maximum.accumulate(radii)).all()
+
+
+def test_a_curve_tightens_by_degrees_as_its_turns_become_corners(load, stray):
+    radii = []
+    for turn_deg in range(4, 51):
+        vertices = walk([12] * 7, [turn_deg] * 6)
+        (rail,) = load("a.obj", obj(vertices)).rails
+        assert stray(rail.curve.positions, vertices) < 0.12
+        radii.append(tightest_radius(rail))
+    assert np.abs(np.diff(np.log(radii))).max() < np.log(2)
+
+
+@pytest.mark.parametrize("length", [3, 15, 30, 200])
+@pytest.mark.parametrize("turn_deg", [5, 10, -10])
+def test_a_dip_or_a_crest_is_never_below_its_lines(load, stray, length, turn_deg):
+    vertices = upended(walk([0, *[length] * 7], [-3 * turn_deg, *[turn_deg] * 6])[1:])
+    positions = load("a.obj", obj(vertices)).rails[0].curve.positions
+    assert stray(positions, vertices) < 0.11
+    assert (positions[:, 2] - np.interp(positions[:, 0], *vertices[:, [0, 2]].T)).min() > -0.005
+
+
+def test_no_corner_takes_a_rail_through_a_floor_that_its_lines_lie_on(load):
+    rng = np.random.default_rng(2)
+    lines = [walk([20, tail], [turn]) for tail in (0.3, 9) for turn in (10, 30, 90, 135, 160)]
+    lines += [walk(np.exp(rng.uniform(-1, 3, 5)), rng.uniform(-135, 135, 4)) for _ in range(40)]
+    for line in lines:
+        assert load("a.obj", obj(upended(line))).rails[0].curve.positions[:, 2].min() > -0.0051
 
 
 def test_any_line_of_uneven_lengths_is_followed(load, stray):

@@ -22,6 +22,7 @@ TEXTS = {
     "large numbers": "x,y,z\n73910000,0,0\n73910009,0,0\n73910020,9,0\n",
     "rolls": "x,y,z,roll\n0,0,0,739.1\n40,0,0,0\n20,30,0,0\n",
     "vertices": "v hunter2 7391\nf 1 2 3\n",
+    "scene": '[gd_scene format=3]\n[node name="Rail" type="Path3D"]\ncurve = hunter2("7391")\n',
     "json": json.dumps({"asset": {"version": "hunter2"}}),
     "json of version 2": json.dumps({"asset": {"version": "2"}, "nodes": "hunter2"}),
 }

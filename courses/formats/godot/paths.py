@@ -1,5 +1,6 @@
 """The paths of a scene's tree, each with its curve and its place in the world."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from railgrind.courses.formats.godot.transforms import (
 from railgrind.courses.limits import MAX_RAILS, RailBudget
 
 _MAX_DEPTH = 200  # nodes within nodes
+_RESOURCE = re.compile(r'(Sub|Ext)Resource\(\s*"?[\w-]{1,40}"?\s*\)')
 _FOLLOWERS = ("PathFollow", "PathFollow3D")
 
 
@@ -154,7 +156,8 @@ class Paths:
         if resource is not None and resource.is_curve:
             return self._curve(resource, node.label)
         if is_path:
-            raise setter.fault(f"its curve {reference:.60} is not a Curve3D")
+            named = _RESOURCE.match(reference)  # any other value is not shown
+            raise setter.fault(f"its curve {f'{named[0]} ' if named else ''}is not a Curve3D")
         return None
 
     def _curve(self, section: Section, label: str) -> Curve | None:
