@@ -85,7 +85,7 @@ def update_progress(body: Body, geometry: Geometry, log: TickLog) -> None:
         body.trigger = Trigger.OFF_COURSE
     elif _is_armed(body, Trigger.VOID) and body.position[2] < facts.void_height:
         body.trigger = Trigger.VOID
-    elif _is_armed(body, Trigger.FINISH) and _is_at_finish(body, facts):
+    elif _is_armed(body, Trigger.FINISH) and _is_at_finish(body, geometry, log):
         body.trigger = Trigger.FINISH
     body.tally.stopped = body.trigger != Trigger.NONE
     body.tally.succeeded = body.trigger == Trigger.FINISH
@@ -103,7 +103,8 @@ def distance_left(body: Body, facts: Facts) -> float:
 
 
 @law
-def _is_at_finish(body: Body, facts: Facts) -> bool:
+def _is_at_finish(body: Body, geometry: Geometry, log: TickLog) -> bool:
+    facts: Facts = geometry.facts[0]
     centre, finish = load(body.position), load(facts.finish)
     # A small finish fits between two ticks.
     was = advance(centre, load(body.velocity), -body.config.physics.dt)
@@ -111,7 +112,17 @@ def _is_at_finish(body: Body, facts: Facts) -> bool:
     near = norm(subtract(closest, finish)) <= facts.finish_radius
     if facts.finish_is_given:
         return near
-    return distance_left(body, facts) <= 1e-9 and (near or facts.is_circuit)
+    if facts.is_circuit:
+        return distance_left(body, facts) <= 1e-9
+    return near and (distance_left(body, facts) <= 1e-9 or _has_ridden_off(body, geometry, log))
+
+
+@law
+def _has_ridden_off(body: Body, geometry: Geometry, log: TickLog) -> bool:
+    """The last rail's end, in an earlier tick. The route is too coarse to follow a short hook."""
+    ride, paths = body.ride, geometry.rails.paths
+    is_off_the_last = log.rail < 0 and ride.rail == len(paths) - 1 and ride.direction > 0.0
+    return bool(is_off_the_last and ride.s >= paths[ride.rail].length)
 
 
 @law

@@ -108,6 +108,7 @@ def test_a_short_return_is_followed_and_ridden(load, stray, tail, turn_deg, most
     assert stray(vertices, rail.curve.positions) < 0.26
     moved = np.linalg.norm(rail.points[[0, -1]] - vertices[[0, -1]], axis=1).max()
     assert moved < (1e-5 if turn_deg <= 135 else 0.25)
+    assert ending("RailGrind", load("a.obj", obj(vertices))) == ("finished", 0)
     finish = f"position = {(rail.points[-1] + (0, 0, 0.5)).tolist()}\nradius = 0.3"
     course = load("a.toml", f'ground = false\n[finish]\n{finish}\n[[rails]]\nfile = "a.obj"')
     assert ending("RailGrind", course) == ("finished", 0)
