@@ -39,7 +39,7 @@ def test_train_and_test_share_no_course_and_none_repeats(env_id):
 
 @pytest.mark.parametrize("env_id", WITH_OWN_COURSES)
 def test_a_seed_gives_one_course_under_any_settings(env_id):
-    env = gym.make(env_id, split="test", controls="raw", config={"jump": {"speed": 2}}).unwrapped
+    env = gym.make(env_id, split="test", controls="raw", config={"jump": {"speed": 8}}).unwrapped
     env.reset(seed=2)
     assert env.course == courses(env_id, 3)[2]
     env.reset()
