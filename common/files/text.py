@@ -42,7 +42,7 @@ def decoded(data: bytes) -> str | None:
     # Tried in this order, after what a byte order mark says. Detectors that go by statistics take
     # some UTF-8 names for Windows-1252.
     reading = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"])
-    text = reading.unicode_markup or ""
+    text = (reading.markup and reading.unicode_markup) or ""  # version 4.13 reads nothing as "b''"
     return None if "\0" in text or (text and reading.contains_replacement_characters) else text
 
 
