@@ -1,11 +1,13 @@
 """Files saved in each released format still open whole. The samples are never edited."""
 
+import os
 import shutil
 import tomllib
 from pathlib import Path
 
 import gymnasium as gym
 import pytest
+from mishaps import contents
 
 import railgrind
 from railgrind.agents.runs.folder import Run
@@ -80,3 +82,11 @@ def test_a_recurrent_policy():
     first, state = policy.predict(seen)
     assert first == pytest.approx([0.1697, -0.2476, 0.0919], abs=1e-4)
     assert policy.predict(seen, state)[0] == pytest.approx([0.1546, -0.2470, 0.1016], abs=1e-4)
+
+
+def test_resuming_a_copy_made_of_links_leaves_the_original_alone(tmp_path):
+    original = shutil.copytree(FORMAT_1 / "run", tmp_path / "original")
+    run = Run(shutil.copytree(original, tmp_path / "copy", copy_function=os.symlink))
+    before = contents(original)
+    train(resolve(run.settings().as_layer(), {"train": {"steps": 512}}), run.folder, run.courses())
+    assert contents(original) == before

@@ -1,6 +1,7 @@
 """Saving tuned settings: all of them to a file of their own, or what moved into the user's."""
 
 import itertools
+import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -70,9 +71,10 @@ def _edit(path: Path, before: Config, after: Config) -> None:
             _set(document.setdefault(table, {}), key, old, new, in_unit)
     except (TOMLKitError, LookupError, TypeError, AttributeError):
         raise InputError(f"{path}: is no settings file any more; mend it, and save again") from None
-    with replacing(path) as scratch:
+    with replacing(path.resolve()) as scratch:  # so that a link stays one
         newline = "\r\n" if "\r\n" in text else "\n"
         scratch.write_text(tomlkit.dumps(document), encoding="utf-8", newline=newline)
+        shutil.copymode(path, scratch)
 
 
 def _set(table: Any, key: str, old: Any, new: Any, in_unit: Callable[[Any], Any]) -> None:
