@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.kinematics import (
+    air_swerve,
     corner_speed,
     flight_distance,
     launch,
@@ -117,16 +118,13 @@ def _fastest_take_off(seen: Seen, branch: _Branch, config: Config) -> tuple[Floa
     nearest = flight_distance(*velocity, -branch.rise - _CATCH, gravity)
     furthest = flight_distance(*velocity, -branch.rise + _CATCH * 0.75, gravity)
     lands = (furthest > branch.gap) & (nearest < branch.gap + branch.room - _CATCH)
-    lands &= np.abs(branch.aside) <= _swerve(speeds, branch.gap, config) + 1e-3
+    lands &= (
+        np.abs(branch.aside) <= air_swerve(speeds, branch.gap, config.turning, config.jump) + 1e-3
+    )
     lands &= (branch.rise < _CATCH / 2) | (jumps > 0)
     lands[1] |= furthest[1] - 2.0 < branch.gap
     best = np.where(lands.any(axis=0), lands.argmax(axis=0), 1)
     return 1.0 - best // 2, best % 2 == 0
-
-
-def _swerve(speed: Floats, length: Floats, config: Config) -> Floats:
-    """Metres to the side that a flight can come in `length` metres."""
-    return config.jump.air_control * length**2 / (2 * turn_radius(speed + 1e-9, config.turning))
 
 
 def _rail_left(seen: Seen, ahead: Floats) -> Floats:
@@ -140,7 +138,8 @@ def _hops(seen: Seen, config: Config, speed: Floats, stride: Floats) -> Mask:
     """Whether to jump an exit event now: as soon as a hop can come down on the rail."""
     hop = flight_distance(speed, config.jump.speed, -_CATCH, config.physics.gravity)
     to_exit = seen["to_rail_exit"] * DISTANCE_UNIT
-    is_in_reach = np.abs(_rail_left(seen, hop)) < _swerve(speed, hop, config) + 0.1
+    swerve = air_swerve(speed, hop, config.turning, config.jump)
+    is_in_reach = np.abs(_rail_left(seen, hop)) < swerve + 0.1
     is_due = (to_exit < hop - 1.0) & is_in_reach | (to_exit < 1.05 * stride)
     return np.asarray((seen["rail_past_exit"] > 0) & is_due)
 

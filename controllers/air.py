@@ -37,12 +37,6 @@ def air_turn_cap(speed: float, turning: Turning, jump: Jump) -> float:
 
 
 @law
-def air_swerve(speed: float, length: float, turning: Turning, jump: Jump) -> float:
-    """Metres to the side that a flight can come in `length` metres."""
-    return air_turn_cap(speed, turning, jump) * length**2 / (2 * max(speed, 1e-9))
-
-
-@law
 def coasting(motion: Motion, yaw_rate: float, dt: float) -> Command:
     """Turn heading and facing together, keeping the speed. A take-off turns in its surface."""
     velocity = turned(motion.velocity, yaw_rate * dt)

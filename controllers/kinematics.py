@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from railgrind.common.compiled.kernels import law
+from railgrind.controllers.air import air_turn_cap
 from railgrind.controllers.ground import turn_cap
 from railgrind.controllers.settings import Jump, Turning
 
@@ -53,6 +54,13 @@ def launch(speed: Number, slope: Any, jump: Any) -> tuple[Number, Number]:
     """The level and the upward speed, in m/s, off an unbanked rail that rises `slope` m a metre."""
     level = np.sqrt(np.maximum(1.0 - slope**2, 0.0))
     return speed * level - jump * slope, speed * slope + jump * level
+
+
+@law
+def air_swerve(speed: Any, length: Number, turning: Turning, jump: Jump) -> Number:
+    """Metres to the side that a flight can come in `length` metres."""
+    swerve: Number = air_turn_cap(speed, turning, jump) * length**2 / (2 * np.maximum(speed, 1e-9))
+    return swerve
 
 
 def flight_time(rise: float, drop: float, gravity: float) -> float:

@@ -12,8 +12,7 @@ from railgrind.common.compiled.records import Table, as_table
 from railgrind.common.compiled.vectors import add, heading, horizontal, load, subtract, turned
 from railgrind.common.schema import Floats
 from railgrind.config import Config
-from railgrind.controllers.air import air_swerve
-from railgrind.controllers.kinematics import flight_distance, launch
+from railgrind.controllers.kinematics import air_swerve, flight_distance, launch
 from railgrind.envs.episodes import Episodes
 from railgrind.envs.levels import NO_LEVEL, Levels
 from railgrind.envs.reset_options import ResetOptions

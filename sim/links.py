@@ -24,9 +24,8 @@ from railgrind.common.compiled.vectors import (
     wrap,
 )
 from railgrind.config import Config
-from railgrind.controllers.air import air_swerve
 from railgrind.controllers.constants import TURN
-from railgrind.controllers.kinematics import flight_distance, launch
+from railgrind.controllers.kinematics import air_swerve, flight_distance, launch
 from railgrind.courses.course import Course, Finish
 from railgrind.rails.pace import sprint_exit_speed
 from railgrind.rails.path import Network, Path
