@@ -83,14 +83,9 @@ def mount(
 @law
 def join_at_sprint(ride: Ride, frame: Frame, boost: float, grind: Grind, physics: Physics) -> Pose:
     """Take up a grind that is past its mount, with `boost` m/s. Returns the pose at `frame`."""
-    ride.elapsed, ride.base, ride.vertical = (
-        grind.mount_time,
-        grind.sprint_speed,
-        grind.sprint_index,
-    )
-    ride.boost = ride.server_boost.low = ride.server_boost.high = clamped_boost(
-        boost, ride.base, grind
-    )
+    ride.elapsed, ride.vertical = grind.mount_time, grind.sprint_index
+    ride.base, ride.boost = grind.sprint_speed, clamped_boost(boost, grind.sprint_speed, grind)
+    ride.server_boost.low = ride.server_boost.high = ride.boost
     ride.speed = ride.base + ride.boost
     return _pose_on_rail(ride, frame, grind, physics)
 

@@ -62,12 +62,10 @@ def is_same_file(first: Path, second: Path) -> bool:
 
 
 def _holds_nothing_to_lose(path: Path, kind: OutputKind) -> bool:
-    noted = _inputs.set([])  # a look at an output does not make it an input
     try:
-        return (not kind.is_folder and not path.stat().st_size) or kind.recognises(path)
+        with noting_inputs():  # apart, since a look at an output does not make it an input
+            return (not kind.is_folder and not path.stat().st_size) or kind.recognises(path)
     except OSError as error:
         raise InputError(f"{path} cannot hold {kind.name}: {error.strerror}") from None
     except InputError:  # its reader makes nothing of it
         return False
-    finally:
-        _inputs.reset(noted)
