@@ -45,6 +45,7 @@ def with_its_worker():
     with closing(gym.make_vec(RACE, COUNT, workers=2)) as envs:
         (worker,) = set(psutil.Process().children()) - before
         envs.reset(seed=0)
+        envs.action_space.seed(0)
         yield envs, worker
 
 
@@ -134,6 +135,7 @@ def test_an_impossible_number_of_workers_is_refused(workers):
 def test_a_dead_worker_is_an_error_until_a_restore_replaces_it():
     with with_its_worker() as (envs, worker):
         actions, snapshot = envs.action_space.sample(), envs.snapshot()
+        envs.restore(snapshot)  # which may round a pose, so only replays agree bit for bit
         expected = envs.step(actions)
         worker.kill()
         for _ in range(2):
