@@ -23,7 +23,7 @@ def length(course):
 def on_each(env_id, given, policy):
     """How the first episode ends on each of the `given` courses."""
     envs = gym.make_vec(env_id, len(given))
-    envs.reset()
+    envs.reset(seed=0)
     for index, course in enumerate(given):
         mask = np.arange(len(given)) == index
         observations, _ = envs.reset(options={"course": course, "reset_mask": mask})

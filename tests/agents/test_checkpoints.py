@@ -57,6 +57,7 @@ def test_sb3_loads_a_checkpoint_without_railgrind_and_it_acts_as_the_policy(tmp_
 
 def test_a_loaded_checkpoint_learns_on_and_is_exported(tmp_path):
     learner, envs = learner_for(), railgrind.make_sb3_vec_env("Cornering", 8)
+    envs.seed(0)
     learner.learn_round()
     learner.save(tmp_path / "saved.zip", {}, with_replay=False)
     model, seen = PPO.load(tmp_path / "saved.zip", envs), envs.reset()

@@ -78,7 +78,7 @@ def test_a_reflected_hill_race_is_seen_mirrored_from_each_place():
         for side in (1, -1) if step % 8 == 0 and now.state == "locomotion" else ():
             pose = {"position": np.multiply(now.position, (1, side, 1)), "yaw": now.yaw * side}
             options = pose | {"course": courses[side], "config": env.config, "speed": 0.0}
-            sights.append(twins.reset(options=options)[0][0])
+            sights.append(twins.reset(seed=0, options=options)[0][0])
     names = env.observation_names
     ours, theirs = np.array(sights[::2]), mirrored(np.array(sights[1::2]), env)
     of_triangles = np.isin(names, ("slope", "cross_slope", "supported", "may_jump"))
