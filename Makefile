@@ -14,8 +14,8 @@ test: install
 # Another Numba would overwrite the usual cache of compiled code, so this has its own.
 test-lowest: $(LOWEST)/installed
 	RAILGRIND_CACHE="$(CURDIR)/$(LOWEST)/cache" $(LOWEST)/bin/python -m pytest --disable-warnings \
-		tests/test_smoke.py tests/common/test_symbols.py tests/courses/test_gltf.py \
-		tests/courses/test_meshes.py $(ARGS)
+		tests/project/test_smoke.py tests/common/test_symbols.py tests/courses/formats/test_gltf.py \
+		tests/courses/formats/test_meshes.py $(ARGS)
 
 # The root folder is the package, so the type and import checks need a link with its name.
 lint: install

@@ -13,12 +13,12 @@ from railgrind.envs.terms.term import Ending, Observation, Reward
 from railgrind.envs.validation import ServerValidation, VectorServerValidation
 
 if TYPE_CHECKING:
-    from railgrind.agents.drivers import scripted_policy
     from railgrind.agents.evaluation.comparison import evaluate
     from railgrind.agents.evaluation.outputs import record
-    from railgrind.agents.export import export_policy
+    from railgrind.agents.export.networks import export_policy
     from railgrind.agents.optimal.lap import optimal_lap
     from railgrind.agents.policy import load_policy
+    from railgrind.agents.scripted.drivers import scripted_policy
     from railgrind.audit.auditor import Auditor
     from railgrind.envs.multi_agent import parallel_env
 
@@ -49,12 +49,12 @@ __all__ = [
 _HOMES = {
     "Auditor": "railgrind.audit.auditor",
     "evaluate": "railgrind.agents.evaluation.comparison",
-    "export_policy": "railgrind.agents.export",
+    "export_policy": "railgrind.agents.export.networks",
     "load_policy": "railgrind.agents.policy",
     "optimal_lap": "railgrind.agents.optimal.lap",
     "parallel_env": "railgrind.envs.multi_agent",
     "record": "railgrind.agents.evaluation.outputs",
-    "scripted_policy": "railgrind.agents.drivers",
+    "scripted_policy": "railgrind.agents.scripted.drivers",
 }
 
 if not TYPE_CHECKING:

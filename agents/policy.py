@@ -9,9 +9,9 @@ from railgrind.agents.runs.folder import Run
 from railgrind.agents.runs.run_config import env_tables, laid_over, read_train
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import PathLike
-from railgrind.envs.keywords import Keywords, read_keywords
+from railgrind.envs.inference.runner import Runner, policy_file, read_model
+from railgrind.envs.options.keywords import Keywords, read_keywords
 from railgrind.envs.registry import get_task
-from railgrind.envs.runner import Runner, policy_file, read_model
 
 
 class Policy(Runner):

@@ -9,7 +9,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from railgrind.envs.infos import info_of
+from railgrind.envs.episodes.infos import info_of
 from railgrind.envs.parallel.member import Member
 from railgrind.envs.terms.blocks import Observations
 from railgrind.envs.validation import ServerValidation, VectorServerValidation

@@ -19,12 +19,12 @@ from honest_ticks import drawn_game  # type: ignore[import-not-found]
 
 import railgrind
 from railgrind.common.progress import track
-from railgrind.envs.episodes import Episodes
-from railgrind.envs.keywords import read_keywords
-from railgrind.envs.levels import Levels
-from railgrind.envs.reset_options import DEFAULT_RESET
-from railgrind.envs.server import read_server
-from railgrind.envs.starts import draw_start
+from railgrind.envs.episodes.episodes import Episodes
+from railgrind.envs.episodes.server import read_server
+from railgrind.envs.episodes.starts import draw_start
+from railgrind.envs.options.keywords import read_keywords
+from railgrind.envs.options.levels import Levels
+from railgrind.envs.options.reset_options import DEFAULT_RESET
 from railgrind.sim.body import State
 from railgrind.sim.telemetry import take_readings
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import railgrind
-from railgrind.courses.circuit import Circuit
+from railgrind.courses.circuits.circuit import Circuit
 
 _TUM = ("Budapest", "Monza", "Norisring", "Shanghai", "Suzuka")
 _MODEL_SCALE, _MODEL_WIDTH = 1 / 13, 2.2  # those of F1TENTH's circuits; the width is in m

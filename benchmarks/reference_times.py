@@ -17,7 +17,7 @@ import railgrind
 from railgrind.agents.evaluation.episodes import EpisodeSet
 from railgrind.agents.evaluation.protocol import REFERENCES_FORMAT, SEEDS, references_file
 from railgrind.agents.optimal.lap import optimal_times
-from railgrind.agents.planner import Plan, Planner
+from railgrind.agents.search.planner import Plan, Planner
 from railgrind.common.progress import track
 from railgrind.envs.registry import full_id, short_name
 

@@ -12,7 +12,7 @@ from railgrind.agents.runs.run_config import env_tables, read_layer
 from railgrind.common.errors import InputError
 from railgrind.config import Config
 from railgrind.courses.course import Course
-from railgrind.envs.randomization import flattened
+from railgrind.envs.options.randomization import flattened
 from railgrind.envs.registry import get_task, short_name
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from railgrind.agents.evaluation.episodes import EpisodeSet
 from railgrind.agents.evaluation.protocol import changed_conditions, departures_of
 from railgrind.agents.evaluation.scores import Estimate, Score
 from railgrind.common.files.text import printable
-from railgrind.envs.keywords import Split
+from railgrind.envs.options.keywords import Split
 
 FIGURE_STYLES = {
     "win_rate": ("Won", ".1%"),

@@ -24,8 +24,8 @@ from railgrind.cli.options import (
     given_courses,
 )
 from railgrind.common.errors import InputError
-from railgrind.envs.keywords import read_avatar
-from railgrind.viewer.cameras import Camera
+from railgrind.envs.options.keywords import read_avatar
+from railgrind.viewer.scene.cameras import Camera
 
 _LONGEST = 86_400.0  # s
 
@@ -59,8 +59,8 @@ def watch(
 ) -> None:
     """See an agent drive, in a window or as a video."""
     from railgrind.agents.evaluation.watching import film_laps, laps_of, show_laps
-    from railgrind.viewer.video import check_video
-    from railgrind.viewer.window import Layout, NoWindowError, Window
+    from railgrind.viewer.video.writer import check_video
+    from railgrind.viewer.window.window import Layout, NoWindowError, Window
 
     if seconds is not None and not 0 < seconds <= _LONGEST:
         raise InputError(f"--seconds must be above 0 and at most {_LONGEST:.0f}, not {seconds:g}")

@@ -15,7 +15,7 @@ from railgrind.common.compiled.vectors import Vector, load
 from railgrind.common.files.text import PathLike
 from railgrind.common.schema import Document, Floats, Model, Point, Positive
 from railgrind.controllers.settings import Physics
-from railgrind.courses.circuit import Circuit
+from railgrind.courses.circuits.circuit import Circuit
 from railgrind.courses.ground import Ground, build_ground, lowest_clear
 from railgrind.courses.limits import MAX_PLATFORMS, check_meshes, check_rails
 from railgrind.courses.locations import locate

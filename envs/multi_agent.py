@@ -12,16 +12,16 @@ from pettingzoo import ParallelEnv
 from railgrind.common.errors import InputError
 from railgrind.config import Config
 from railgrind.courses.course import Course
-from railgrind.envs.controls import action_space, as_numbers, refuse_if_not_finite
-from railgrind.envs.episodes import Episodes
-from railgrind.envs.keywords import is_list, read_keywords, whole_number
-from railgrind.envs.levels import Levels
+from railgrind.envs.episodes.episodes import Episodes
+from railgrind.envs.episodes.reporting import Reporter
+from railgrind.envs.episodes.server import NO_SERVER, read_server
+from railgrind.envs.episodes.snapshots import Snapshot
+from railgrind.envs.episodes.starts import draw_start
+from railgrind.envs.options.controls import action_space, as_numbers, refuse_if_not_finite
+from railgrind.envs.options.keywords import is_list, read_keywords, whole_number
+from railgrind.envs.options.levels import Levels
+from railgrind.envs.options.reset_options import read_reset_options
 from railgrind.envs.rendering import Image, Renderer, render_metadata
-from railgrind.envs.reporting import Reporter
-from railgrind.envs.reset_options import read_reset_options
-from railgrind.envs.server import NO_SERVER, read_server
-from railgrind.envs.snapshots import Snapshot
-from railgrind.envs.starts import draw_start
 from railgrind.envs.terms.blocks import Observations
 from railgrind.sim.body import MOST_RACERS
 from railgrind.sim.telemetry import Telemetry

@@ -8,8 +8,8 @@ from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from railgrind.common.errors import InputError
-from railgrind.envs.infos import Info, blank_summary
-from railgrind.envs.keywords import Keywords
+from railgrind.envs.episodes.infos import Info, blank_summary
+from railgrind.envs.options.keywords import Keywords
 from railgrind.envs.terms.scoring import endings_by_outcome
 from railgrind.sim.telemetry import REASON_NAMES
 

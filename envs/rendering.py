@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from railgrind.common.errors import InputError
 from railgrind.controllers.settings import Physics
-from railgrind.envs.episodes import Episodes
+from railgrind.envs.episodes.episodes import Episodes
 
 if TYPE_CHECKING:
     from railgrind.viewer.display import Display

@@ -6,16 +6,16 @@ import gymnasium as gym
 
 from railgrind.config import Config
 from railgrind.courses.course import Course
-from railgrind.envs.controls import action_space
-from railgrind.envs.episodes import Episodes
-from railgrind.envs.keywords import read_keywords, with_opponent
-from railgrind.envs.levels import Levels
-from railgrind.envs.practice import next_start
+from railgrind.envs.episodes.episodes import Episodes
+from railgrind.envs.episodes.practice import next_start
+from railgrind.envs.episodes.reporting import Reporter
+from railgrind.envs.episodes.server import NO_SERVER
+from railgrind.envs.episodes.snapshots import Snapshot
+from railgrind.envs.options.controls import action_space
+from railgrind.envs.options.keywords import read_keywords, with_opponent
+from railgrind.envs.options.levels import Levels
+from railgrind.envs.options.reset_options import read_reset_options
 from railgrind.envs.rendering import Image, Renderer, render_metadata
-from railgrind.envs.reporting import Reporter
-from railgrind.envs.reset_options import read_reset_options
-from railgrind.envs.server import NO_SERVER
-from railgrind.envs.snapshots import Snapshot
 from railgrind.envs.specs import PlainSpec
 from railgrind.envs.terms.blocks import Observations
 from railgrind.sim.bullet.world import World

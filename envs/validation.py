@@ -7,7 +7,7 @@ from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import VectorEnv, VectorWrapper
 
 from railgrind.common.errors import InputError
-from railgrind.envs.server import NO_SERVER, read_server
+from railgrind.envs.episodes.server import NO_SERVER, read_server
 from railgrind.envs.single import RailgrindEnv
 from railgrind.envs.vector import RailgrindVectorEnv
 

@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 from railgrind.common.errors import InputError
 from railgrind.config import Config
 from railgrind.courses.course import Course
-from railgrind.envs.controls import action_space
-from railgrind.envs.keywords import read_keywords, whole_number, with_opponent
+from railgrind.envs.episodes.server import NO_SERVER, corrections
+from railgrind.envs.episodes.snapshots import Snapshot
+from railgrind.envs.options.controls import action_space
+from railgrind.envs.options.keywords import read_keywords, whole_number, with_opponent
+from railgrind.envs.options.reset_options import spread_reset_options
 from railgrind.envs.parallel.local import LocalEnvs, Report, VectorKeywords
 from railgrind.envs.parallel.member import Member
 from railgrind.envs.parallel.workers import WorkerEnvs
 from railgrind.envs.rendering import Image, render_metadata
-from railgrind.envs.reset_options import spread_reset_options
-from railgrind.envs.server import NO_SERVER, corrections
-from railgrind.envs.snapshots import Snapshot
 from railgrind.envs.specs import PlainSpec
 from railgrind.envs.terms.blocks import Observations
 from railgrind.sim.telemetry import Telemetry

@@ -26,8 +26,8 @@ from railgrind.agents.training.history import rollout_figures
 from railgrind.agents.training.learner import Learner
 from railgrind.cli.progress import training_progress
 from railgrind.common.schema import Floats
-from railgrind.courses.grid import STAGGER
-from railgrind.envs.runner import policy_file
+from railgrind.courses.circuits.grid import STAGGER
+from railgrind.envs.inference.runner import policy_file
 from railgrind.recipes.grind_race import save_as
 
 _RACE, _SOLO, _VARIANT = "railgrind/Race-v0", "railgrind/GrindRace-v0", "recipes/Gaps-v0"

@@ -16,10 +16,10 @@ from stable_baselines3.common.utils import update_learning_rate
 from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
 import railgrind
-from railgrind.agents.maze_driver import Seen, of_branches, spare_reach
 from railgrind.agents.runs.hyperparameters import Layer
 from railgrind.agents.runs.run_config import resolve
 from railgrind.agents.sb3_adapter import Sb3VecEnv
+from railgrind.agents.scripted.maze_driver import Seen, of_branches, spare_reach
 from railgrind.agents.training.learner import Learner
 from railgrind.common.progress import track
 from railgrind.common.schema import Floats

@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 
 import railgrind
 from railgrind.common.schema import Floats
-from railgrind.courses.circuit import Circuit
+from railgrind.courses.circuits.circuit import Circuit
 
 ROUGH_CORNERING = "recipes/RoughCornering-v0"
 ROUGH = "rough"  # the name of each course that is not Cornering's own

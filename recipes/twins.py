@@ -24,19 +24,19 @@ from railgrind.common.compiled.vectors import (
 )
 from railgrind.common.schema import Floats
 from railgrind.controllers.ground import ground_command
-from railgrind.envs import controls
-from railgrind.envs.episodes import Episodes
-from railgrind.envs.keywords import read_keywords
-from railgrind.envs.levels import Levels
-from railgrind.envs.reset_options import DEFAULT_RESET
+from railgrind.envs.episodes.episodes import Episodes
+from railgrind.envs.episodes.starts import draw_start
+from railgrind.envs.options import controls
+from railgrind.envs.options.keywords import read_keywords
+from railgrind.envs.options.levels import Levels
+from railgrind.envs.options.reset_options import DEFAULT_RESET
 from railgrind.envs.sensors.sensing import Sensing
-from railgrind.envs.starts import draw_start
 from railgrind.envs.terms.blocks import Observations
 from railgrind.recipes.rough_circuits import ROUGH, ROUGH_CORNERING
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body, motion_of, speed_of
 from railgrind.sim.geometry import Geometry
-from railgrind.sim.route import circuit_cell, edge_distances, station_in
+from railgrind.sim.progress.route import circuit_cell, edge_distances, station_in
 
 # Each body has a twin for each of these: m to the left, rad, m/s, steer and throttle.
 NUDGES = np.array([0.004, 0.002, 0.03, 0.02, 0.05])

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from railgrind.common.compiled.kernels import law, pointer
 from railgrind.common.compiled.records import layout
+from railgrind.courses.circuits.walls import Wall
 from railgrind.courses.pieces import Piece
 from railgrind.rails.path import Network, Path, Sample
 from railgrind.sim.geometry import Facts, Geometry
-from railgrind.sim.maze import Link, Way
-from railgrind.sim.obstacles import Obstacle
-from railgrind.sim.route import Section
-from railgrind.sim.walls import Wall
+from railgrind.sim.progress.maze import Link, Way
+from railgrind.sim.progress.obstacles import Obstacle
+from railgrind.sim.progress.route import Section
 
 Addresses = NDArray[np.intp]
 ADDRESS_SHAPE = (len(Geometry._fields) - 1 + len(Network._fields), 2)

@@ -11,15 +11,15 @@ from railgrind.common.compiled.records import Array3, Record, Table, layout
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
 from railgrind.config import Config
-from railgrind.courses.circuit import Track
+from railgrind.courses.circuits.circuit import Track
+from railgrind.courses.circuits.walls import Wall, build_walls
 from railgrind.courses.course import Course, Finish, ground_of
 from railgrind.courses.ground import Ground, lowest_top
 from railgrind.rails.path import Network, build_network
-from railgrind.sim.links import build_maze
-from railgrind.sim.maze import Link, Way, distance_from
-from railgrind.sim.obstacles import NO_OBSTACLES, find_obstacles
-from railgrind.sim.route import Section, lap_stations
-from railgrind.sim.walls import Wall, build_walls
+from railgrind.sim.progress.links import build_maze
+from railgrind.sim.progress.maze import Link, Way, distance_from
+from railgrind.sim.progress.obstacles import NO_OBSTACLES, find_obstacles
+from railgrind.sim.progress.route import Section, lap_stations
 
 Goal = Literal["lap", "rails", "maze"] | None  # what progress runs along
 

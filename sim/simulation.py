@@ -14,15 +14,15 @@ from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.cheats import Cheat
 from railgrind.controllers.server import Rules
+from railgrind.courses.circuits.grid import start_line
 from railgrind.courses.course import Course
-from railgrind.courses.grid import start_line
 from railgrind.sim.addresses import ADDRESS_SHAPE, Addresses, addresses_of
 from railgrind.sim.body import Body, State, TickLog
 from railgrind.sim.bullet.world import World, world_capacity
+from railgrind.sim.character.racer_collisions import settle_shoves
 from railgrind.sim.geometry import Geometry, Goal, build_geometry
+from railgrind.sim.progress.standings import line_up, rank_all
 from railgrind.sim.riding import put_on_rail
-from railgrind.sim.shoving import settle_shoves
-from railgrind.sim.standings import line_up, rank_all
 from railgrind.sim.telemetry import Telemetry, as_telemetry, take_readings
 from railgrind.sim.tick import PLACED, REREAD, STEPPED, command_bodies, read_bodies
 

@@ -39,13 +39,13 @@ from railgrind.sim.body import (
     motion_of,
     on_foot,
 )
+from railgrind.sim.character.ground_state import find_support
+from railgrind.sim.character.move import guided
 from railgrind.sim.client import command_off_rail, command_on_rail
 from railgrind.sim.geometry import Geometry
-from railgrind.sim.guiding import guided
-from railgrind.sim.progress import locate, update_progress
+from railgrind.sim.progress.update import locate, update_progress
 from railgrind.sim.riders import find_head_ons, take_turn
 from railgrind.sim.riding import ride_on, start_jump, try_capture
-from railgrind.sim.support import find_support
 
 Cheats = NDArray[np.int64]  # one for each seat of a scene
 

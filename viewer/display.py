@@ -8,15 +8,15 @@ from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.sim.bullet.world import World
 from railgrind.sim.telemetry import Telemetry
-from railgrind.viewer.cameras import Camera
-from railgrind.viewer.figure import Figure
-from railgrind.viewer.offscreen import Frame, Offscreen
-from railgrind.viewer.overlay import with_hud
-from railgrind.viewer.props import PropReader
-from railgrind.viewer.scenery import Scenery, build_scenery
+from railgrind.viewer.avatar.figure import Figure
+from railgrind.viewer.scene.cameras import Camera
+from railgrind.viewer.scene.props import PropReader
+from railgrind.viewer.scene.scale import scale_of
+from railgrind.viewer.scene.scenery import Scenery, build_scenery
 from railgrind.viewer.shots import Follower, Shot
-from railgrind.viewer.space import scale_of
-from railgrind.viewer.window import Layout, NoWindowError, Window, WindowClosedError
+from railgrind.viewer.video.offscreen import Frame, Offscreen
+from railgrind.viewer.video.overlay import with_hud
+from railgrind.viewer.window.window import Layout, NoWindowError, Window, WindowClosedError
 
 FRAME_SIZE = (480, 272)  # pixels; video codecs like multiples of 16
 

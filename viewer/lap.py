@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.sim.telemetry import Telemetry
-from railgrind.viewer.figure import Figure
+from railgrind.viewer.avatar.figure import Figure
 from railgrind.viewer.readout import turning
 from railgrind.viewer.shots import Reel
 

@@ -16,13 +16,13 @@ from railgrind.courses.course import Course, ground_of
 from railgrind.courses.ground import cast_rays
 from railgrind.sim.telemetry import Telemetry
 from railgrind.urdf import MODELLED_RADIUS
-from railgrind.viewer.cameras import Camera, Rig, View, drawn_in, raised_clear, wanted_rig
-from railgrind.viewer.figure import Figure, dinosaur
-from railgrind.viewer.meshes import Z, normalised
-from railgrind.viewer.poses import posture_for, stride_rate
-from railgrind.viewer.props import Prop
+from railgrind.viewer.avatar.figure import Figure, dinosaur
+from railgrind.viewer.avatar.poses import posture_for, stride_rate
 from railgrind.viewer.readout import Readout, turning
-from railgrind.viewer.space import scale_of
+from railgrind.viewer.scene.cameras import Camera, Rig, View, drawn_in, raised_clear, wanted_rig
+from railgrind.viewer.scene.meshes import Z, normalised
+from railgrind.viewer.scene.props import Prop
+from railgrind.viewer.scene.scale import scale_of
 
 _CAMERA_RATE, _POSTURE_RATE = 3.5, 12.0  # 1/s
 _SQUARING_RATE, _RIGHTING_RATE = 15.0, 4.0  # 1/s; to a slope, and back to upright in the air

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from railgrind.agents.drivers import has_scripted_policy, scripted_policy
 from railgrind.agents.evaluation.episodes import Agent, Episode, EpisodeSet, episodes_for
 from railgrind.agents.evaluation.protocol import changed_conditions, departures_of, references_for
 from railgrind.agents.evaluation.scores import Estimate, Score, mean, score
 from railgrind.agents.optimal.lap import optimal_times
+from railgrind.agents.scripted.drivers import has_scripted_policy, scripted_policy
 from railgrind.common.errors import InputError
 from railgrind.common.progress import track
 

@@ -13,9 +13,9 @@ import numpy as np
 from railgrind.agents.policy import Policy
 from railgrind.config import Config
 from railgrind.courses.course import Course
-from railgrind.envs.any_agent import Agent as Agent
-from railgrind.envs.any_agent import predictor
-from railgrind.envs.keywords import (
+from railgrind.envs.inference.any_agent import Agent as Agent
+from railgrind.envs.inference.any_agent import predictor
+from railgrind.envs.options.keywords import (
     GENERATED_LEVELS,
     Keywords,
     episode_keywords,

@@ -12,11 +12,11 @@ from railgrind.agents.evaluation.watching import film_laps
 from railgrind.common.errors import InputError
 from railgrind.common.files.outputs import check_output, noting_inputs
 from railgrind.common.files.text import PathLike
-from railgrind.envs.keywords import read_avatar
-from railgrind.viewer.cameras import Camera
+from railgrind.envs.options.keywords import read_avatar
 from railgrind.viewer.plots.lap import lap_figure
 from railgrind.viewer.plots.pictures import LAP_PLOT, PICTURE_SUFFIXES, save_picture
-from railgrind.viewer.video import VIDEO_FORMATS, check_video
+from railgrind.viewer.scene.cameras import Camera
+from railgrind.viewer.video.writer import VIDEO_FORMATS, check_video
 
 
 def record(

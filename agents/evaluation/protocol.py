@@ -8,8 +8,8 @@ from typing import Any
 from railgrind.agents.evaluation.episodes import EpisodeSet, episodes_for
 from railgrind.agents.policy import Policy
 from railgrind.config import Config
-from railgrind.envs.keywords import KEYWORD_NAMES, Keywords, read_keywords
-from railgrind.envs.randomization import flattened
+from railgrind.envs.options.keywords import KEYWORD_NAMES, Keywords, read_keywords
+from railgrind.envs.options.randomization import flattened
 from railgrind.envs.registry import BUILT_IN
 from railgrind.envs.specs import plain
 

@@ -9,7 +9,7 @@ import numpy as np
 from railgrind.agents.evaluation.episodes import Agent, EpisodeSet, steps_of
 from railgrind.agents.optimal.lap import OptimalLap, optimal_lap
 from railgrind.common.errors import InputError
-from railgrind.envs.controls import ELEMENTS, Controls
+from railgrind.envs.options.controls import ELEMENTS, Controls
 from railgrind.viewer.lap import Lap
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from railgrind.agents.evaluation.episodes import Agent, EpisodeSet
 from railgrind.agents.evaluation.recording import Recording, record_lap
 from railgrind.common.progress import track
-from railgrind.viewer.cameras import Camera
-from railgrind.viewer.scenery import Scenery, build_scenery
+from railgrind.viewer.scene.cameras import Camera
+from railgrind.viewer.scene.scenery import Scenery, build_scenery
 from railgrind.viewer.shots import Shot
-from railgrind.viewer.video import format_of, write_video
-from railgrind.viewer.window import Window, WindowClosedError
+from railgrind.viewer.video.writer import format_of, write_video
+from railgrind.viewer.window.window import Window, WindowClosedError
 
 _PAUSE = 1.5  # s for which a lap's result stays in the window
 _ROUNDING = 1e-9  # s

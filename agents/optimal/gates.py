@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
-from railgrind.courses.circuit import Circuit, Track
+from railgrind.courses.circuits.circuit import Circuit, Track
 
 _STRAIGHT_SPACING = 1.5  # m between gates, within a factor of two, where the track is straight
 _BEND_SPACING = 0.25  # rad between gates in a bend, likewise

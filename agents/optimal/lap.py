@@ -16,7 +16,7 @@ from railgrind.common.files.writing import replacing
 from railgrind.common.schema import Floats
 from railgrind.common.worker import map_in_workers, usable_cores
 from railgrind.config import Config, ConfigLike, as_config
-from railgrind.courses.circuit import Circuit
+from railgrind.courses.circuits.circuit import Circuit
 from railgrind.courses.course import Course
 from railgrind.courses.lookup import CourseLike, as_course
 

@@ -20,9 +20,9 @@ from railgrind.common.files.text import check_format, read_text, read_toml
 from railgrind.common.files.writing import replacing
 from railgrind.common.versions import running_versions
 from railgrind.courses.course import Course
-from railgrind.envs.keywords import read_keywords
+from railgrind.envs.inference.runner import RUN_MANIFEST, RUN_POLICY
+from railgrind.envs.options.keywords import read_keywords
 from railgrind.envs.registry import short_name
-from railgrind.envs.runner import RUN_MANIFEST, RUN_POLICY
 
 RUN_FORMAT = 1
 RUNS = Path("runs")

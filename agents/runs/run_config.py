@@ -24,8 +24,8 @@ from railgrind.common.errors import InputError
 from railgrind.common.files.text import read_toml
 from railgrind.common.schema import Document, Model, NonNegative
 from railgrind.config import SETTINGS_FORMAT, Config, as_config, in_metres, merged
-from railgrind.envs.keywords import read_keywords
-from railgrind.envs.randomization import flattened, own_ranges
+from railgrind.envs.options.keywords import read_keywords
+from railgrind.envs.options.randomization import flattened, own_ranges
 from railgrind.envs.registry import BUILT_IN, TASKS, full_id, get_task
 from railgrind.envs.specs import plain
 from railgrind.envs.tasks.task import Task

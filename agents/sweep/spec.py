@@ -18,7 +18,7 @@ from railgrind.common.files.text import check_format, read_toml
 from railgrind.common.schema import Document, Positive
 from railgrind.courses.course import Course
 from railgrind.courses.lookup import find_courses
-from railgrind.envs.keywords import read_keywords
+from railgrind.envs.options.keywords import read_keywords
 
 SPEC_FORMAT = 1
 MAX_TRIALS = 10_000

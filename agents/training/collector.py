@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from railgrind.agents.training.self_play import Matchmaker, Selves
 from railgrind.common.errors import WorkerError
 from railgrind.common.worker import Worker
-from railgrind.envs.infos import Info, info_of
-from railgrind.envs.onnx_files import open_session
-from railgrind.envs.runner import Array
+from railgrind.envs.episodes.infos import Info, info_of
+from railgrind.envs.inference.onnx_files import open_session
+from railgrind.envs.inference.runner import Array
 from railgrind.envs.terms.blocks import Observations
 from railgrind.envs.validation import VectorServerValidation
 

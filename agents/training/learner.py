@@ -15,7 +15,7 @@ from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.utils import ConstantSchedule, LinearSchedule, get_device
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize, VecTransposeImage
 
-from railgrind.agents.export import as_onnx
+from railgrind.agents.export.networks import as_onnx
 from railgrind.agents.runs.folder import fixed_differences
 from railgrind.agents.runs.hyperparameters import Dqn, Learning, OffPolicy, Ppo, Sac
 from railgrind.agents.runs.run_config import RunConfig, resolve_stored
@@ -33,8 +33,8 @@ from railgrind.agents.training.self_play import Matchmaker, Pool
 from railgrind.agents.training.soap import Soap
 from railgrind.agents.training.symmetry import Mirror, tie
 from railgrind.common.errors import InputError
-from railgrind.envs.infos import Info
-from railgrind.envs.keywords import read_keywords
+from railgrind.envs.episodes.infos import Info
+from railgrind.envs.options.keywords import read_keywords
 
 _OFF_POLICY_ROUND = 2048  # steps
 _PICTURE_FEATURES = 128

@@ -14,11 +14,11 @@ from stable_baselines3.common.distributions import DiagGaussianDistribution
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.vec_env import VecNormalize
 
-from railgrind.agents.export import actor_as_onnx
+from railgrind.agents.export.networks import actor_as_onnx
 from railgrind.agents.training.collector import Collector, Request, Rollout
 from railgrind.agents.training.self_play import Selves
-from railgrind.envs.infos import Info
-from railgrind.envs.runner import Array
+from railgrind.envs.episodes.infos import Info
+from railgrind.envs.inference.runner import Array
 
 _CHUNK = 2048  # observations in one pass through the networks, to stay in the processor's cache
 

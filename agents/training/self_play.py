@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from railgrind.agents.runs.hyperparameters import SelfPlay
-from railgrind.envs.runner import Runner
+from railgrind.envs.inference.runner import Runner
 from railgrind.envs.validation import VectorServerValidation
 
 Selves = tuple[bytes, ...]  # saved policies

@@ -16,8 +16,8 @@ from railgrind.agents.runs.run_config import resolve
 from railgrind.agents.sb3 import make_sb3_vec_env
 from railgrind.common.worker import Worker
 from railgrind.controllers.settings import Physics
+from railgrind.envs.episodes.snapshots import EpisodeState, Snapshot
 from railgrind.envs.registry import get_task, register
-from railgrind.envs.snapshots import EpisodeState, Snapshot
 from railgrind.envs.terms.term import Reward
 from railgrind.envs.validation import ServerValidation, VectorServerValidation
 

@@ -24,7 +24,7 @@ from railgrind.cli.options import (
 from railgrind.common.errors import InputError
 from railgrind.config import Config
 from railgrind.courses.course import Course
-from railgrind.envs.keywords import read_avatar
+from railgrind.envs.options.keywords import read_avatar
 from railgrind.envs.registry import find_id
 from railgrind.envs.terms.conditions import CONDITIONS
 
@@ -64,7 +64,7 @@ def play(
     from railgrind.cli.play.game import KEYS, Game
     from railgrind.cli.play.saving import SettingsFile
     from railgrind.cli.play.sliders import changes, sliders_for
-    from railgrind.viewer.window import Layout, NoWindowError, Window, WindowClosedError
+    from railgrind.viewer.window.window import Layout, NoWindowError, Window, WindowClosedError
 
     courses, figure = given_courses(course, scale, up), read_avatar(avatar)
     chosen = courses[seed % len(courses)] if courses else Course(name="open ground")

@@ -12,18 +12,18 @@ from railgrind.cli.play.sliders import tuned
 from railgrind.common.errors import InputError
 from railgrind.config import Config
 from railgrind.courses.course import Course
-from railgrind.envs.episodes import Episodes
-from railgrind.envs.keywords import read_keywords
-from railgrind.envs.levels import Levels
-from railgrind.envs.reset_options import ResetOptions
-from railgrind.envs.server import NO_SERVER
-from railgrind.envs.starts import draw_start
+from railgrind.envs.episodes.episodes import Episodes
+from railgrind.envs.episodes.server import NO_SERVER
+from railgrind.envs.episodes.starts import draw_start
+from railgrind.envs.options.keywords import read_keywords
+from railgrind.envs.options.levels import Levels
+from railgrind.envs.options.reset_options import ResetOptions
 from railgrind.sim.telemetry import Telemetry
-from railgrind.viewer.figure import Figure
+from railgrind.viewer.avatar.figure import Figure
 from railgrind.viewer.lap import Lap, summarise
-from railgrind.viewer.scenery import build_scenery
+from railgrind.viewer.scene.scenery import build_scenery
 from railgrind.viewer.shots import Follower
-from railgrind.viewer.window import Inputs, Window
+from railgrind.viewer.window.window import Inputs, Window
 
 KEYS = "Arrows move   Shift sprint   Space jump   R restart   Enter save   P next page"
 

@@ -9,7 +9,7 @@ from railgrind.courses.check.flight import Goal
 from railgrind.courses.check.problem import SUNK, Problem, as_position
 from railgrind.courses.check.shapes import platform_depths
 from railgrind.courses.check.ways import Ways
-from railgrind.courses.circuit import Circuit
+from railgrind.courses.circuits.circuit import Circuit
 from railgrind.courses.course import Course, Finish, ground_of
 from railgrind.courses.ground import heights_below
 

@@ -7,7 +7,7 @@ import numpy as np
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.vectors import Vector, clamp
 from railgrind.common.schema import Floats
-from railgrind.courses.circuit import Track
+from railgrind.courses.circuits.circuit import Track
 
 _X, _Y, _ALONG_X, _ALONG_Y, _LEFT, _RIGHT, _STATION = range(7)
 _FARTHEST = 200  # cross-sections that one step may pass

@@ -15,7 +15,7 @@ from railgrind.courses.check.on_foot import Reach, blame_slopes, landings
 from railgrind.courses.check.problem import SUNK, Problem, as_position
 from railgrind.courses.check.search import Search
 from railgrind.courses.check.shapes import platform_depths
-from railgrind.courses.circuit import Circuit, Track
+from railgrind.courses.circuits.circuit import Circuit, Track
 from railgrind.rails.rail import Rail
 
 _BEHIND = 20.0  # m behind the start that the body may go, to step onto something there

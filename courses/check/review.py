@@ -14,7 +14,7 @@ from railgrind.courses.check.ends import finish_problems, start_problems
 from railgrind.courses.check.lap import lap_problems
 from railgrind.courses.check.problem import SUNK, Problem, as_position
 from railgrind.courses.check.ways import Gap, Ways
-from railgrind.courses.circuit import Circuit, Track
+from railgrind.courses.circuits.circuit import Circuit, Track
 from railgrind.courses.course import Course
 from railgrind.rails.rail import Rail
 

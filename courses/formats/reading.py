@@ -13,7 +13,7 @@ import numpy as np
 
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import MAX_FILE_BYTES, printable, read_text
-from railgrind.courses.circuit import DEFAULT_WIDTH
+from railgrind.courses.circuits.circuit import DEFAULT_WIDTH
 from railgrind.courses.course import Course
 from railgrind.courses.formats.course_file import parse_course
 from railgrind.courses.formats.drawing import Axes, Drawing, Kind, Stroke, axes_for

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from railgrind.courses.generators.leaps import (
+from railgrind.courses.generators.gap_sizing import (
     CATCH,
     DEFAULTS,
     JUMP,
@@ -21,7 +21,7 @@ from railgrind.courses.generators.leaps import (
     longest_jump,
     shortest_jump,
 )
-from railgrind.courses.generators.pen import Pen, Place
+from railgrind.courses.generators.rail_builder import Pen, Place
 from railgrind.rails.rail import Rail
 
 LANDING = 8.0  # m of straight rail after an entry: more than any window

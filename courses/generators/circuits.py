@@ -17,7 +17,7 @@ from railgrind.common.compiled.vectors import (
 )
 from railgrind.common.schema import Floats
 from railgrind.controllers.constants import TURN
-from railgrind.courses.circuit import Circuit
+from railgrind.courses.circuits.circuit import Circuit
 
 _POINT_SPACING = 1.5  # m
 _WIDTH_SWING = 0.15  # share by which the width varies round a lap

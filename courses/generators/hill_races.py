@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from railgrind.common.schema import Floats
-from railgrind.courses.circuit import Circuit, Track
+from railgrind.courses.circuits.circuit import Circuit, Track
 from railgrind.courses.course import Course, Platform
 from railgrind.courses.generators.circuits import random_circuit
 from railgrind.courses.generators.race_rails import race_rails

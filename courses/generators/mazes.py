@@ -13,7 +13,7 @@ import numpy as np
 from railgrind.courses.course import Course
 from railgrind.courses.generators import branches
 from railgrind.courses.generators.branches import TAKE_OFF, Draft, RailPen
-from railgrind.courses.generators.leaps import (
+from railgrind.courses.generators.gap_sizing import (
     CATCH,
     DEFAULTS,
     SPRINT,
@@ -21,7 +21,7 @@ from railgrind.courses.generators.leaps import (
     exit_speed,
     longest_jump,
 )
-from railgrind.courses.generators.pen import Place
+from railgrind.courses.generators.rail_builder import Place
 from railgrind.rails.rail import Rail
 
 Entries = dict[int, Place]  # of a fork's branches, by side: 1 is left, -1 right and 0 the middle

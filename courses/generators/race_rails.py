@@ -19,7 +19,7 @@ from railgrind.common.compiled.vectors import (
     unit,
 )
 from railgrind.common.schema import Floats
-from railgrind.courses.circuit import Track
+from railgrind.courses.circuits.circuit import Track
 from railgrind.rails.rail import Rail
 from railgrind.rails.spline import cubic_offset
 

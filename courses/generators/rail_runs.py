@@ -8,7 +8,7 @@ import numpy as np
 from railgrind.common.schema import Floats
 from railgrind.controllers.kinematics import fall_time, flight_distance
 from railgrind.courses.course import Course
-from railgrind.courses.generators.pen import Pen
+from railgrind.courses.generators.rail_builder import Pen
 from railgrind.rails.rail import Rail
 
 _TAKE_OFF = 16.0  # m of level, straight rail before a gap

@@ -10,21 +10,21 @@ from gymnasium.vector import AutoresetMode
 from railgrind.common.compiled.kernels import kernel
 from railgrind.common.compiled.records import Table
 from railgrind.common.schema import Floats
-from railgrind.envs.controls import action_space
-from railgrind.envs.episodes import Episodes
-from railgrind.envs.keywords import Keywords
-from railgrind.envs.levels import Levels
-from railgrind.envs.opponents import Opponent
-from railgrind.envs.practice import next_start
+from railgrind.envs.episodes.episodes import Episodes
+from railgrind.envs.episodes.opponents import Opponent
+from railgrind.envs.episodes.practice import next_start
+from railgrind.envs.episodes.server import Server
+from railgrind.envs.episodes.snapshots import Snapshot
+from railgrind.envs.options.controls import action_space
+from railgrind.envs.options.keywords import Keywords
+from railgrind.envs.options.levels import Levels
+from railgrind.envs.options.reset_options import DEFAULT_RESET, ResetOptions
 from railgrind.envs.rendering import Image, Renderer
-from railgrind.envs.reset_options import DEFAULT_RESET, ResetOptions
-from railgrind.envs.server import Server
-from railgrind.envs.snapshots import Snapshot
 from railgrind.envs.terms.blocks import Observations
 from railgrind.envs.terms.scoring import Outcome
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body
-from railgrind.sim.progress import distance_left
+from railgrind.sim.progress.update import distance_left
 
 Resets = Mapping[int, tuple[np.random.Generator | None, ResetOptions]]  # None keeps the env's own
 

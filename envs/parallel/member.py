@@ -6,7 +6,7 @@ from typing import Any
 
 from gymnasium.error import ResetNeeded
 
-from railgrind.envs.keywords import KEYWORD_NAMES
+from railgrind.envs.options.keywords import KEYWORD_NAMES
 
 # What a member has, by the name under which the vector env has it, or can be asked for it.
 _SHARED = {name: name for name in ("render_mode", "metadata", "spec", "observation_names")}

@@ -11,8 +11,8 @@ from gymnasium import spaces
 
 from railgrind.common.compiled.records import layout
 from railgrind.controllers.server import Rules
+from railgrind.envs.episodes.server import Server
 from railgrind.envs.parallel.local import LocalEnvs, Report, Resets
-from railgrind.envs.server import Server
 from railgrind.envs.terms.scoring import Result
 from railgrind.sim.body import TickLog
 

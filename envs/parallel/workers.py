@@ -12,13 +12,13 @@ import numpy as np
 
 from railgrind.common.errors import WorkerError
 from railgrind.common.worker import Worker
-from railgrind.envs import controls
-from railgrind.envs.opponents import Opponent
+from railgrind.envs.episodes.opponents import Opponent
+from railgrind.envs.episodes.server import Server
+from railgrind.envs.episodes.snapshots import Snapshot, fitted
+from railgrind.envs.options import controls
 from railgrind.envs.parallel.local import Report, Resets, VectorKeywords
 from railgrind.envs.parallel.packing import PackingEnvs, joined
 from railgrind.envs.rendering import Image
-from railgrind.envs.server import Server
-from railgrind.envs.snapshots import Snapshot, fitted
 from railgrind.envs.terms.blocks import Observations
 
 

@@ -19,10 +19,10 @@ from railgrind.common.compiled.vectors import (
     unit,
 )
 from railgrind.controllers.constants import WALL_HEIGHT
+from railgrind.courses.circuits.walls import Wall
 from railgrind.courses.pieces import Piece, hit_piece
 from railgrind.sim.body import Body
 from railgrind.sim.geometry import Geometry
-from railgrind.sim.walls import Wall
 
 RAIL_RADIUS = 0.15  # m; over half the spacing of a rail's samples, so no ray slips between two
 

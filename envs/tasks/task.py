@@ -20,7 +20,7 @@ from railgrind.envs.terms.scoring import ENDINGS, NO_DEADLINE, REWARDS, Outcome
 from railgrind.envs.terms.term import Compiled, Ending, Observation, Reward, Term, users_terms
 from railgrind.sim.body import Trigger
 from railgrind.sim.geometry import Goal
-from railgrind.sim.links import MOST_WAYS
+from railgrind.sim.progress.links import MOST_WAYS
 
 _GRACE = 15.0  # s on top of the time that the course takes at the slowest pace
 _SLOWEST_PACE = 0.25  # of the top speed

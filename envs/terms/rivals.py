@@ -8,7 +8,7 @@ from railgrind.common.compiled.vectors import load, norm, subtract, turned
 from railgrind.envs.terms.blocks import DISTANCE_UNIT, OFFSET_UNIT, SPEED_UNIT, Block, Observations
 from railgrind.envs.terms.term import block
 from railgrind.sim.body import Body, State
-from railgrind.sim.standings import past_the_line
+from railgrind.sim.progress.standings import past_the_line
 
 RIVALS_SEEN = 3  # however many there are, so that one policy suits every size of field
 RIVAL_SIGHT = 12.0  # m

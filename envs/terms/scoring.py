@@ -12,11 +12,11 @@ from railgrind.common.compiled.kernels import kernel, law, pointer
 from railgrind.common.compiled.records import Array3, Record, Table
 from railgrind.common.schema import Floats
 from railgrind.config import RewardWeights
-from railgrind.envs.terms.pace import delay_at
+from railgrind.envs.terms.bend_cost import delay_at
 from railgrind.envs.terms.term import Compiled, CountsAs, Ending, Reward, users_terms
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body, Trigger, field_of
-from railgrind.sim.standings import rank
+from railgrind.sim.progress.standings import rank
 
 Integers = NDArray[np.int64]
 

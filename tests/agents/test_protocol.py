@@ -20,9 +20,9 @@ from railgrind.agents.evaluation.aggregation import (
 )
 from railgrind.agents.evaluation.episodes import EpisodeSet
 from railgrind.agents.evaluation.protocol import reference_times, references_for
-from railgrind.agents.planner import Planner
+from railgrind.agents.search.planner import Planner
 from railgrind.cli.main import main
-from railgrind.envs.keywords import read_keywords
+from railgrind.envs.options.keywords import read_keywords
 
 
 def command(capsys, *words):

@@ -14,7 +14,7 @@ from railgrind.common.compiled.kernels import reachable_sources
 PACKAGE = Path(railgrind.__file__).parent
 HEADINGS = """
 import numpy as np
-from railgrind.courses.track import _headings
+from railgrind.courses.circuits.track import _headings
 print(_headings(np.array([[1.0, 0.0], [0.0, -1.0]]))[1].round(2))
 """
 

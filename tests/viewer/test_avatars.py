@@ -15,11 +15,11 @@ import railgrind
 from railgrind.cli.main import main
 from railgrind.common.errors import InputError
 from railgrind.urdf.reading import read_urdf
-from railgrind.viewer.avatar import Avatar
-from railgrind.viewer.figure import measure
+from railgrind.viewer.avatar.avatar import Avatar
+from railgrind.viewer.avatar.figure import measure
+from railgrind.viewer.scene.scale import Space
+from railgrind.viewer.scene.stage import Stage
 from railgrind.viewer.shots import Reel
-from railgrind.viewer.space import Space
-from railgrind.viewer.stage import Stage
 
 DATA = Path(pybullet_data.getDataPath())
 MAGENTA = '<material name="m"><color rgba="1 0 1 1"/></material>'

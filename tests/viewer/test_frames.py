@@ -14,7 +14,7 @@ from rig import ENV_IDS, stadium
 
 import railgrind
 from railgrind import scripted_policy
-from railgrind.viewer import offscreen
+from railgrind.viewer.video import offscreen
 
 AHEAD = np.array([0, 1, -1], np.float32)
 RAIL = railgrind.Course(rails=[[(0, 0, 0.3), (60, 0, 0.3)]])
@@ -141,7 +141,7 @@ import sys, gymnasium, railgrind
 env = gymnasium.make("railgrind/GrindRace-v0", render_mode="rgb_array")
 env.reset(seed=0)
 env.step(env.action_space.sample())
-assert not {"PIL", "railgrind.viewer.stage"} & set(sys.modules)
+assert not {"PIL", "railgrind.viewer.scene.stage"} & set(sys.modules)
 env.render()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -12,17 +12,17 @@ from matplotlib.figure import Figure
 from railgrind import Config, Course
 from railgrind.courses.course import ground_of
 from railgrind.courses.ground import cast_rays, heights_below
-from railgrind.viewer.avatar import Avatar
-from railgrind.viewer.cameras import Camera
-from railgrind.viewer.figure import dinosaur
+from railgrind.viewer.avatar.avatar import Avatar
+from railgrind.viewer.avatar.figure import dinosaur
 from railgrind.viewer.lap import Lap
-from railgrind.viewer.meshes import Paint, joined
 from railgrind.viewer.plots.ground import draw_ground
 from railgrind.viewer.plots.lap import lap_figure
-from railgrind.viewer.scenery import MOST_TRIANGLES, build_scenery
+from railgrind.viewer.scene.cameras import Camera
+from railgrind.viewer.scene.meshes import Paint, joined
+from railgrind.viewer.scene.scale import Space
+from railgrind.viewer.scene.scenery import MOST_TRIANGLES, build_scenery
+from railgrind.viewer.scene.stage import Stage
 from railgrind.viewer.shots import Reel
-from railgrind.viewer.space import Space
-from railgrind.viewer.stage import Stage
 
 AHEAD = np.array([0, 1, -1], np.float32)
 

@@ -12,12 +12,12 @@ import railgrind
 from railgrind import scripted_policy
 from railgrind.agents.evaluation.episodes import EpisodeSet
 from railgrind.agents.evaluation.recording import record_lap
-from railgrind.viewer.avatar import Avatar
-from railgrind.viewer.cameras import Camera
-from railgrind.viewer.figure import dinosaur
+from railgrind.viewer.avatar.avatar import Avatar
+from railgrind.viewer.avatar.figure import dinosaur
+from railgrind.viewer.scene.cameras import Camera
+from railgrind.viewer.scene.scale import Space
+from railgrind.viewer.scene.stage import Stage
 from railgrind.viewer.shots import Follower, Reel
-from railgrind.viewer.space import Space
-from railgrind.viewer.stage import Stage
 
 CONFIG = railgrind.Config()
 RAIL = railgrind.Course(rails=[[(0, 0, 0.3), (90, 0, 0.3)]])

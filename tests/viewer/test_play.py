@@ -11,8 +11,8 @@ import railgrind
 from railgrind.agents.runs.run_config import read_layer, resolve
 from railgrind.cli.main import main
 from railgrind.cli.play.sliders import moved, tuned
-from railgrind.viewer import window
-from railgrind.viewer.window import Inputs, WindowClosedError
+from railgrind.viewer.window import window
+from railgrind.viewer.window.window import Inputs, WindowClosedError
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pybullet
 import pybullet_data
 import pytest
 
-from railgrind.viewer import offscreen
+from railgrind.viewer.video import offscreen
 
 STILL, AHEAD = np.array([[0, -1, -1], [0, 1, -1]], np.float32)
 CUBE = [(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.5, 0.5)]

@@ -19,10 +19,10 @@ import railgrind
 from railgrind.cli.play.game import KEYS, Game
 from railgrind.cli.play.saving import SettingsFile
 from railgrind.cli.play.sliders import sliders_for
-from railgrind.viewer.props import Prop, Shape
-from railgrind.viewer.scenery import build_scenery
+from railgrind.viewer.scene.props import Prop, Shape
+from railgrind.viewer.scene.scenery import build_scenery
 from railgrind.viewer.shots import Reel
-from railgrind.viewer.window import Layout, Window, WindowClosedError
+from railgrind.viewer.window.window import Layout, Window, WindowClosedError
 
 pytestmark = pytest.mark.filterwarnings("error")
 

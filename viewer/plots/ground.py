@@ -7,8 +7,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from railgrind.courses.course import Course
-from railgrind.viewer import meshes
-from railgrind.viewer.terrain import mesh_triangles, platform_triangles
+from railgrind.viewer.scene import meshes
+from railgrind.viewer.scene.terrain import mesh_triangles, platform_triangles
 
 _LOW_TO_HIGH = LinearSegmentedColormap.from_list("ground", ["#c9dcc0", "#ece4c8", "#b9977a"])
 _MOST_VECTORS = 2000  # triangles; more would make an .svg or a .pdf huge, so they become pixels

@@ -1,0 +1,1 @@
+"""Playing a course by trying actions on snapshots."""

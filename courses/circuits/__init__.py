@@ -1,0 +1,1 @@
+"""Closed, walled tracks: their cross-sections, surface, walls and starting grid."""

@@ -1,0 +1,282 @@
+"""Any number of episodes of one task, in one simulation. Every env is a face of this.
+
+An episode has one body, or in a race several. Those that the caller drives are its *agents*, and
+results, observations and telemetry go by agent. In a Gymnasium env, episode `i` has just agent `i`.
+"""
+
+import copy
+import warnings
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from railgrind.common.compiled.records import Table, as_bytes, as_table, layout
+from railgrind.common.errors import InputError
+from railgrind.common.schema import Floats
+from railgrind.config import Config
+from railgrind.courses.course import Course
+from railgrind.envs.episodes.infos import blank_summary
+from railgrind.envs.episodes.opponents import Opponent, Opponents
+from railgrind.envs.episodes.server import Server
+from railgrind.envs.episodes.snapshots import EpisodeState, Snapshot, fit_of, fitted
+from railgrind.envs.episodes.starts import Start
+from railgrind.envs.options import controls
+from railgrind.envs.options.keywords import Keywords
+from railgrind.envs.sensors.sensing import Sensing
+from railgrind.envs.terms.bend_cost import bend_delays
+from railgrind.envs.terms.blocks import Observations
+from railgrind.envs.terms.scoring import (
+    NO_DEADLINE,
+    Outcome,
+    Result,
+    Scorecard,
+    endings_by_outcome,
+    reweigh,
+    rules_of,
+    score_step,
+)
+from railgrind.envs.terms.users import UsersTerms
+from railgrind.sim.simulation import Scene, Simulation
+from railgrind.sim.telemetry import Telemetry
+
+_WEIGHTS, _TOTALS = 0, 1  # the rows of an episode's ledger
+_EVERYONE = slice(None)
+
+
+class Episodes:
+    def __init__(self, keywords: Keywords, size: int, max_steps: int | None = None) -> None:
+        self.keywords, self.size, self._max_steps = keywords, size, max_steps
+        task, ticks = keywords.task, keywords.action_repeat
+        self.simulation = Simulation(size, keywords.config, ticks, keywords.cheats, task.goal)
+        count = len(self.simulation.bodies)
+        self.cards, self._results = (np.zeros(count, layout(each)) for each in (Scorecard, Result))
+        self._outcomes = self.cards["outcome"]
+        agents = slice(0, count, keywords.racers // keywords.agents)
+        self.results, self.outcomes = self._results[agents], self._outcomes[agents]
+        self.logs, self._agents = self.simulation.logs[agents], np.arange(count)[agents].copy()
+        self._opponents = None
+        if keywords.agents < keywords.racers:
+            self._opponents = Opponents(keywords, self.simulation, self.cards)
+        self._ledger = np.zeros((count, 2, len(task.rewards)))
+        self._sources, self._kinds = rules_of(task.rewards, task.endings)
+        self._endings = endings_by_outcome(task.endings)
+        self._sensing = Sensing(keywords.sensor, keywords.observations)
+        self._users = UsersTerms(
+            task.users, self.simulation, controls.action_space(keywords.controls)
+        )
+        bodies = as_bytes(self.simulation.bodies)
+        self._backup = (np.empty_like(bodies), bodies)  # to undo a step that a user's term fails
+        self._queue = controls.ActionQueue(keywords.controls, count, keywords.latency[1])
+        self._last_tick = max_steps * ticks if max_steps else NO_DEADLINE
+        self._usual_row = as_table(keywords.config)
+        self._configs: list[Config | None] = [None] * size  # None for the env's own
+        self._delays: dict[int, Floats] = {}  # keeps alive what the cards point to
+        self._closed = self._warned = False
+
+    def begin(self, index: int, start: Start) -> None:
+        self.require_open()
+        task, config = self.keywords.task, start.config or self.keywords.config
+        if start.course.rails and not config.grind.path_constraint and not self._warned:
+            self._warned = True
+            warnings.warn("grind.path_constraint is false, so no rail will be ground", stacklevel=3)
+        length = float(self.simulation.geometry(start.course).facts["length"][0])  # it may refuse
+        rows = self.simulation.bodies_of(index)
+        self.cards[rows] = self._results[rows] = self._ledger[rows] = 0
+        row = self._configure(index, start.course, start.config)
+        self.simulation.begin(
+            index, start.course, start.placements, row, task.armed_triggers, task.steep_is_wall
+        )
+        cards = self.cards[rows]
+        cards["deadline"], cards["opponent"] = task.deadline(length, config), start.opponents
+        if start.seconds is not None:
+            cards["deadline"] = round(start.seconds * config.physics.tick_rate)
+        cards["latency"][: self.keywords.agents] = start.latency
+        cards["level"] = self._results["level"][rows] = start.level
+        self._queue.clear(rows)
+        self._users.clear(rows)
+        if self._opponents is not None:
+            self._opponents.memories[rows] = None
+
+    def step(self, actions: Any, shape: tuple[int, ...], server: Server) -> int:
+        """Step every episode and fill `results`. Returns how many agents have ended."""
+        self.require_reset()
+        keywords, simulation, users = self.keywords, self.simulation, self._users
+        bodies, ticks, agents = simulation.bodies, keywords.action_repeat, self._agents
+        numbers = given = controls.as_numbers(actions, keywords.controls, shape)
+        simulation.notice_users_changes()
+        before = users.moment() if users.terms else None
+        if before is not None:
+            np.copyto(*self._backup)
+            memories = self._memories(_EVERYONE)
+        if keywords.latency[1]:
+            steps, latencies = bodies["tick"][agents] // ticks, self.cards["latency"][agents]
+            numbers = self._queue.exchange(numbers, agents, steps, latencies)
+        controls.hold(numbers, keywords.controls, bodies, agents, ticks)
+        if self._opponents is None:
+            simulation.step(server.rules)
+        else:
+            actions = self._opponents.step(server.rules, users.observations(), actions)
+        if before is not None:
+            try:
+                users.step(before, actions, self._outcomes == Outcome.RUNNING.value)
+            except InputError:
+                self._undo(self._backup[0].view(bodies.dtype), before.logs)
+                self._remind(_EVERYONE, memories)
+                raise
+        if keywords.latency[1]:
+            self.cards["last_action"][agents] = given[:, :3]
+        over = score_step(
+            bodies,
+            simulation.addresses,
+            simulation.logs,
+            self.cards,
+            self._ledger,
+            self._sources,
+            self._kinds,
+            users.scores,
+            self._last_tick,
+            server.penalty,
+            server.max_violations,
+            self._results,
+        )
+        return over if self._opponents is None else int(np.count_nonzero(self.outcomes))
+
+    def observe(self, only: list[int] | None = None) -> Observations:
+        """A new array, with a row for every agent or for `only` some."""
+        bodies, addresses = self.simulation.bodies, self.simulation.addresses
+        rows = self._agents if only is None else self._agents[only]
+        return self._sensing(bodies, addresses, self.cards, self._users.observations(), rows)
+
+    def summary(self, agent: int) -> dict[str, Any]:
+        """What its last `info` adds."""
+        row = self._agents[agent]
+        card, body = self.cards[row], self.simulation.bodies[row]
+        tally, summary = body["tally"], blank_summary(self.keywords)
+        names = [term.name for term in self.keywords.task.rewards]
+        summary["reward_terms"] |= zip(names, self._ledger[row, _TOTALS].tolist(), strict=True)
+        summary["reward_terms"]["violation"] -= float(card["penalty"])
+        summary["outcome"] = self._endings[int(card["outcome"])].name
+        summary["grind_time"] = int(tally["grind_ticks"]) / self.keywords.config.physics.tick_rate
+        summary["episode_violations"] = int(card["violations"])
+        if self.keywords.racers > 1:
+            summary |= {"place": int(body["racing"]["place"]), "contacts": int(tally["contacts"])}
+        return summary
+
+    def telemetry(self, agent: int) -> Telemetry:
+        self.require_reset()
+        return self.simulation.telemetry(self._agents[agent])
+
+    def field(self, index: int) -> list[Telemetry]:
+        """The telemetry of all an episode's racers, by seat."""
+        self.require_reset()
+        rows = self.simulation.bodies_of(index)
+        return list(map(self.simulation.telemetry, range(rows.start, rows.stop)))
+
+    def rivals(self, index: int) -> tuple[Telemetry, ...]:
+        return tuple(self.field(index)[1:]) if self.keywords.racers > 1 else ()
+
+    def oppose(self, opponents: tuple[Opponent, ...]) -> None:
+        """They take over at once, in the races that are under way too."""
+        assert self._opponents is not None
+        self.keywords = self.keywords._replace(opponents=opponents)
+        self._opponents.replace(opponents)
+
+    def course(self, index: int) -> Course:
+        self.require_reset()
+        return self.simulation.course(index)
+
+    def config(self, index: int) -> Config:
+        return self._configs[index] or self.keywords.config
+
+    def reconfigure(self, index: int, config: Config | None) -> None:
+        """Change the settings of an episode under way. None stands for the env's own."""
+        simulation, rows = self.simulation, self.simulation.bodies_of(index)
+        ledger, weights = self._ledger[rows], self._ledger[rows, _WEIGHTS].copy()
+        simulation.reconfigure(index, self._configure(index, simulation.course(index), config))
+        if (weights != ledger[:, _WEIGHTS]).any():
+            reweigh(simulation.bodies[rows], self.cards[rows], ledger, self._sources, self._kinds)
+
+    def snapshot(self, generators: dict[int, np.random.Generator]) -> Snapshot:
+        """Of the episodes that `generators` names."""
+        self.require_reset()
+        arrays = self._arrays()
+        states = (
+            EpisodeState(
+                self.simulation.scene(index),
+                self._configs[index],
+                tuple(array[self.simulation.bodies_of(index)].copy() for array in arrays),
+                self._memories(self.simulation.bodies_of(index)),
+                copy.deepcopy(generator),
+            )
+            for index, generator in generators.items()
+        )
+        return Snapshot(fit_of(self.keywords), tuple(states))
+
+    def restore(self, snapshot: Snapshot) -> list[np.random.Generator]:
+        """Returns the random generators to go on with."""
+        self.require_open()
+        states = fitted(snapshot, self.keywords, self.size).episodes
+        self._users.detach()
+        arrays = self._arrays()
+        for index, (scene, config, rows, memories, _) in enumerate(states):
+            self._remind(self.simulation.bodies_of(index), memories)
+            for array, row in zip(arrays, rows, strict=True):
+                array[self.simulation.bodies_of(index)] = row
+            self.simulation.load(index, scene, keep_world=True)
+            self.reconfigure(index, config)
+        return [copy.deepcopy(state.generator) for state in states]
+
+    def require_open(self) -> None:
+        if self._closed:
+            raise InputError("this env is closed; make a new one")
+
+    def require_reset(self) -> None:
+        if self._closed or not self.simulation.is_populated:
+            self.require_open()
+            raise ResetNeeded("call reset() first")
+
+    def close(self) -> None:
+        self._closed = True
+        self.simulation.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy gets Bullet worlds of its own. The generators are their owner's to copy."""
+        live = self.simulation.is_populated and not self._closed
+        unused = dict.fromkeys(range(self.size), np.random.default_rng(0))
+        state = self.snapshot(unused) if live else None
+        return Episodes, (self.keywords, self.size, self._max_steps), state
+
+    def __setstate__(self, snapshot: Snapshot) -> None:
+        self.restore(snapshot)
+
+    def _configure(self, index: int, course: Course, config: Config | None) -> Table:
+        """Set all that follows from an episode's settings. Returns their row, for its bodies."""
+        self._configs[index] = config
+        row = self._usual_row if config is None else as_table(config)
+        weights, rows = dict(self.config(index).reward), self.simulation.bodies_of(index)
+        self._ledger[rows, _WEIGHTS] = [weights[term.name] for term in self.keywords.task.rewards]
+        geometry, address = self.simulation.geometry(course), 0
+        if geometry.facts["is_circuit"][0]:
+            self._delays[index] = bend_delays(geometry.route, row)
+            address = self._delays[index].ctypes.data
+        self.cards["delays"][rows] = address
+        return row
+
+    def _arrays(self) -> tuple[Table, ...]:
+        """With the scenes and the memories, these are all that the episodes have to go on from."""
+        return self.cards, self._ledger, self._queue.waiting, *self._users.arrays()
+
+    def _memories(self, rows: slice) -> bytes:
+        return b"" if self._opponents is None else self._opponents.save_memories(rows)
+
+    def _remind(self, rows: slice, memories: bytes) -> None:
+        if self._opponents is not None:
+            self._opponents.load_memories(rows, memories)
+
+    def _undo(self, bodies: Table, logs: Table) -> None:
+        """Put the scenes back. The queue needs nothing, as the next action takes the same place."""
+        for index in range(self.size):
+            rows = self.simulation.bodies_of(index)
+            scene = Scene(self.simulation.course(index), bodies[rows], logs[rows])
+            self.simulation.load(index, scene, keep_world=True)

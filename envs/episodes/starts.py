@@ -1,0 +1,72 @@
+"""How an episode starts: its course, settings, latency and places, all drawn before it does."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from railgrind.common.compiled.vectors import Vector
+from railgrind.config import Config
+from railgrind.courses.circuits.grid import grid
+from railgrind.courses.course import Course
+from railgrind.envs.options.keywords import Keywords
+from railgrind.envs.options.levels import NO_LEVEL, Levels
+from railgrind.envs.options.randomization import draw
+from railgrind.envs.options.reset_options import Posing, ResetOptions
+from railgrind.sim.simulation import Placement, RailPlacement
+
+_AS_DRAWN = Posing()
+
+
+class Start(NamedTuple):
+    course: Course
+    level: int
+    config: Config | None  # None for the env's own
+    latency: int  # steps
+    placements: Sequence[Placement | RailPlacement]  # one for each racer
+    opponents: list[int]  # and a draw that picks who drives it
+    seconds: float | None = None  # after which it is cut short; None leaves that to the task
+
+
+def draw_start(
+    keywords: Keywords,
+    levels: Levels,
+    env: int,
+    generator: np.random.Generator,
+    options: ResetOptions,
+) -> Start:
+    course, level = options.course, NO_LEVEL
+    if course is None:
+        level = levels.draw(generator) if options.level is None else options.level
+        course = levels.course(level, env)
+    config, latency, racers = None, keywords.latency[0], keywords.racers
+    poses, opponents = [], [0]
+    if keywords.varies:
+        (own_stream,) = generator.spawn(1)  # so that a seed gives the same levels with and without
+        if racers > 1:
+            poses = _lined_up(course, keywords, own_stream, options.slot)
+            opponents = own_stream.integers(2**31, size=racers).tolist()
+        if keywords.randomize:
+            config = keywords.task.configured(draw(keywords.randomize, own_stream), keywords.config)
+        latency = int(own_stream.integers(*keywords.latency, endpoint=True))
+    if options.config is not None:
+        config = keywords.task.configured(options.config, config or keywords.config)
+    own = config or keywords.config
+    poses = poses or [course.start_pose(own.physics.radius, own.grind.hang_depth)]
+    asked = (options, *options.rivals, *[_AS_DRAWN] * racers)
+    return Start(course, level, config, latency, list(map(_placed, poses, asked)), opponents)
+
+
+def _lined_up(
+    course: Course, keywords: Keywords, rng: np.random.Generator, slot: int | None
+) -> list[tuple[Vector, float]]:
+    """The racers keep their order, so drawing the first one's slot rotates them all."""
+    slots = grid(course, keywords.racers, keywords.config.physics.radius, rng)
+    drawn = int(rng.integers(len(slots)))
+    first = drawn if slot is None else slot
+    return slots[first:] + slots[:first]
+
+
+def _placed(pose: tuple[Vector, float], asked: Posing) -> Placement:
+    yaw = pose[1] if asked.yaw is None else asked.yaw
+    return Placement(asked.position or pose[0], yaw, asked.speed, asked.camera_yaw)

@@ -1,0 +1,1 @@
+"""Calling agents and saved policies, which a race's opponents need."""

@@ -1,0 +1,1 @@
+"""What `gym.make`, `reset` and `step` take, checked."""

@@ -1,0 +1,271 @@
+"""The keywords of an env, checked."""
+
+import math
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+from inspect import signature
+from numbers import Integral, Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
+from gymnasium import spaces
+
+from railgrind.common.errors import InputError
+from railgrind.config import Config, ConfigLike
+from railgrind.controllers.cheats import Cheat
+from railgrind.courses.course import Course
+from railgrind.envs.options.controls import Controls
+from railgrind.envs.options.randomization import Ranges, read_ranges
+from railgrind.envs.registry import TASKS, full_id, short_name
+from railgrind.envs.sensors.sensing import Sensor, elements_shown, observation_space
+from railgrind.envs.tasks.task import Task
+from railgrind.envs.terms.body import CAMERA
+from railgrind.envs.terms.term import Observation
+from railgrind.sim.body import MOST_RACERS
+
+if TYPE_CHECKING:
+    from railgrind.envs.episodes.opponents import Opponent
+    from railgrind.viewer.avatar.figure import Figure
+
+MAX_ACTION_REPEAT = 600  # ticks
+MAX_LATENCY = 1000  # steps
+GENERATED_LEVELS = range(2**32)  # in each split
+
+_Choice = TypeVar("_Choice", bound=IntEnum)
+
+
+class Split(IntEnum):
+    TRAIN = 0
+    TEST = 1
+
+
+class Keywords(NamedTuple):
+    env_id: str
+    task: Task
+    courses: tuple[Course, ...]  # none means generated ones
+    split: Split
+    levels: Sequence[int]  # that resets draw from. A given course's level is its index
+    difficulty: float | None  # None for the generator's own
+    config: Config
+    randomize: Ranges
+    latency: tuple[int, int]  # the least and the most, in steps
+    controls: Controls
+    action_repeat: int
+    cheats: tuple[Cheat, ...]  # one for each racer
+    avatar: "Figure | None"  # None for the dinosaur
+    sensor: Sensor
+    practice: bool = False
+    agents: int = 1  # the racers that the caller drives: the first, or all
+    opponents: "tuple[Opponent, ...]" = ()  # who may drive the rest; none means the shipped racer
+
+    @property
+    def racers(self) -> int:
+        return len(self.cheats)
+
+    @property
+    def observations(self) -> tuple[Observation, ...]:
+        """A stick is relative to the camera, so with one the policy is told where that looks."""
+        camera = CAMERA if self.controls is Controls.STICK else ()
+        return elements_shown(self.sensor, self.task.observations + camera, bool(self.task.rivals))
+
+    @property
+    def observation_space(self) -> "spaces.Box[Any]":
+        return observation_space(self.sensor, self.observations)
+
+    @property
+    def observation_names(self) -> tuple[str, ...]:
+        return tuple(term.name for term in self.observations)
+
+    @property
+    def varies(self) -> bool:
+        """Whether two episodes on one level can differ."""
+        is_drawn = bool(self.randomize) or self.latency[0] < self.latency[1]
+        return is_drawn or self.racers > 1 or self.practice
+
+    def adopt(self, course: Course) -> Course:
+        try:
+            return self.task.adopt(course)
+        except InputError as error:
+            name = f"course {course.name!r}" if course.name else "the course"
+            raise InputError(
+                f"{name} does not suit {short_name(self.env_id)}: it {error}"
+            ) from None
+
+
+def read_keywords(
+    task: str,
+    course: Any = None,
+    split: str = "train",
+    levels: Any = None,
+    config: ConfigLike = None,
+    randomize: Any = None,
+    latency: Any = None,
+    controls: str = "steer",
+    action_repeat: int = 4,
+    cheat: Any = None,
+    avatar: Any = None,
+    difficulty: Any = None,
+    observation: str = "features",
+    rivals: Any = None,
+    opponent: Any = None,
+    practice: bool = False,
+    **unknown: Any,
+) -> Keywords:
+    if unknown:
+        raise InputError(
+            f"unknown keyword {next(iter(unknown))!r}; an env takes {', '.join(KEYWORD_NAMES)} "
+            "and render_mode"
+        )
+    env_id = full_id(task)
+    settings = TASKS[env_id].configured(config)
+    keywords = Keywords(
+        env_id,
+        TASKS[env_id],
+        (),
+        choose(Split, split, "split"),
+        _read_levels(levels),
+        _read_difficulty(difficulty, env_id),
+        settings,
+        read_ranges(randomize, TASKS[env_id], settings, config),
+        _read_latency(TASKS[env_id].latency if latency is None else latency),
+        choose(Controls, controls, "controls"),
+        whole_number(action_repeat, "action_repeat", most=MAX_ACTION_REPEAT),
+        _read_cheats(cheat, 1 + _read_rivals(rivals, env_id)),
+        read_avatar(avatar),
+        choose(Sensor, observation, "observation"),
+        _read_practice(practice, env_id),
+    )
+    if any(keywords.cheats) and keywords.controls is Controls.RAW:
+        raise InputError('cheat cannot be combined with controls="raw", which is its own client')
+    if opponent is not None:
+        keywords = with_opponent(keywords, opponent)
+    return keywords if course is None else _with_courses(keywords, course)
+
+
+KEYWORD_NAMES = tuple(signature(read_keywords).parameters)[1:-1]
+
+
+def episode_keywords(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Leaves out the keywords that say how episodes are shown or batched."""
+    theirs = ("render_mode", "avatar", "autoreset_mode", "max_episode_steps", "workers")
+    return {name: value for name, value in keywords.items() if name not in theirs}
+
+
+def read_avatar(file: Any) -> "Figure | None":
+    if file is None:
+        return None
+    if not isinstance(file, str | os.PathLike):
+        raise InputError(f"avatar must be the path of a URDF file, not {file!r:.60}")
+    from railgrind.viewer.avatar.figure import read_figure
+
+    return read_figure(Path(file))
+
+
+def with_opponent(keywords: Keywords, opponent: Any) -> Keywords:
+    from railgrind.envs.episodes.opponents import read_opponents  # it imports this module
+
+    _require_race(keywords.env_id, "opponent")
+    return keywords._replace(opponents=read_opponents(opponent, keywords))
+
+
+def _with_courses(keywords: Keywords, source: Any) -> Keywords:
+    from railgrind.courses.lookup import find_courses  # it loads every file reader
+
+    if keywords.levels is not GENERATED_LEVELS:
+        raise InputError("levels picks among generated courses, so it cannot go with course")
+    if keywords.difficulty is not None:
+        raise InputError("difficulty shapes generated courses, so it cannot go with course")
+    courses = tuple(map(keywords.adopt, find_courses(source)))
+    if keywords.split is Split.TEST:
+        warnings.warn(
+            'split="test" picks generated courses; the given course is served in either split',
+            stacklevel=5,
+        )
+    return keywords._replace(courses=courses, levels=range(len(courses)))
+
+
+def _read_levels(levels: Any) -> Sequence[int]:
+    if levels is None:
+        return GENERATED_LEVELS
+    if not is_list(levels):
+        return range(whole_number(levels, "levels", most=len(GENERATED_LEVELS)))
+    if not len(levels):
+        raise InputError("levels must be a count, or a list with at least one level")
+    ends = (levels[0], levels[-1]) if isinstance(levels, range) else levels
+    checked = [whole_number(level, "levels: a level", 0, GENERATED_LEVELS[-1]) for level in ends]
+    return levels if isinstance(levels, range) else tuple(checked)
+
+
+def _read_difficulty(difficulty: Any, env_id: str) -> float | None:
+    if difficulty is None:
+        return None
+    if not TASKS[env_id].has_difficulty:
+        others = ", ".join(short_name(other) for other in TASKS if TASKS[other].has_difficulty)
+        raise InputError(f"difficulty: {short_name(env_id)} has none; it is for {others}")
+    is_number = isinstance(difficulty, Real) and not isinstance(difficulty, bool)
+    if not (is_number and 0 <= difficulty <= 1):
+        raise InputError(f"difficulty must be a number from 0 to 1, not {difficulty!r:.60}")
+    return float(difficulty)
+
+
+def _read_practice(practice: Any, env_id: str) -> bool:
+    if not isinstance(practice, bool | np.bool_):
+        raise InputError(f"practice must be True or False, not {practice!r:.60}")
+    if practice and TASKS[env_id].goal != "maze":
+        raise InputError(f"practice: {short_name(env_id)} is no maze; RailMaze is")
+    return bool(practice)
+
+
+def _read_rivals(rivals: Any, env_id: str) -> int:
+    if rivals is None and not TASKS[env_id].rivals:
+        return 0
+    _require_race(env_id, "rivals")
+    return whole_number(
+        TASKS[env_id].rivals if rivals is None else rivals, "rivals", 1, MOST_RACERS - 1
+    )
+
+
+def _require_race(env_id: str, keyword: str) -> None:
+    if not TASKS[env_id].rivals:
+        raise InputError(f"{keyword}: {short_name(env_id)} is no race; Race is")
+
+
+def _read_cheats(cheat: Any, racers: int) -> tuple[Cheat, ...]:
+    """One name is the first racer's."""
+    names = cheat if racers > 1 and is_list(cheat) else [cheat, *[None] * (racers - 1)]
+    if len(names) != racers:
+        raise InputError(f"cheat has {len(names)} entries for {racers} racers")
+    return tuple(choose(Cheat, "none" if name is None else name, "cheat") for name in names)
+
+
+def _read_latency(latency: Any) -> tuple[int, int]:
+    ends = latency if is_list(latency) else (latency, latency)
+    steps = [whole_number(end, "latency", 0, MAX_LATENCY) for end in ends]
+    if len(steps) != 2 or steps[0] > steps[1]:
+        raise InputError(f"latency must be a number of steps or a range (low, high), not {latency}")
+    return steps[0], steps[1]
+
+
+def is_list(value: object) -> bool:
+    return isinstance(value, list | tuple | range) or np.ndim(value) > 0  # type: ignore[arg-type]
+
+
+def choose(choices: type[_Choice], name: object, keyword: str) -> _Choice:
+    names = {choice.name.lower(): choice for choice in choices}
+    if not isinstance(name, str) or name not in names:
+        raise InputError(f"{keyword} must be one of {', '.join(names)}; not {name!r}")
+    return names[name]
+
+
+def whole_number(value: object, keyword: str, least: int = 1, most: float = math.inf) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise InputError(f"{keyword} must be a whole number {limits}, not {value!r:.60}")
+    return int(value)

@@ -1,0 +1,63 @@
+"""Levels: the numbers that name courses.
+
+A vector env makes several courses ahead of need, so that its processes can all do that in the same
+step. A series also costs a little less, its code being in the processor's cache. No result changes.
+"""
+
+import numpy as np
+
+from railgrind.common.errors import InputError
+from railgrind.courses.course import Course
+from railgrind.envs.options.keywords import Keywords
+from railgrind.envs.registry import short_name
+
+NO_LEVEL = -1  # of a course that a reset was given
+
+_MOST_KEPT = 1000  # a fixed set of up to so many levels is generated only once
+
+
+class Levels:
+    def __init__(self, keywords: Keywords) -> None:
+        self._keywords, self._drawn_from = keywords, keywords.levels
+        self._kept = dict(enumerate(keywords.courses))
+        self._keeps = bool(keywords.courses) or len(keywords.levels) <= _MOST_KEPT
+        self._ready: dict[int, tuple[int, Course]] = {}  # by env: a level and its course
+
+    def draw(self, generator: np.random.Generator) -> int:
+        return self._drawn_from[int(generator.integers(len(self._drawn_from)))]
+
+    def course(self, level: int, env: int) -> Course:
+        if level in self._kept:
+            return self._kept[level]
+        ready = self._ready.pop(env, None)
+        course = ready[1] if ready and ready[0] == level else self._generate(level)
+        if self._keeps and level in self._drawn_from:
+            self._kept[level] = course
+        return course
+
+    def is_ready(self, env: int) -> bool:
+        """In practice it counts as ready: most resets stay on their course."""
+        return self._keeps or self._keywords.practice or env in self._ready
+
+    def prepare(self, env: int, generator: np.random.Generator) -> Course:
+        """Make the course of the level that `draw` would give, and leave `generator` as it is."""
+        state = generator.bit_generator.state
+        level = self.draw(generator)
+        generator.bit_generator.state = state
+        self._ready[env] = (level, self._generate(level))
+        return self._ready[env][1]
+
+    def _generate(self, level: int) -> Course:
+        keywords = self._keywords
+        # The split is part of the course's own seed, so no level gives the same course in both.
+        rng = np.random.default_rng(np.array([level, keywords.split], np.uint32))
+        culprit = f"level {level} of {keywords.env_id}: its courses function"
+        given = {} if keywords.difficulty is None else {"difficulty": keywords.difficulty}
+        try:
+            course = keywords.task.courses(rng, **given)
+        except Exception as error:
+            raise InputError(f"{culprit} raised {type(error).__name__}: {error}") from error
+        if not isinstance(course, Course):
+            raise InputError(f"{culprit} must give a Course, not {course!r:.60}")
+        name = f"{short_name(keywords.env_id)} {keywords.split.name.lower()} {level}"
+        return keywords.adopt(course if course.name else course.model_copy(update={"name": name}))

@@ -1,0 +1,1 @@
+"""How a body that is off a rail meets the ground, the walls and other racers."""

@@ -1,0 +1,80 @@
+"""How Bullet is to resolve each contact: as a plate, turned so that it cannot launch the body."""
+
+from railgrind.common.compiled.kernels import law
+from railgrind.common.compiled.vectors import (
+    UP,
+    Vector,
+    add,
+    advance,
+    dot,
+    load,
+    norm,
+    scale,
+    store,
+)
+from railgrind.controllers.ground import in_surface
+from railgrind.courses.ground import Ground
+from railgrind.courses.pieces import is_on_face
+from railgrind.sim.body import Body, Contact, Surface, is_landing
+from railgrind.sim.character.contacts import touch_of
+from railgrind.sim.character.snap import resting_height
+
+_SQUARE = 0.005  # the sine of a lean too slight to matter
+_DEEPEST_PLATE = 0.9  # radii; a plate pushes the wrong way once the centre is behind it
+# Bullet keeps an old contact that still lines up, as it would when a plate is turned right round.
+_OFF_CENTRE = (0.11, 0.07, 0.13)  # m
+
+
+@law
+def runs_at(contact: Contact, velocity: Vector) -> bool:
+    closing: float = -(contact.normal[0] * velocity[0] + contact.normal[1] * velocity[1])
+    return closing > 1e-9
+
+
+@law
+def shape_plates(body: Body, ground: Ground) -> None:
+    centre, radius = load(body.position), body.config.physics.radius
+    is_falling = not body.supported or is_landing(body)
+    had_plates, body.plate_count = body.plate_count > 0, 0
+    for k in range(body.contact_count):
+        contact: Contact = body.contacts[k]
+        touch, depth = touch_of(contact), radius - contact.distance
+        if contact.surface < Surface.STEEP:
+            is_floor = ground.has_floor and touch.point[2] == 0.0 and touch.normal == UP
+            contact.has_plate = depth > 0.0 and is_falling and not is_floor  # Bullet has the floor
+            if contact.has_plate and contact.surface == Surface.LEDGE:
+                _set_plate(body, contact, UP, resting_height(touch, centre, radius) - centre[2])
+        else:
+            contact.has_plate = depth > 0.0
+            is_high_ledge = not is_on_face(touch) and touch.normal[2] > 0.0
+            if (body.supported and not body.is_jammed) or (
+                not body.supported and is_high_ledge and runs_at(contact, load(body.velocity))
+            ):
+                _stand_upright(body, contact)
+        if contact.has_plate and contact.distance <= 0.0:
+            _set_plate(body, contact, load(contact.normal), radius)
+        if contact.has_plate and contact.surface != Surface.WALL:
+            aside = in_surface(_OFF_CENTRE, load(contact.normal))
+            store(contact.point, add(load(contact.point), aside))
+        body.plate_count += contact.has_plate
+    body.colliders_changed |= had_plates or body.plate_count > 0
+
+
+@law
+def _stand_upright(body: Body, contact: Contact) -> None:
+    """Make a wall square to the ground, so that it neither lifts the body nor presses it down."""
+    normal, ground_normal = load(contact.normal), load(body.ground_normal)
+    if abs(dot(normal, ground_normal)) > _SQUARE:
+        across = in_surface(normal, ground_normal)
+        share, depth = norm(across), body.config.physics.radius - contact.distance
+        contact.has_plate &= share > 0.01
+        if contact.has_plate:
+            _set_plate(body, contact, scale(across, 1.0 / share), depth / share)
+
+
+@law
+def _set_plate(body: Body, contact: Contact, normal: Vector, depth: float) -> None:
+    radius = body.config.physics.radius
+    contact.distance = radius - min(depth, _DEEPEST_PLATE * radius)
+    store(contact.point, advance(load(body.position), normal, -contact.distance))
+    store(contact.normal, normal)

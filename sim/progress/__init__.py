@@ -1,0 +1,1 @@
+"""How far a body has come toward its goal."""

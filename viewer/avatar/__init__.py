@@ -1,0 +1,1 @@
+"""The figure that is drawn in place of the sphere."""

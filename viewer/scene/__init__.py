@@ -1,0 +1,1 @@
+"""What a course and the things on it look like, and where they are seen from."""

@@ -1,0 +1,1 @@
+"""Frames and videos, made with no display."""
