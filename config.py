@@ -14,7 +14,7 @@ from railgrind.common.files.text import PathLike, check_format, read_toml
 from railgrind.common.files.units import METRES_IN, length_unit
 from railgrind.common.files.writing import replacing
 from railgrind.common.schema import Document, Model
-from railgrind.controllers.settings import Footing, Gait, Jump, Physics, Tilt, Turning
+from railgrind.controllers.settings import Gait, GroundLimits, Jump, Physics, Tilt, Turning
 from railgrind.rails.settings import Grind
 
 SETTINGS_FORMAT = 1
@@ -75,7 +75,7 @@ class Config(Document):
     grind: Grind = Grind()
     reward: RewardWeights = RewardWeights()
     physics: Physics = Physics()
-    ground: Footing = Footing()
+    ground: GroundLimits = GroundLimits()
 
     @model_validator(mode="before")
     @classmethod

@@ -8,9 +8,9 @@ import numpy as np
 
 from railgrind.audit.bank import DRIFT, Bank
 from railgrind.audit.breaches import MARGIN, PAUSE, Breach, excess
-from railgrind.audit.log import Log, Stage
+from railgrind.audit.log import Log, RowStage
 from railgrind.audit.timeline import Rows
-from railgrind.audit.verdict import Verdict
+from railgrind.audit.verdict import AuditResult
 
 _STALL = 0.25  # s by which a row came later than the one before it did
 _OVERDRAFT_PAUSE = 30.0  # s; on a bad network, a client overdraws only when its delay is least
@@ -76,7 +76,7 @@ class Account:
         )
 
     def enter(
-        self, verdict: Verdict, steps: Rows, breaches: list[tuple[Breach, bool]]
+        self, verdict: AuditResult, steps: Rows, breaches: list[tuple[Breach, bool]]
     ) -> list[Finding]:
         """Counts the closing `steps`. Gives those `breaches` that continue no earlier one."""
         if len(steps):
@@ -108,7 +108,7 @@ class Account:
         line = int(log.lines[breach.first])
         return Violation(self.name, start, end, line, breach.reason, seen, limit, breach.unit)
 
-    def _count(self, verdict: Verdict, steps: Rows) -> None:
+    def _count(self, verdict: AuditResult, steps: Rows) -> None:
         log, timeline = verdict.log, verdict.log.timeline
         durations, elapsed = timeline.durations[steps], timeline.elapsed[steps]
         delays = log.time[steps + 1] - log.time[steps] - elapsed
@@ -125,7 +125,7 @@ class Account:
         elif late > 0.0:
             self._clock = "arrival"
 
-    def _overdrafts(self, verdict: Verdict, steps: Rows) -> list[Breach]:
+    def _overdrafts(self, verdict: AuditResult, steps: Rows) -> list[Breach]:
         """A client claims the time on its clock, or without one, the time that its motion needs."""
         log, rows = verdict.log, steps + 1
         times = np.column_stack([log.time[rows], log.client_time[rows]])
@@ -154,10 +154,10 @@ class Account:
         return found
 
 
-def closing_steps(verdict: Verdict, players: int) -> list[Rows]:
+def closing_steps(verdict: AuditResult, players: int) -> list[Rows]:
     """For each player, the steps that end at a closing row."""
     log = verdict.log
-    steps = np.flatnonzero((log.stage[1:] == Stage.CLOSING) & (np.diff(log.player) == 0))
+    steps = np.flatnonzero((log.stage[1:] == RowStage.CLOSING) & (np.diff(log.player) == 0))
     return np.split(steps, np.searchsorted(log.player[steps], np.arange(1, players)))
 
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from railgrind.audit.breaches import MARGIN, Breach, Measured, Spans, find_breaches, merged
-from railgrind.audit.footing import SHAPE_ERROR, Footing, height_error
+from railgrind.audit.footing import SHAPE_ERROR, SupportMasks, height_error
 from railgrind.audit.limits import rail_levels
 from railgrind.audit.log import Log
-from railgrind.audit.timeline import Mask, Rows, latest, least_since, running_total
-from railgrind.common.schema import Floats
+from railgrind.audit.timeline import Rows, latest, least_since, running_total
+from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 from railgrind.controllers.kinematics import jump_height
 
@@ -19,7 +19,7 @@ _HEADROOM = 0.2  # m
 _SLIGHT_SLOPE = 0.005
 
 
-def gravity_breaches(log: Log, footing: Footing, config: Config) -> list[Breach]:
+def gravity_breaches(log: Log, footing: SupportMasks, config: Config) -> list[Breach]:
     """In flight, the vertical speed falls by gravity alone."""
     gravity, dt = config.physics.gravity, config.physics.dt
     timeline, clock, heights = log.timeline, log.timeline.clock, log.position[:, 2]
@@ -41,7 +41,7 @@ def gravity_breaches(log: Log, footing: Footing, config: Config) -> list[Breach]
     return find_breaches("vertical", "m/s", log, footing.airborne, measure, (0.3, 0.6, 1))
 
 
-def high_jumps(log: Log, footing: Footing, config: Config) -> list[Breach]:
+def high_jumps(log: Log, footing: SupportMasks, config: Config) -> list[Breach]:
     """A flight that began on the ground, and met nothing since, stays under a jump's height.
 
     From a slope, the jump adds to the rate at which the run was rising.
@@ -64,7 +64,7 @@ def high_jumps(log: Log, footing: Footing, config: Config) -> list[Breach]:
     return merged("height", "m", log, Spans(steps, steps + 1, rise[steps], highest[steps]))
 
 
-def steady_climbs(log: Log, footing: Footing, config: Config) -> list[Breach]:
+def steady_climbs(log: Log, footing: SupportMasks, config: Config) -> list[Breach]:
     """Flying, where the course is unknown: a straight climb past any jump, at the run-up's pace."""
     if config.grind.keep_entry_speed:
         return []

@@ -9,16 +9,8 @@ import numpy as np
 
 from railgrind.audit.conventions import MAX_GAP
 from railgrind.audit.overtaking import FARTHEST_BACK
-from railgrind.audit.timeline import (
-    Lag,
-    Mask,
-    Timeline,
-    least_since,
-    row_dots,
-    run_ends,
-    running_total,
-)
-from railgrind.common.schema import Floats
+from railgrind.audit.timeline import Lag, Timeline, least_since, row_dots, run_ends, running_total
+from railgrind.common.schema import Floats, Mask
 
 _EVEN = 0.003  # s by which a row may miss its beat; also less than any client's interval
 _SMOOTH = 10.0  # m/s²; motion that would need more does not bear a time out

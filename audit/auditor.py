@@ -16,7 +16,7 @@ from railgrind.audit.conventions import (
     from_options,
 )
 from railgrind.audit.limits import fastest_speed
-from railgrind.audit.tracks import HOLD, MOST_ROWS, Track, judge_tracks
+from railgrind.audit.tracks import HOLD, MOST_ROWS, PlayerTrack, judge_tracks
 from railgrind.audit.verdict import Judge
 from railgrind.common.errors import InputError
 from railgrind.common.schema import MAX_COORDINATE
@@ -29,7 +29,7 @@ _BREATHER = 0.05  # s between windows, while no player's is overdue by _INTERVAL
 _FORGET = 60.0  # s of silence
 
 
-class _Seat(Track):
+class _Seat(PlayerTrack):
     def __init__(self, name: str, bank: float, time: float) -> None:
         super().__init__(name, bank)
         self.due, self.alarmed = time + _INTERVAL / 2, -math.inf

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from railgrind.audit.log import Log
-from railgrind.audit.timeline import Mask, Rows, covered, running_total
-from railgrind.common.schema import Floats
+from railgrind.audit.timeline import Rows, covered, running_total
+from railgrind.common.schema import Floats, Mask
 
 MARGIN = 0.01  # of each limit
 # A short span places a gross breach exactly; only a long one can show a slight breach.

@@ -15,9 +15,8 @@ from railgrind.audit.facing import (
     zero_and_sense,
 )
 from railgrind.audit.log import Errors, Log
-from railgrind.audit.timeline import Mask
 from railgrind.audit.timing import Timed
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Mask
 from railgrind.controllers.constants import TURN
 
 _SAMPLE = 20_000  # rows or steps
@@ -27,7 +26,7 @@ _FITS = 0.6  # of a window's steps; with fewer facing their way, the yaw is fitt
 
 
 @dataclass
-class Levels:
+class LoggedHeights:
     """Logged heights, in metres."""
 
     grounds: list[float] = field(default_factory=list)  # at which players were too slow for a rail
@@ -36,7 +35,7 @@ class Levels:
 
 class Calibration:
     def __init__(self, given: Conventions) -> None:
-        self.given, self.levels = given, Levels()
+        self.given, self.levels = given, LoggedHeights()
         self.facing: Facing | None = None
         self.better_axes: str | None = None  # for the yaw, as players who move show them
         self._places, self._farthest = 1, 0.0  # of the positions as logged

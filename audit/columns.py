@@ -7,11 +7,11 @@ import numpy as np
 
 from railgrind.audit.clock import written_times
 from railgrind.audit.conventions import LARGEST_YAW, LATEST, NO_COLUMN, Conventions, known_unit
-from railgrind.audit.timeline import Mask, Rows
+from railgrind.audit.timeline import Rows
 from railgrind.common.errors import InputError
 from railgrind.common.files.tables import TextTable, parse_table
 from railgrind.common.files.units import METRES_IN
-from railgrind.common.schema import MAX_COORDINATE, Floats
+from railgrind.common.schema import MAX_COORDINATE, Floats, Mask
 
 MAX_BYTES = 512 * 2**20
 MAX_ROWS = 5_000_000

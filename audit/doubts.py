@@ -9,11 +9,12 @@ from railgrind.audit.breaches import blamed_steps
 from railgrind.audit.facing import ASTRAY
 from railgrind.audit.footing import height_error
 from railgrind.audit.mix_ups import doubling_back
-from railgrind.audit.reading import Reading, some_of
-from railgrind.audit.timeline import Mask, Rows, both_ends
-from railgrind.audit.verdict import Verdict
+from railgrind.audit.reading import LogReader, some_of
+from railgrind.audit.timeline import Rows, both_ends
+from railgrind.audit.verdict import AuditResult
 from railgrind.common.errors import InputError
 from railgrind.common.files.units import METRES_IN
+from railgrind.common.schema import Mask
 from railgrind.config import Config
 
 _MOVING = 0.02  # m in a step
@@ -23,7 +24,7 @@ _SMALLER_UNITS = ("studs", "feet", "inches", "centimetres", "millimetres")
 
 class Doubts:
     def __init__(
-        self, verdict: Verdict, names: list[str], reading: Reading, config: Config
+        self, verdict: AuditResult, names: list[str], reading: LogReader, config: Config
     ) -> None:
         self._log = log = verdict.log
         self._footing, self._breaches = verdict.footing, verdict.breaches

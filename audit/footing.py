@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from railgrind.audit.calibration import Levels
+from railgrind.audit.calibration import LoggedHeights
 from railgrind.audit.conventions import DEFAULT_JITTER
 from railgrind.audit.limits import rail_levels
 from railgrind.audit.log import Log
-from railgrind.audit.timeline import Mask, Rows, both_ends, covered, run_ends, running_total
-from railgrind.common.schema import Floats
+from railgrind.audit.timeline import Rows, both_ends, covered, run_ends, running_total
+from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 from railgrind.controllers.kinematics import flight_time, jump_height
 
@@ -41,7 +41,7 @@ def no_slopes(steps: int) -> Slopes:
     return Slopes(np.ones(steps), np.ones(steps), np.zeros(steps), np.zeros(steps, np.bool_))
 
 
-class Footing(NamedTuple):
+class SupportMasks(NamedTuple):
     """Masks of steps."""
 
     free: Mask  # on the ground or in flight, so under the ground and air laws
@@ -83,7 +83,7 @@ def level_spans(log: Log) -> tuple[Rows, Rows, Floats]:
     return starts[level], ends[level], seconds[level]
 
 
-def footing_from_heights(log: Log, config: Config, known: Levels) -> Footing:
+def footing_from_heights(log: Log, config: Config, known: LoggedHeights) -> SupportMasks:
     """`known` has what earlier windows showed, and gains what this one does."""
     timeline, heights = log.timeline, log.position[:, 2]
     standing, grounds = _standing_rows(log, config, known)
@@ -95,10 +95,12 @@ def footing_from_heights(log: Log, config: Config, known: Levels) -> Footing:
     grounded = free & both_ends(standing) & too_short_for_a_jump(log, config)
     aloft = hopping & (heights > heights[run_ends(~both_ends(standing) & hopping[1:])[0]])
     airborne, level = free & both_ends(aloft), no_slopes(len(free))
-    return Footing(free, grounded, airborne, np.zeros_like(free), standing, grounds, ~free, level)
+    return SupportMasks(
+        free, grounded, airborne, np.zeros_like(free), standing, grounds, ~free, level
+    )
 
 
-def _standing_rows(log: Log, config: Config, known: Levels) -> tuple[Mask, list[float]]:
+def _standing_rows(log: Log, config: Config, known: LoggedHeights) -> tuple[Mask, list[float]]:
     """The rows on the ground, and the heights that were taken for ground."""
     timeline, heights, error = log.timeline, log.position[:, 2], height_error(log)
     if log.ground is not None:

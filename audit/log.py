@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from railgrind.audit.facing import Facing
-from railgrind.audit.timeline import Mask, Rows, Timeline
+from railgrind.audit.timeline import Rows, Timeline
 from railgrind.common.compiled.records import Table
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Mask
 from railgrind.controllers.constants import TURN
 
 # Times are in seconds, and the pose is as logged. A yaw or a client's time that is missing is NaN.
@@ -27,7 +27,7 @@ ROW = np.dtype(
 )
 
 
-class Stage(IntEnum):
+class RowStage(IntEnum):
     """A row stays in the window for some seconds, and passes through these from last to first."""
 
     CLOSED = 0  # it was counted in an earlier window, and is only there to lead up to the rest
@@ -36,15 +36,15 @@ class Stage(IntEnum):
     NEW = 3  # the rows around it may still be on their way
 
 
-class Window(NamedTuple):
+class RowWindow(NamedTuple):
     """The latest rows of some players, or all of a file's: by player, in order of arrival."""
 
     rows: Table  # of ROW
     player: Rows
     stage: Rows
 
-    def at(self, picked: Rows | Mask) -> "Window":
-        return Window(self.rows[picked], self.player[picked], self.stage[picked])
+    def at(self, picked: Rows | Mask) -> "RowWindow":
+        return RowWindow(self.rows[picked], self.player[picked], self.stage[picked])
 
 
 class Errors(NamedTuple):
@@ -82,7 +82,7 @@ class Log:
     @cached_property
     def due(self) -> Mask:
         """The rows at which a span that is judged now may end."""
-        return np.asarray((self.stage == Stage.CLOSING) | (self.stage == Stage.OPEN))
+        return np.asarray((self.stage == RowStage.CLOSING) | (self.stage == RowStage.OPEN))
 
     @cached_property
     def moves(self) -> Floats:

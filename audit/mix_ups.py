@@ -5,10 +5,10 @@ import numpy as np
 from railgrind.audit.clock import SECONDS_IN
 from railgrind.audit.columns import Columns, numbered
 from railgrind.audit.conventions import MAX_GAP
-from railgrind.audit.timeline import Mask, Rows
+from railgrind.audit.timeline import Rows
 from railgrind.common.errors import InputError
 from railgrind.common.files.table_layout import squeezed
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Mask
 
 _MOST_ROWS = 50_000  # that are searched for a column of players
 _MOST_SUSPECTS = 10  # names whose rows are searched

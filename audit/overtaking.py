@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from railgrind.audit.timeline import Mask, Rows, Timeline, covered, latest, row_dots
-from railgrind.common.schema import Floats
+from railgrind.audit.timeline import Rows, Timeline, covered, latest, row_dots
+from railgrind.common.schema import Floats, Mask
 
 FARTHEST_BACK = 0.75  # s by which a row may have been overtaken
 

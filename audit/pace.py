@@ -16,11 +16,11 @@ from railgrind.audit.breaches import (
     merged,
 )
 from railgrind.audit.conventions import DEFAULT_JITTER
-from railgrind.audit.footing import Footing
+from railgrind.audit.footing import SupportMasks
 from railgrind.audit.limits import fastest_speed, rail_levels
 from railgrind.audit.log import Log
-from railgrind.audit.timeline import Mask, Rows, latest, running_total
-from railgrind.common.schema import Floats
+from railgrind.audit.timeline import Rows, latest, running_total
+from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 from railgrind.controllers.kinematics import flight_time, jump_height
 
@@ -34,7 +34,9 @@ _STEEPEST_STAIRS = 2.0  # m up for each m on
 class Pace:
     """Steps are joined here across gaps too. Only a respawn or another player parts them."""
 
-    def __init__(self, log: Log, footing: Footing, config: Config, search_radius: float) -> None:
+    def __init__(
+        self, log: Log, footing: SupportMasks, config: Config, search_radius: float
+    ) -> None:
         self._log, self._footing, self._config = log.joining(log.linked), footing, config
         self._timeline, self._search_radius = self._log.timeline, search_radius
         self._top, self._fastest = config.gait.top_speed, fastest_speed(config)

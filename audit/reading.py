@@ -12,10 +12,11 @@ from railgrind.audit.conventions import MAX_GAP, NO_COLUMN, Conventions
 from railgrind.audit.facing import DEGREES
 from railgrind.audit.log import ROW
 from railgrind.audit.sources import as_table, is_json_lines, lines_moved
-from railgrind.audit.timeline import Mask, Rows
+from railgrind.audit.timeline import Rows
 from railgrind.common.compiled.records import Table
 from railgrind.common.errors import InputError
 from railgrind.common.files.tables import split_lines
+from railgrind.common.schema import Mask
 from railgrind.controllers.constants import TURN
 
 _MOST_NAMED = 5  # lines or players in one sentence
@@ -25,7 +26,7 @@ _OVERTAKING = 0.25  # s by which rows may usually be out of their order
 Batch = dict[str, Table]  # each player's ROWs
 
 
-class Reading:
+class LogReader:
     def __init__(self, path: Path, text: str, given: Conventions, impossible_speed: float) -> None:
         """Rows further apart than `impossible_speed`, in m/s, may be those of two players."""
         self.path, self.given, self._is_json = path, given, is_json_lines(text)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from railgrind.audit.timeline import Mask, Rows
-from railgrind.common.schema import Floats
+from railgrind.audit.timeline import Rows
+from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 from railgrind.courses.course import Course, ground_of, triangles_of
 from railgrind.courses.ground import Ground, build_ground, cast_rays, clearances

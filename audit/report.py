@@ -11,9 +11,9 @@ from railgrind.audit.breaches import MARGIN
 from railgrind.audit.conventions import MAX_GAP, NO_COLUMN
 from railgrind.audit.doubts import Doubts
 from railgrind.audit.footing import usual_lifts
-from railgrind.audit.reading import Batch, Reading, some_of
-from railgrind.audit.tracks import Track, judge_tracks
-from railgrind.audit.verdict import Judge, Verdict
+from railgrind.audit.reading import Batch, LogReader, some_of
+from railgrind.audit.tracks import PlayerTrack, judge_tracks
+from railgrind.audit.verdict import AuditResult, Judge
 from railgrind.common.errors import InputError
 from railgrind.config import Config
 from railgrind.courses.course import Course
@@ -26,19 +26,21 @@ _GONE = 60.0  # s, after which they are dropped
 class Report:
     """It takes the log in one batch, or in many as they come."""
 
-    def __init__(self, reading: Reading, config: Config, course: Course | None) -> None:
+    def __init__(self, reading: LogReader, config: Config, course: Course | None) -> None:
         self.reading, self._judge = reading, Judge(config, course, reading.given)
-        self._tracks: dict[str, Track] = {}
+        self._tracks: dict[str, PlayerTrack] = {}
         self._findings: list[Finding] = []
         self._stood = False
-        self._largest: tuple[Verdict, list[str]] | None = None  # of the windows, with its players
+        self._largest: tuple[AuditResult, list[str]] | None = (
+            None  # of the windows, with its players
+        )
 
     def add(self, batch: Batch, *, is_last: bool) -> list[Finding]:
         """Gives what is new. An empty batch says that the log has paused."""
         heard = []
         for name, rows in batch.items():
             if (track := self._tracks.get(name)) is None:
-                track = self._tracks[name] = Track(name, self.reading.given.bank)
+                track = self._tracks[name] = PlayerTrack(name, self.reading.given.bank)
             elif rows["time"][0] < track.time - MAX_GAP:
                 track.account.start_again()
             track.numbers.frombytes(rows.tobytes())
@@ -59,7 +61,7 @@ class Report:
             raise InputError(self.reading.too_sparse)
 
     @property
-    def verdict(self) -> Verdict | None:
+    def verdict(self) -> AuditResult | None:
         """On the largest window, which for a file is all of it."""
         return self._largest and self._largest[0]
 
@@ -108,7 +110,7 @@ class Report:
             },
         }
 
-    def _judged(self, tracks: list[Track], *, closing: bool) -> list[Finding]:
+    def _judged(self, tracks: list[PlayerTrack], *, closing: bool) -> list[Finding]:
         tracks = [track for track in tracks if not track.is_closed]
         found, verdict = judge_tracks(self._judge, tracks, closing=closing)
         if verdict is not None:

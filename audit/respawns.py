@@ -8,8 +8,7 @@ from scipy.spatial import KDTree
 from railgrind.audit.limits import fastest_speed
 from railgrind.audit.log import Log
 from railgrind.audit.overtaking import FARTHEST_BACK
-from railgrind.audit.timeline import Mask
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 
 _SPAWN_RADII = 4.0  # of the body, from a spawn point to the point of it that is logged

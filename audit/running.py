@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from railgrind.audit.breaches import MARGIN, SPANS, Breach, Measured, Spans, find_breaches, merged
-from railgrind.audit.footing import Footing
+from railgrind.audit.footing import SupportMasks
 from railgrind.audit.limits import caps, fastest_speed, impossible_speed
 from railgrind.audit.log import Log
-from railgrind.audit.timeline import Mask, Rows, least_since, running_total
-from railgrind.common.schema import Floats
+from railgrind.audit.timeline import Rows, least_since, running_total
+from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 
 _SWERVE = 1.0  # rad between the steps before and after one
@@ -23,7 +23,7 @@ _SPEED_SPAN = 0.1  # s over which the speed of a step is taken
 
 
 class Running:
-    def __init__(self, log: Log, footing: Footing, config: Config) -> None:
+    def __init__(self, log: Log, footing: SupportMasks, config: Config) -> None:
         self._log, self._footing, self._config = log, footing, config
         self._timeline, self._errors = log.timeline, log.errors
         physics = config.physics

@@ -3,14 +3,14 @@
 import numpy as np
 
 from railgrind.audit.breaches import blamed_steps
-from railgrind.audit.timeline import Mask, running_total
-from railgrind.audit.verdict import Verdict
-from railgrind.common.schema import Floats
+from railgrind.audit.timeline import running_total
+from railgrind.audit.verdict import AuditResult
+from railgrind.common.schema import Floats, Mask
 
 _SPAN = 0.25  # s that each sample stands for
 
 
-def turning_samples(verdict: Verdict) -> tuple[Floats, Floats, Mask]:
+def turning_samples(verdict: AuditResult) -> tuple[Floats, Floats, Mask]:
     """Speeds in m/s, turn rates in rad/s, and which samples lie in a violation."""
     log = verdict.log
     starts, ends = log.timeline.spans(log.faced & verdict.footing.free, _SPAN)

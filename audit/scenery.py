@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 from railgrind.audit.footing import height_error, level_spans, usual_lifts
 from railgrind.audit.log import Log
 from railgrind.audit.relief import Relief, is_sloped
-from railgrind.audit.timeline import Mask, Rows
-from railgrind.common.schema import Floats
+from railgrind.audit.timeline import Rows
+from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.rails.rail import SAMPLE_SPACING
@@ -21,7 +21,7 @@ _ON_RAIL = 0.03  # m from the rail's line
 _UP = np.array([0.0, 0.0, 1.0])
 
 
-class Scenery:
+class CourseGround:
     def __init__(self, course: Course, config: Config) -> None:
         self.course, self.relief = course, Relief(course, config)
         self._config, self._radius = config, config.physics.radius

@@ -6,8 +6,7 @@ from railgrind.audit.footing import Slopes, height_error
 from railgrind.audit.limits import caps, fastest_speed
 from railgrind.audit.log import Log
 from railgrind.audit.relief import Relief, Underfoot, is_sloped
-from railgrind.audit.timeline import Mask
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 
 _PARTS = 4  # into which a step is cut, to look at the ground between its rows

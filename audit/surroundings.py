@@ -5,17 +5,17 @@ import shapely
 from scipy.spatial import KDTree
 
 from railgrind.audit.footing import (
-    Footing,
+    SupportMasks,
     height_error,
     no_slopes,
     too_short_for_a_jump,
 )
 from railgrind.audit.limits import fastest_speed, impossible_speed
 from railgrind.audit.log import Log
-from railgrind.audit.scenery import TALLEST, Scenery
+from railgrind.audit.scenery import TALLEST, CourseGround
 from railgrind.audit.slopes import survey_slopes
-from railgrind.audit.timeline import Mask, both_ends
-from railgrind.common.schema import Floats
+from railgrind.audit.timeline import both_ends
+from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 from railgrind.controllers.constants import WALL_HEIGHT
 from railgrind.rails.rail import SAMPLE_SPACING
@@ -27,7 +27,7 @@ _LONGEST_CHORD = 0.25  # s; a longer step may pass round the end of a wall
 
 
 class Surroundings:
-    def __init__(self, log: Log, scenery: Scenery, config: Config) -> None:
+    def __init__(self, log: Log, scenery: CourseGround, config: Config) -> None:
         self._log, self._scenery, self._relief, self._config = log, scenery, scenery.relief, config
         self._radius, self._gravity = config.physics.radius, config.physics.gravity
         # How far from its nearer end the body may have been during each step.
@@ -40,7 +40,7 @@ class Surroundings:
         self._rail_range = scenery.search_radius + swing
         self._near_wall, self._wall_feet = self._steps_near_walls()
 
-    def footing(self) -> Footing:
+    def footing(self) -> SupportMasks:
         log, timeline, error = self._log, self._log.timeline, height_error(self._log)
         row_reach = np.maximum(np.append(self._reach, 0.0), np.append(0.0, self._reach))
         centres = self._feet + np.array([0.0, 0.0, self._radius])
@@ -73,7 +73,9 @@ class Surroundings:
             sped |= both_ends(on_crest) & (log.moves[:, 2] < -log.strides * _SLIDES)
             airborne &= ~slopes.touching
             unbraked &= grounded | ~slopes.touching
-        return Footing(free, grounded, airborne, unbraked, standing, [self._lift], sped, slopes)
+        return SupportMasks(
+            free, grounded, airborne, unbraked, standing, [self._lift], sped, slopes
+        )
 
     def riding(self) -> tuple[Mask, Floats]:
         """The steps spent on a rail after mounting it, and the feet at each row of those."""

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Mask
 
-Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 
 _BREAK = 60.0  # s that a step which is not joined takes on the clock: more than any span

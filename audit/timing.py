@@ -8,10 +8,10 @@ from railgrind.audit.arrivals import counted_steps, measure_lag, uneven_steps, u
 from railgrind.audit.conventions import DEFAULT_JITTER, MAX_GAP, TICK_ROUNDING, Conventions
 from railgrind.audit.facing import DEGREES, Facing, upright
 from railgrind.audit.limits import fastest_speed
-from railgrind.audit.log import Window
+from railgrind.audit.log import RowWindow
 from railgrind.audit.overtaking import overtaken_rows
-from railgrind.audit.timeline import Mask, Timeline, running_total
-from railgrind.common.schema import Floats
+from railgrind.audit.timeline import Timeline, running_total
+from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 from railgrind.controllers.constants import TURN
 
@@ -20,14 +20,14 @@ _LEAST_ROUNDING = 0.0005  # s
 
 
 class Timed(NamedTuple):
-    window: Window  # with a client's time only where motion is judged on it
+    window: RowWindow  # with a client's time only where motion is judged on it
     linked: Mask  # of steps: one player, and a server's clock that did not start again
     rounding: Floats  # s in a span from each step, on a simulation's own clock; else infinite
     timeline: Timeline
 
 
 def put_in_order(
-    window: Window, given: Conventions, facing: Facing | None, config: Config
+    window: RowWindow, given: Conventions, facing: Facing | None, config: Config
 ) -> Timed:
     """Rows that cannot be placed are left out."""
     window, linked, on_client = _sorted(window)
@@ -103,7 +103,7 @@ def _facings(yaw: Floats, given: Conventions, facing: Facing | None) -> Floats:
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _sorted(window: Window) -> tuple[Window, Mask, Mask]:
+def _sorted(window: RowWindow) -> tuple[RowWindow, Mask, Mask]:
     """The rows in order, the linked steps, and those that a client's clock times."""
     time, client = window.rows["time"], window.rows["client_time"]
     parted = (np.diff(window.player) != 0) | (np.diff(time) < -MAX_GAP)

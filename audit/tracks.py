@@ -12,8 +12,8 @@ import numpy as np
 from railgrind.audit.accounts import Account, Finding, closing_steps
 from railgrind.audit.breaches import Breach
 from railgrind.audit.conventions import MAX_GAP
-from railgrind.audit.log import ROW, Stage, Window
-from railgrind.audit.verdict import Judge, Verdict
+from railgrind.audit.log import ROW, RowStage, RowWindow
+from railgrind.audit.verdict import AuditResult, Judge
 from railgrind.common.schema import Floats
 
 HOLD = 0.5  # s before a row is judged: those that it overtook may yet arrive
@@ -25,7 +25,7 @@ _FEWEST_ROWS = 16  # closed ones that are kept, however seldom a client sends
 _WIDTH = ROW.itemsize // 8
 
 
-class Track:
+class PlayerTrack:
     def __init__(self, name: str, bank: float) -> None:
         self.account = Account(name, bank)
         self.numbers = array("d")  # the fields of one ROW after another
@@ -72,14 +72,14 @@ class Track:
 
 
 def judge_tracks(
-    judge: Judge, tracks: Sequence[Track], *, closing: bool, urgent: bool = False
-) -> tuple[list[list[Finding]], Verdict | None]:
+    judge: Judge, tracks: Sequence[PlayerTrack], *, closing: bool, urgent: bool = False
+) -> tuple[list[list[Finding]], AuditResult | None]:
     """What is new, for each track. With `closing`, no row waits for more to come."""
     counts = np.array([track.stages(closing, urgent) for track in tracks], np.intp).reshape(-1, 5)
     rows = np.frombuffer(b"".join(track.numbers.tobytes() for track in tracks), ROW)
     player = np.repeat(np.arange(len(tracks)), counts.sum(axis=1))
-    stage = np.repeat(np.tile([*Stage, Stage.OPEN], len(tracks)), counts.ravel())
-    verdict = judge.verdict(Window(rows, player, stage)) if len(rows) > 1 else None
+    stage = np.repeat(np.tile([*RowStage, RowStage.OPEN], len(tracks)), counts.ravel())
+    verdict = judge.verdict(RowWindow(rows, player, stage)) if len(rows) > 1 else None
 
     found: list[list[Finding]] = [[] for _ in tracks]
     if verdict is not None:
@@ -89,7 +89,7 @@ def judge_tracks(
                 breaches[verdict.log.player[breach.first]].append((breach, is_unexplained))
         shares = zip(tracks, closing_steps(verdict, len(tracks)), breaches, strict=True)
         found = [track.account.enter(verdict, steps, own) for track, steps, own in shares]
-    for track, closed in zip(tracks, counts[:, Stage.CLOSING].tolist(), strict=True):
+    for track, closed in zip(tracks, counts[:, RowStage.CLOSING].tolist(), strict=True):
         track.close(closed)
     return found, verdict
 

@@ -9,16 +9,16 @@ from railgrind.audit.breaches import MARGIN, Breach, blamed_steps
 from railgrind.audit.calibration import Calibration
 from railgrind.audit.conventions import Conventions
 from railgrind.audit.facing import upright
-from railgrind.audit.footing import Footing, footing_from_heights
-from railgrind.audit.log import Log, Window
+from railgrind.audit.footing import SupportMasks, footing_from_heights
+from railgrind.audit.log import Log, RowWindow
 from railgrind.audit.pace import Pace
 from railgrind.audit.respawns import cut_at_respawns
 from railgrind.audit.running import Running
-from railgrind.audit.scenery import Scenery
+from railgrind.audit.scenery import CourseGround
 from railgrind.audit.surroundings import Surroundings
-from railgrind.audit.timeline import Mask, running_total
+from railgrind.audit.timeline import running_total
 from railgrind.audit.timing import put_in_order
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.rails.rail import Rail
@@ -26,9 +26,9 @@ from railgrind.rails.rail import Rail
 _USUAL_SEARCH_RADIUS: float = Rail.model_fields["search_radius"].default
 
 
-class Verdict(NamedTuple):
+class AuditResult(NamedTuple):
     log: Log
-    footing: Footing
+    footing: SupportMasks
     breaches: list[Breach]
     unexplained: list[Breach]  # teleports across gaps, where they may be respawns
     judged: Mask  # of steps
@@ -43,9 +43,9 @@ class Judge:
 
     def __init__(self, config: Config, course: Course | None, given: Conventions) -> None:
         self.config, self.calibration = config, Calibration(given)
-        self.scenery = None if course is None else Scenery(course, config)
+        self.scenery = None if course is None else CourseGround(course, config)
 
-    def verdict(self, window: Window) -> Verdict | None:
+    def verdict(self, window: RowWindow) -> AuditResult | None:
         """None if the window has no step."""
         config, given = self.config, self.calibration.given
         timed = put_in_order(window, given, self.calibration.facing, config)
@@ -89,4 +89,4 @@ class Judge:
             breaches += aloft.high_jumps(log, footing, config)
             breaches += running.through_walls(scene.wall_crossings())
         steps = judged, pace.gaps, timed.linked, claimed, pace.sustained
-        return Verdict(log, footing, breaches, unexplained, *steps)
+        return AuditResult(log, footing, breaches, unexplained, *steps)

@@ -31,10 +31,10 @@ SECONDS = 120
 CHEAT_SCENES = (("trained", "Cornering"), ("keyboard", "Cornering"), ("keyboard", "hills"))
 SHARES = (0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3)
 
-Table = dict[str, dict[str, str]]  # by row and column
+Cells = dict[str, dict[str, str]]  # by row and column
 
 
-class Game(NamedTuple):
+class Setup(NamedTuple):
     config: railgrind.Config
     driver: str
     task: str
@@ -47,22 +47,22 @@ class Bench:
         self._recorded: dict[tuple[Any, ...], Any] = {}
         self.rng = np.random.default_rng(options.seed)
 
-    def games(self, scenes: Iterable[tuple[str, str]]) -> Iterator[Game]:
+    def games(self, scenes: Iterable[tuple[str, str]]) -> Iterator[Setup]:
         options = self.options
         configs = [railgrind.Config(), railgrind.Config(**ROBLOX)]
         for config in [railgrind.Config.load(options.config)] if options.config else configs:
             if options.course:
-                yield Game(config, "keyboard", "Sandbox", railgrind.Course.load(options.course))
+                yield Setup(config, "keyboard", "Sandbox", railgrind.Course.load(options.course))
                 continue
             for driver, place in scenes:
-                yield Game(config, driver, *scene(place, int(self.rng.integers(2**31))))
+                yield Setup(config, driver, *scene(place, int(self.rng.integers(2**31))))
 
-    def record(self, game: Game, players: int, limit: str = "speed", share: float = 0.0) -> Match:
+    def record(self, game: Setup, players: int, limit: str = "speed", share: float = 0.0) -> Match:
         config = faster(game.config, limit, share)
         seed = int(self.rng.integers(2**31))
         return play(game.task, game.course, game.driver, config, players, SECONDS, seed)
 
-    def cheating(self, number: int, game: Game, limit: str, share: float) -> Any:
+    def cheating(self, number: int, game: Setup, limit: str, share: float) -> Any:
         """The plays of one cheater for each rate. Each game and cheat is recorded once."""
         if (key := (number, limit, share)) not in self._recorded:
             self._recorded[key] = self.record(game, len(RATES), limit, share).plays
@@ -74,7 +74,7 @@ class Bench:
 
     def audit(
         self,
-        game: Game,
+        game: Setup,
         traffic: list[Traffic],
         clock: bool,
         on_course: bool,
@@ -103,12 +103,12 @@ class Bench:
         players: list[dict[str, Any]] = json.loads(out.getvalue())["players"]
         return players
 
-    def flagged(self, game: Game, traffic: list[Traffic], clock: bool, on_course: bool) -> Any:
+    def flagged(self, game: Setup, traffic: list[Traffic], clock: bool, on_course: bool) -> Any:
         players = self.audit(game, traffic, clock, on_course)
         return np.array([each["violations"] > 0 for each in players])
 
 
-def honest(bench: Bench) -> Table:
+def honest(bench: Bench) -> Cells:
     """Players flagged. Half of the audits are given the course."""
     games, counts, players = list(bench.games(SCENES)), Counter[tuple[str, bool]](), 0
     for number, game in enumerate(track(games, len(games), "honest")):
@@ -132,7 +132,7 @@ def honest(bench: Bench) -> Table:
     }
 
 
-def cheats(bench: Bench) -> Table:
+def cheats(bench: Bench) -> Cells:
     """The share of cheaters caught within two minutes, with the course given."""
     columns = {
         "+3% speed": ("speed", 0.03, True),
@@ -150,10 +150,10 @@ def cheats(bench: Bench) -> Table:
     }
 
 
-def smallest(bench: Bench) -> Table:
+def smallest(bench: Bench) -> Cells:
     """The least of SHARES at which every cheater of the first game is caught within two minutes."""
     games = [next(bench.games(CHEAT_SCENES))]
-    table: Table = {}
+    table: Cells = {}
     for limit, clock in itertools.product(("speed", "turn", "timer"), (True, False)):
         name, waiting = f"{limit}{'' if clock else ', arrival times only'}", list(NETWORKS)
         for share in SHARES:
@@ -166,7 +166,7 @@ def smallest(bench: Bench) -> Table:
     return table
 
 
-def gaps(bench: Bench) -> Table:
+def gaps(bench: Bench) -> Cells:
     """Players caught when respawns are declared, and those not called clean when they are not."""
     counts: dict[tuple[str, str], Any] = defaultdict(lambda: np.zeros(3, np.intp))
     for game in list(bench.games(CHEAT_SCENES[:1])):
@@ -183,7 +183,7 @@ def gaps(bench: Bench) -> Table:
                     sum(each["violations"] + each["unexplained"] > 0 for each in undeclared),
                     len(cheated),
                 )
-    table: Table = {}
+    table: Cells = {}
     for (network, name), count in counts.items():
         table.setdefault(network, {})[name] = "{} and {} of {}".format(*count)
     return table
@@ -206,7 +206,7 @@ def _gapped(laps: list[Any], top: float, rng: np.random.Generator) -> dict[str, 
 
 def _caught(
     bench: Bench,
-    games: list[Game],
+    games: list[Setup],
     limit: str,
     share: float,
     clock: bool,
@@ -223,14 +223,14 @@ def _caught(
     return {network: np.array(each) for network, each in flags.items()}
 
 
-def _metres_gained(bench: Bench, number: int, game: Game, share: float) -> Any:
+def _metres_gained(bench: Bench, number: int, game: Setup, share: float) -> Any:
     """By each speeder, over a player who is held to the top speed."""
     seconds, *moves, _, lives = np.diff(bench.cheating(number, game, "speed", share), axis=1).T
     excess = np.hypot(*moves[:2]) - game.config.gait.top_speed * seconds
     return (excess.clip(0) * (lives == 0)).sum(axis=0)
 
 
-TABLES: dict[str, Callable[[Bench], Table]] = {
+TABLES: dict[str, Callable[[Bench], Cells]] = {
     each.__name__: each for each in (honest, cheats, smallest, gaps)
 }
 

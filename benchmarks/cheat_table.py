@@ -33,12 +33,12 @@ COURSE = railgrind.Course.model_validate(
 SCRIPT = ((8.0, 0, False), (1.5, 90, False), (1.5, -45, False), (2.0, -45, True), (2.0, 0, False))
 
 
-class Outcome(NamedTuple):
+class CheatResult(NamedTuple):
     breaches: Counter[str]  # ticks on which the referee saw each limit broken
     corrections: Counter[str]  # ticks that the server corrected, by reason
 
 
-def play(cheat: str | None, rules: str) -> Outcome:
+def play(cheat: str | None, rules: str) -> CheatResult:
     """Sprint onto a rail and off its end, swerve twice, then hop."""
     env = gym.make(
         "railgrind/Sandbox-v0", course=COURSE, controls="stick", action_repeat=1, cheat=cheat
@@ -54,7 +54,7 @@ def play(cheat: str | None, rules: str) -> Outcome:
                 info = env.step([-math.sin(left), math.cos(left), 1, 1 if jump else -1])[4]
                 corrections.update(str(r) for r in info.get("violation_reasons", ()) if r)
                 referee.watch()
-    return Outcome(referee.breaches, corrections)
+    return CheatResult(referee.breaches, corrections)
 
 
 def extreme_commands(rng: np.random.Generator) -> Iterator[Any]:

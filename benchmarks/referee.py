@@ -23,7 +23,7 @@ SETTLING = 2e-5  # m by which a resting body may sink into the ground
 ON_RAIL = 0.15  # m/s at 60 Hz; a tick's chord and pitch only approximate the rail's arc and slope
 
 
-class Pose(NamedTuple):
+class ObservedPose(NamedTuple):
     centre: Any
     forward: Any
     up: Any
@@ -68,17 +68,17 @@ class Referee:
             self.breaches.update(self._free(before, after, told.state))
         self._state = told.state
 
-    def _read(self) -> Pose:
+    def _read(self) -> ObservedPose:
         body, client = self._env.body_id, self._env.client_id
         centre, turn = pybullet.getBasePositionAndOrientation(body, client)
         axes = np.reshape(pybullet.getMatrixFromQuaternion(turn), (3, 3)).T
         velocity, _ = pybullet.getBaseVelocity(body, client)
-        return Pose(np.array(centre), axes[0], axes[2], np.array(velocity))
+        return ObservedPose(np.array(centre), axes[0], axes[2], np.array(velocity))
 
-    def _as_told(self, pose: Pose, told: Any) -> Pose:
+    def _as_told(self, pose: ObservedPose, told: Any) -> ObservedPose:
         return pose._replace(velocity=np.array(told.velocity), normal=np.array(told.ground_normal))
 
-    def _free(self, before: Pose, after: Pose, state: str) -> Iterator[str]:
+    def _free(self, before: ObservedPose, after: ObservedPose, state: str) -> Iterator[str]:
         gait, jump, turning = self._config.gait, self._config.jump, self._config.turning
         touches = self._solids.touches(before.centre, after.centre, self._radius)
         normal = before.normal
@@ -152,7 +152,7 @@ class Referee:
         if not lands and unexplained > settling:
             yield "acceleration"  # the env would go on from a velocity that Bullet did not give
 
-    def _is_plain(self, touches: Touches, before: Pose, on_foot: bool) -> bool:
+    def _is_plain(self, touches: Touches, before: ObservedPose, on_foot: bool) -> bool:
         """Whether the body meets nothing in this tick but the one plane that it stands on."""
         if not len(touches.points):
             return not on_foot
@@ -170,7 +170,7 @@ class Referee:
 
     def _uneven(
         self,
-        before: Pose,
+        before: ObservedPose,
         moved: Any,
         touches: Touches,
         most: float | None,
@@ -200,7 +200,7 @@ class Referee:
         if moved[2] > travel + steps * (self._config.ground.step_height + RESTING) * self._hz:
             yield "vertical"
 
-    def _mount(self, before: Pose, rail: int | None) -> None:
+    def _mount(self, before: ObservedPose, rail: int | None) -> None:
         if rail is None:  # it left again within the tick
             self._rail = min(self._course.rails, key=lambda each: self._rank(each, before))
         grind = self._config.grind
@@ -211,13 +211,13 @@ class Referee:
             entry = math.hypot(*before.velocity[:2]), math.hypot(*before.velocity)
             self._boosts = np.clip(entry, grind.min_speed, grind.max_speed) - stand
 
-    def _rank(self, rail: Any, before: Pose) -> tuple[bool, bool, float]:
+    def _rank(self, rail: Any, before: ObservedPose) -> tuple[bool, bool, float]:
         """Of those in reach, the nearest may be cooling down. One to jump off comes first."""
         apart = np.linalg.norm(rail.curve.positions - self._holding(before, rail), axis=1).min()
         reach = rail.search_radius + np.linalg.norm(before.velocity) / self._hz + 0.1
         return apart > reach, rail.hang, apart
 
-    def _rail_speeds(self, before: Pose) -> Any:
+    def _rail_speeds(self, before: ObservedPose) -> Any:
         """The least and most speed on this tick, had the rider always held the extreme level."""
         grind = self._config.grind
         indices = (grind.stand_index, grind.fast_index, grind.sprint_index)
@@ -234,7 +234,7 @@ class Referee:
         self._ticks_on_rail += 1
         return np.clip(self._bases + self._boosts, grind.min_speed, grind.max_speed)
 
-    def _grind(self, before: Pose, after: Pose) -> Iterator[str]:
+    def _grind(self, before: ObservedPose, after: ObservedPose) -> Iterator[str]:
         mounting = self._ticks_on_rail / self._hz < self._config.grind.mount_time + 0.5 / self._hz
         least, most = self._rail_speeds(before)
         self.seen["mount" if mounting else "rail"] += 1
@@ -251,7 +251,7 @@ class Referee:
         if across.min(initial=math.inf) > 0.01:
             yield "rail_path"
 
-    def _exit(self, before: Pose, after: Pose) -> Iterator[str]:
+    def _exit(self, before: ObservedPose, after: ObservedPose) -> Iterator[str]:
         self.seen["exit"] += 1
         _, most = self._rail_speeds(before)
         launch = np.linalg.norm(after.velocity + self._sag * UP)
@@ -259,13 +259,13 @@ class Referee:
         if launch > math.hypot(most, push) + self._on_rail:
             yield "rail_speed"
 
-    def _holding(self, pose: Pose, rail: Any) -> Any:
+    def _holding(self, pose: ObservedPose, rail: Any) -> Any:
         """The point that follows the rail: the feet, or the hands under a zipline."""
         if rail.hang:
             return pose.centre + self._config.grind.hang_depth * UP
         return pose.centre - self._radius * pose.up
 
-    def _descent(self, pose: Pose) -> float:
+    def _descent(self, pose: ObservedPose) -> float:
         """The sine of the rail's slope, downhill. The pose of a hanging body does not show it."""
         if not self._rail.hang:
             return float(-pose.forward[2])
@@ -276,7 +276,7 @@ class Referee:
         return float(-tangent[2] * np.sign(tangent @ pose.forward))
 
 
-def _is_carried(pose: Pose) -> bool:
+def _is_carried(pose: ObservedPose) -> bool:
     """Whether its velocity lies in the ground, with nothing left of a fall."""
     return bool(abs(pose.velocity @ pose.normal) < 1e-9)
 

@@ -130,7 +130,7 @@ def _audit_file(
 ) -> "Report":
     from railgrind.audit.columns import MAX_BYTES
     from railgrind.audit.limits import impossible_speed
-    from railgrind.audit.reading import Reading
+    from railgrind.audit.reading import LogReader
     from railgrind.audit.report import Report
 
     text = read_text(log, MAX_BYTES)
@@ -140,7 +140,7 @@ def _audit_file(
         from railgrind.viewer.plots.pictures import AUDIT_PLOT, check_picture, save_picture
 
         check_picture(plot, AUDIT_PLOT, force)
-    reading = Reading(log, text, given, impossible_speed(config))
+    reading = LogReader(log, text, given, impossible_speed(config))
     report = Report(reading, config, course)
     report.add(reading.first, is_last=True)
     if plot is not None:
@@ -154,13 +154,13 @@ def _audit_file(
 def _follow(given: Conventions, config: Config, course: Course | None, announce: bool) -> "Report":
     """Until the input ends or the user interrupts it."""
     from railgrind.audit.limits import impossible_speed
-    from railgrind.audit.reading import Reading
+    from railgrind.audit.reading import LogReader
     from railgrind.audit.report import Report
     from railgrind.audit.sources import STANDARD_INPUT, follow
 
     texts = follow(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer))
     text, is_last = next(texts)
-    reading = Reading(STANDARD_INPUT, text, given, impossible_speed(config))
+    reading = LogReader(STANDARD_INPUT, text, given, impossible_speed(config))
     report, batch = Report(reading, config, course), reading.first
     with suppress(KeyboardInterrupt):
         while not is_last:

@@ -6,7 +6,7 @@ from typing import Annotated, get_args
 
 import typer
 
-from railgrind.agents.runs.run_config import Rules
+from railgrind.agents.runs.run_config import RulesName
 from railgrind.cli.agent import agent_and_episodes
 from railgrind.cli.options import (
     CheatOption,
@@ -74,7 +74,7 @@ def evaluate(
             raise InputError("several runs are scored by the protocol, whose env cannot be changed")
         evaluate_runs(runs, episodes, seed, as_json)
         return
-    if rules is not None and rules not in get_args(Rules):
+    if rules is not None and rules not in get_args(RulesName):
         raise InputError(f"--rules must be none, turn or strict, not {rules!r:.60}")
     courses = given_courses(course, scale, up)
     policy, asked = agent_and_episodes(

@@ -30,7 +30,7 @@ from railgrind.envs.registry import short_name
 _ORIGIN = ("env", "observation", "algorithm", "steps", "seed")
 _FIGURES = ("success_rate", "clean_rate", "score")
 
-Row = dict[str, Any]
+RunRow = dict[str, Any]
 
 
 def evaluate_runs(runs: Sequence[str], count: int, seed: int, as_json: bool) -> None:
@@ -45,7 +45,7 @@ def evaluate_runs(runs: Sequence[str], count: int, seed: int, as_json: bool) -> 
                 f"{run}: a score needs seeds from 0 to {SEEDS[-1]}, and the usual action_repeat "
                 "in a task with latency"
             )
-    origins, rows = list(map(origin_of, policies)), list[Row]()
+    origins, rows = list(map(origin_of, policies)), list[RunRow]()
     originals = originals_of(origins)
     for index, (run, origin) in enumerate(zip(runs, origins, strict=True)):
         driven = drive(asked[index], policies[index], printable(run))
@@ -71,13 +71,13 @@ def evaluate_runs(runs: Sequence[str], count: int, seed: int, as_json: bool) -> 
         _print_figures(report)
 
 
-def _figures(scores: Sequence[float], tasks: Sequence[object]) -> Row:
+def _figures(scores: Sequence[float], tasks: Sequence[object]) -> RunRow:
     keys = ("interquartile_mean", "interval", "mean", "mean_interval")
     estimates = (*interquartile_mean(scores, tasks), *plain_mean(scores, tasks))
     return dict(zip(keys, estimates, strict=True))
 
 
-def _print_runs(rows: list[Row]) -> None:
+def _print_runs(rows: list[RunRow]) -> None:
     headings = ["Run", "Task", "Observation", "Algorithm", "Steps", "Seed"]
     print_table(
         [*headings, *(FIGURE_STYLES[name][0] for name in _FIGURES)],
@@ -98,8 +98,8 @@ def _print_runs(rows: list[Row]) -> None:
         print(printable(f"{run} {same}, which counts once."))
 
 
-def _print_figures(report: Row) -> None:
-    def estimates(row: Row) -> list[str]:
+def _print_figures(report: RunRow) -> None:
+    def estimates(row: RunRow) -> list[str]:
         pairs = (("interquartile_mean", "interval"), ("mean", "mean_interval"))
         return [with_interval(Estimate(row[value], row[ends]), ".3f") for value, ends in pairs]
 

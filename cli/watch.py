@@ -60,7 +60,7 @@ def watch(
     """See an agent drive, in a window or as a video."""
     from railgrind.agents.evaluation.watching import film_laps, laps_of, show_laps
     from railgrind.viewer.video.writer import check_video
-    from railgrind.viewer.window.window import Layout, NoWindowError, Window
+    from railgrind.viewer.window.window import NoWindowError, Window, WindowOptions
 
     if seconds is not None and not 0 < seconds <= _LONGEST:
         raise InputError(f"--seconds must be above 0 and at most {_LONGEST:.0f}, not {seconds:g}")
@@ -76,7 +76,7 @@ def watch(
         print(f"Saved {video} ({film_laps(video, laps, seconds, camera):.1f} s)")
         return
     try:
-        window = Window(Layout(camera))
+        window = Window(WindowOptions(camera))
     except NoWindowError as error:
         raise InputError(f"{error}; record instead with --video FILE.mp4 or FILE.gif") from None
     with closing(window):

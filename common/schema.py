@@ -14,6 +14,8 @@ MAX_POINTS = 1_000_000
 MAX_COORDINATE = 1e7  # m; doubles still resolve a nanometre here
 
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]

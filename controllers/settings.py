@@ -21,7 +21,7 @@ class Physics(Model):
         return 1.0 / self.tick_rate
 
 
-class Footing(Model):
+class GroundLimits(Model):
     max_slope_deg: Annotated[float, Field(ge=0, le=85)] = 50.0  # a steeper surface is a wall
     step_height: Annotated[float, Field(ge=0, le=10)] = 0.3  # m
     snap_deg: Annotated[float, Field(ge=0, le=80)] = 12.0  # a sharper convex edge is flown off

@@ -10,7 +10,7 @@ from railgrind.common.files.text import PathLike, printable
 from railgrind.courses.course import Course
 from railgrind.courses.formats.drawing import listed
 from railgrind.courses.formats.meshes.reader import MESH_SUFFIXES
-from railgrind.courses.formats.reading import SUFFIXES, Reading, read_course
+from railgrind.courses.formats.reading import SUFFIXES, CourseDraft, read_course
 from railgrind.courses.locations import locate
 
 CourseLike = Course | PathLike | Sequence[Course | PathLike]
@@ -53,7 +53,7 @@ def as_course(source: CourseLike, scale: float | None = None, up: str | None = N
     return courses[0]
 
 
-def _read_folder(folder: Path, scale: float | None, up: str | None) -> list[Reading]:
+def _read_folder(folder: Path, scale: float | None, up: str | None) -> list[CourseDraft]:
     """Each file by name, but for those that a course file there uses as a part."""
     entries = sorted(folder.glob("*"))
     files = [p for p in entries if not p.name.lower().startswith(_NOT_COURSES) and p.is_file()]
@@ -83,7 +83,7 @@ def _read_folder(folder: Path, scale: float | None, up: str | None) -> list[Read
     ]
 
 
-def _build(reading: Reading) -> Course:
+def _build(reading: CourseDraft) -> Course:
     if reading.keys["name"] == "":
         reading.keys["name"] = reading.path.stem
     course = reading.build(Course)

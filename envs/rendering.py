@@ -39,14 +39,14 @@ class Renderer:
         if self.mode is None:
             gym.logger.warn('render() draws nothing: make the env with render_mode="rgb_array"')
             return None
-        from railgrind.viewer.display import Display, Moment
+        from railgrind.viewer.display import Display, SceneState
 
         course, rivals = episodes.course(index), episodes.field(index)
         now = rivals.pop(seat)
         if self._display is None:
             self._display = Display(self.mode == "human", episodes.keywords.avatar)
         world = episodes.simulation.lent_world
-        moment = Moment(course, now, episodes.config(index), world, seat, rivals)
+        moment = SceneState(course, now, episodes.config(index), world, seat, rivals)
         return self._display.render(index, moment)
 
     def close(self) -> None:

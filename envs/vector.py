@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from railgrind.common.errors import InputError
+from railgrind.common.schema import Mask
 from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.envs.episodes.server import NO_SERVER, corrections
@@ -18,7 +19,7 @@ from railgrind.envs.episodes.snapshots import Snapshot
 from railgrind.envs.options.controls import action_space
 from railgrind.envs.options.keywords import read_keywords, whole_number, with_opponent
 from railgrind.envs.options.reset_options import spread_reset_options
-from railgrind.envs.parallel.local import LocalEnvs, Report, VectorKeywords
+from railgrind.envs.parallel.local import LocalEnvs, StepResult, VectorKeywords
 from railgrind.envs.parallel.member import Member
 from railgrind.envs.parallel.workers import WorkerEnvs
 from railgrind.envs.rendering import Image, render_metadata
@@ -26,7 +27,6 @@ from railgrind.envs.specs import PlainSpec
 from railgrind.envs.terms.blocks import Observations
 from railgrind.sim.telemetry import Telemetry
 
-Mask = NDArray[np.bool_]
 Seeds = int | Sequence[int | None] | None
 Transitions = tuple[Observations, NDArray[np.float64], Mask, Mask, dict[str, Any]]
 
@@ -123,7 +123,7 @@ class RailgrindVectorEnv(VectorEnv):
             infos,
         )
 
-    def _infos(self, report: Report, mask: Mask, blank: Mask | None = None) -> dict[str, Any]:
+    def _infos(self, report: StepResult, mask: Mask, blank: Mask | None = None) -> dict[str, Any]:
         """`mask` marks the envs that have an info, and `blank` those whose values are zeroed."""
         results = report.results
         infos = {key: results[key].copy() for key in _INFO_KEYS}
@@ -135,12 +135,12 @@ class RailgrindVectorEnv(VectorEnv):
                 values[blank] = values.dtype.type()
         return infos | {f"_{key}": mask.copy() for key in infos}
 
-    def _add_summaries(self, infos: dict[str, Any], report: Report) -> dict[str, Any]:
+    def _add_summaries(self, infos: dict[str, Any], report: StepResult) -> dict[str, Any]:
         for index, summary in report.summaries.items():
             self._add_info(infos, summary, index)
         return infos
 
-    def _final_infos(self, report: Report) -> dict[str, Any]:
+    def _final_infos(self, report: StepResult) -> dict[str, Any]:
         mask = np.zeros(self.num_envs, np.bool_)
         observations = np.full(self.num_envs, None, dtype=object)
         for index, (observation, _) in report.finals.items():

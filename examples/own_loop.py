@@ -20,7 +20,7 @@ def network(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(*hidden, nn.Linear(64, outputs))
 
 
-class Agent(nn.Module):
+class ActorCritic(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.actor, self.critic = network(inputs, outputs), network(inputs, 1)
@@ -34,7 +34,9 @@ class Agent(nn.Module):
 
 
 @torch.no_grad()
-def collect(agent: Agent, envs: Any, now: Tensor, resetting: Tensor) -> tuple[Any, Tensor, Tensor]:
+def collect(
+    agent: ActorCritic, envs: Any, now: Tensor, resetting: Tensor
+) -> tuple[Any, Tensor, Tensor]:
     """A batch to learn from, and where the envs then are.
 
     An env resets on the step after its episode ends. That step ignores its action, so it is left
@@ -60,7 +62,7 @@ def collect(agent: Agent, envs: Any, now: Tensor, resetting: Tensor) -> tuple[An
     return [part[~skipped] for part in batch], now, resetting
 
 
-def update(agent: Agent, optimiser: torch.optim.Optimizer, batch: list[Tensor]) -> None:
+def update(agent: ActorCritic, optimiser: torch.optim.Optimizer, batch: list[Tensor]) -> None:
     for _ in range(EPOCHS):
         for rows in torch.randperm(len(batch[0])).chunk(ENVS * HORIZON // MINIBATCH):
             seen, actions, log_probs, advantages, returns = (part[rows] for part in batch)
@@ -78,7 +80,7 @@ def main(steps: int = 1_000_000, run: int = 0) -> None:
     torch.set_num_threads(1)
     envs = railgrind.VectorServerValidation(gym.make_vec(ENV_ID, ENVS))
     now, resetting = torch.tensor(envs.reset(seed=seed)[0]), torch.zeros(ENVS, dtype=torch.bool)
-    agent = Agent(now.shape[1], 3)
+    agent = ActorCritic(now.shape[1], 3)
     optimiser = torch.optim.Adam(agent.parameters(), 1e-3)
     for done in range(0, steps, ENVS * HORIZON):
         batch, now, resetting = collect(agent, envs, now, resetting)

@@ -21,7 +21,7 @@ from railgrind.agents.training.soap import Soap
 from railgrind.agents.training.symmetry import Mirror, tie
 from railgrind.common.progress import track
 from railgrind.common.schema import Floats
-from railgrind.recipes.twins import STATES, Step, Twins
+from railgrind.recipes.twins import STATES, Twins, TwinStep
 
 _CORNERING = "railgrind/Cornering-v0"
 _LAYERS = [144] * 4
@@ -39,7 +39,7 @@ class Costs(NamedTuple):
     wall_range: float  # m over which that slope falls by a factor of e
 
 
-class Stage(NamedTuple):
+class Phase(NamedTuple):
     updates: int
     envs: int
     rate: float  # at its highest
@@ -49,12 +49,12 @@ class Stage(NamedTuple):
 
 
 STAGES = (
-    Stage(1000, 128, 2e-3, 0.03, Costs(1.0, 2.0, 0.03), Costs(0.3, 2.0, 0.03)),
-    Stage(12000, 128, 1.2e-3, 0.02, Costs(1.0, 6.0, 0.016), Costs(0.2, 6.0, 0.026)),
+    Phase(1000, 128, 2e-3, 0.03, Costs(1.0, 2.0, 0.03), Costs(0.3, 2.0, 0.03)),
+    Phase(12000, 128, 1.2e-3, 0.02, Costs(1.0, 6.0, 0.016), Costs(0.2, 6.0, 0.026)),
 )
 
 
-class Memory(NamedTuple):
+class Demonstrations(NamedTuple):
     observations: Floats
     state_slopes: Floats  # [env, state, nudge]; zero at the end of an episode
     time_slopes: Floats  # [env, nudge], in seconds
@@ -62,7 +62,7 @@ class Memory(NamedTuple):
     clearances: Floats  # [env, tick], in m
 
 
-def make(path: Path, stages: Sequence[Stage] = STAGES) -> None:
+def make(path: Path, stages: Sequence[Phase] = STAGES) -> None:
     model, actor = new_model()
     for number, stage in enumerate(stages):
         learn(actor, model.policy.optimizer, stage, np.random.default_rng(number))
@@ -85,10 +85,10 @@ def new_model() -> tuple[PPO, torch.nn.Sequential]:
 def learn(
     actor: torch.nn.Sequential,
     optimiser: torch.optim.Optimizer,
-    stage: Stage,
+    stage: Phase,
     rng: np.random.Generator,
 ) -> None:
-    layers, memories = _linear_layers(actor), deque[Memory](maxlen=_FRESH + _HINDSIGHT)
+    layers, memories = _linear_layers(actor), deque[Demonstrations](maxlen=_FRESH + _HINDSIGHT)
     with closing(Twins(stage.envs, rng)) as twins:
         for update in track(range(stage.updates), stage.updates, "learning"):
             left = 1 - update / stage.updates
@@ -106,31 +106,31 @@ def _linear_layers(actor: torch.nn.Sequential) -> list[torch.nn.Linear]:
 
 @torch.no_grad()
 def _drive(
-    actor: torch.nn.Module, twins: Twins, stage: Stage, left: float, rng: np.random.Generator
-) -> Memory:
+    actor: torch.nn.Module, twins: Twins, stage: Phase, left: float, rng: np.random.Generator
+) -> Demonstrations:
     seen, costs = twins.observe(), np.where(twins.is_rough[:, None], stage.rough, stage.usual)
     actions = actor(torch.from_numpy(seen)).numpy()
     step = twins.step(actions + left * stage.noise * rng.standard_normal(actions.shape[1:]))
     state_slopes = step.state_slopes * ~step.over[:, None, None]
     time_slopes, wall_slopes = costs[:, :1] * step.time_slopes, _wall_slopes(step, *costs.T[1:])
-    return Memory(seen[0], state_slopes, time_slopes, wall_slopes, step.clearances[:, 0])
+    return Demonstrations(seen[0], state_slopes, time_slopes, wall_slopes, step.clearances[:, 0])
 
 
-def _wall_slopes(step: Step, slope: Floats, reach: Floats) -> Floats:
+def _wall_slopes(step: TwinStep, slope: Floats, reach: Floats) -> Floats:
     """Of a cost that rises steeply toward a wall, and evenly inside it."""
     gaps = step.clearances.transpose(0, 2, 1) / reach[:, None, None]
     costs = (slope * reach)[:, None, None] * (np.exp(-gaps.clip(min=0)) - gaps.clip(max=0))
     return np.asarray((costs[..., 1:] - costs[..., :1]) / step.nudges[:, None])
 
 
-def _closest_ticks(memories: list[Memory]) -> list[Floats]:
+def _closest_ticks(memories: list[Demonstrations]) -> list[Floats]:
     """A wall is paid for once, where it is nearest, so a sharp apex costs what a graze does."""
     gaps = np.hstack([memory.clearances for memory in memories])
     padded = np.pad(gaps, ((0, 0), (1, 1)), constant_values=-np.inf)
     return np.hsplit((gaps <= padded[:, :-2]) & (gaps < padded[:, 2:]), len(memories))
 
 
-def _take_gradient(actor: torch.nn.Module, memories: list[Memory]) -> None:
+def _take_gradient(actor: torch.nn.Module, memories: list[Demonstrations]) -> None:
     """Go back from the latest step, and charge the oldest actions with all that followed them."""
     by_state, by_action = np.zeros((len(memories[0].observations), STATES)), []
     for memory, closest in reversed(list(zip(memories, _closest_ticks(memories), strict=True))):

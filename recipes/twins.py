@@ -46,7 +46,7 @@ _LOST = -0.2  # m of clearance at which an episode is given up
 _SLOWEST = 2.0  # m/s at which a lead in metres is turned into seconds
 
 
-class Step(NamedTuple):
+class TwinStep(NamedTuple):
     """A row for each env. The slopes are by each nudge."""
 
     state_slopes: Floats  # [env, state, nudge], where the body passes the same place
@@ -81,7 +81,7 @@ class Twins:
         seen = self._sensing(bodies, np.concatenate(addresses), cards, users, rows)
         return seen.reshape(1 + STATES, size, -1)
 
-    def step(self, actions: Floats) -> Step:
+    def step(self, actions: Floats) -> TwinStep:
         """`actions` are those for `observe`'s observations."""
         (twins, size), ticks = self.bodies.shape, self._keywords.action_repeat
         taken = np.concatenate([actions, actions[:1], actions[:1]], dtype=np.float64)
@@ -95,7 +95,7 @@ class Twins:
         for env in over.nonzero()[0].tolist():
             self._begin(env)
         slopes = changes / self._nudges[:, None]
-        return Step(slopes[:, :STATES], slopes[:, STATES], clearances, self._nudges, over)
+        return TwinStep(slopes[:, :STATES], slopes[:, STATES], clearances, self._nudges, over)
 
     def close(self) -> None:
         self._episodes.close()

@@ -3,11 +3,8 @@
 from enum import IntEnum
 from typing import Annotated
 
-import numpy as np
-from numpy.typing import NDArray
-
 from railgrind.common.compiled.kernels import law
-from railgrind.common.compiled.records import Array3, Array4, Record, Rows, Table
+from railgrind.common.compiled.records import Array3, Array4, Record, Table, TableOf
 from railgrind.common.compiled.rotations import load_rotation, up_of
 from railgrind.common.compiled.vectors import Vector, advance, dot, load
 from railgrind.config import Config
@@ -15,8 +12,6 @@ from railgrind.controllers.command import Intent, Motion
 from railgrind.controllers.constants import TIMER_ROUNDING
 from railgrind.controllers.ground import surface_speed
 from railgrind.rails.constraint import Pose, Ride
-
-Indices = NDArray[np.int64]  # of some bodies among all
 
 MOST_RACERS = 8
 MOST_GROUND_CONTACTS, MOST_WALL_CONTACTS = 4, 2
@@ -41,7 +36,7 @@ class Trigger(IntEnum):
     VOID = 3
 
 
-class Surface(IntEnum):
+class ContactKind(IntEnum):
     """What a contact is to the body."""
 
     GROUND = 0
@@ -147,7 +142,7 @@ class Body(Record):
     racing: Racing
 
     config: Config
-    contacts: Annotated[Table, Rows(Contact, MOST_GROUND_CONTACTS + MOST_WALL_CONTACTS)]
+    contacts: Annotated[Table, TableOf(Contact, MOST_GROUND_CONTACTS + MOST_WALL_CONTACTS)]
 
 
 class TickLog(Record):

@@ -43,7 +43,7 @@ class Telemetry:
     place: int = 1  # in a race
 
 
-class Reading(Record):
+class TelemetryRow(Record):
     """The numbers of a `Telemetry`. Off a rail, `rail` is -1."""
 
     time: float
@@ -68,7 +68,7 @@ class Reading(Record):
 
 
 def take_readings(bodies: Table) -> Table:
-    readings = np.empty(len(bodies), layout(Reading))
+    readings = np.empty(len(bodies), layout(TelemetryRow))
     _take_readings(bodies, readings)
     return readings
 
@@ -77,7 +77,7 @@ def take_readings(bodies: Table) -> Table:
 def _take_readings(bodies: Table, readings: Table) -> None:
     for i in range(len(bodies)):
         body: Body = bodies[i]
-        now: Reading = readings[i]
+        now: TelemetryRow = readings[i]
         ride, grinding = body.ride, body.state == State.GRIND
         now.time = body.tick / body.config.physics.tick_rate
         store(now.position, load(body.position))

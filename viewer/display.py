@@ -14,14 +14,14 @@ from railgrind.viewer.scene.props import PropReader
 from railgrind.viewer.scene.scale import scale_of
 from railgrind.viewer.scene.scenery import Scenery, build_scenery
 from railgrind.viewer.shots import Follower, Shot
-from railgrind.viewer.video.offscreen import Frame, Offscreen
+from railgrind.viewer.video.offscreen import Offscreen, Pixels
 from railgrind.viewer.video.overlay import with_hud
-from railgrind.viewer.window.window import Layout, NoWindowError, Window, WindowClosedError
+from railgrind.viewer.window.window import NoWindowError, Window, WindowClosedError, WindowOptions
 
 FRAME_SIZE = (480, 272)  # pixels; video codecs like multiples of 16
 
 
-class Moment(NamedTuple):
+class SceneState(NamedTuple):
     course: Course
     now: Telemetry
     config: Config
@@ -38,7 +38,7 @@ class Display:
         self._followed: dict[int, tuple[Follower, Scenery]] = {}
         self._props = PropReader()
 
-    def render(self, index: int, moment: Moment) -> Frame | None:
+    def render(self, index: int, moment: SceneState) -> Pixels | None:
         """The picture of env `index`; or None, having shown it in the window if there is one."""
         if self._offscreen is not None:
             scenery, shot = self._shoot(index, moment)
@@ -46,7 +46,7 @@ class Display:
             return with_hud(frame, shot.readout)
         if self._wants_window:
             try:
-                self._window = self._window or Window(Layout())
+                self._window = self._window or Window(WindowOptions())
                 self._window.show(*self._shoot(index, moment))
             except WindowClosedError:
                 self._wants_window = False
@@ -63,7 +63,7 @@ class Display:
             if screen is not None:
                 screen.close()
 
-    def _shoot(self, index: int, moment: Moment) -> tuple[Scenery, Shot]:
+    def _shoot(self, index: int, moment: SceneState) -> tuple[Scenery, Shot]:
         course, now, config, lent_world, seat, rivals = moment
 
         def suits(follower: Follower, scenery: Scenery) -> bool:

@@ -30,7 +30,7 @@ from railgrind.envs.registry import BUILT_IN, TASKS, full_id, get_task
 from railgrind.envs.specs import plain
 from railgrind.envs.tasks.task import Task
 
-Rules = Literal["none", "turn", "strict"]
+RulesName = Literal["none", "turn", "strict"]
 
 # Of the defaults. The first had `FIRST_PPO`, and up to the second no user's task had its own.
 EDITION = 3
@@ -54,7 +54,7 @@ class Train(Model):
     difficulty: Any = None
     randomize: dict[str, Any] = Field(default_factory=dict)
     latency: Any = 0
-    rules: Rules = "strict"
+    rules: RulesName = "strict"
     penalty: NonNegative = 0.0  # reward lost for each violation
     max_violations: Count | None = None  # ends the episode
     validation_episodes: Count = 128

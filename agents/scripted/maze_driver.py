@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 from railgrind.controllers.kinematics import (
     air_swerve,
@@ -19,7 +18,6 @@ from railgrind.envs.terms.blocks import DISTANCE_UNIT, OFFSET_UNIT, SPEED_UNIT
 from railgrind.envs.terms.maze import RAIL_POINTS, SHOWN_BRANCHES
 
 Seen = dict[str, Floats]
-Mask = NDArray[np.bool_]
 
 _CATCH = 1.0  # m; the search radius that it expects of a rail
 _EARLY = 1.2  # m before a platform's edge at which a jump may leave it

@@ -22,7 +22,7 @@ from railgrind.envs.options.reset_options import DEFAULT_RESET
 from railgrind.envs.terms.blocks import Observations
 from railgrind.envs.terms.scoring import Outcome
 
-Driver = Callable[[Observations], NDArray[np.float32]]
+BatchDriver = Callable[[Observations], NDArray[np.float32]]
 
 _STAGE = 15  # steps
 _HORIZON = 100  # steps; long enough for a shortcut to make up for its slow ramp
@@ -35,7 +35,7 @@ class Plan(NamedTuple):
 
 
 class Planner:
-    def __init__(self, keywords: Keywords, driver: Driver, width: int) -> None:
+    def __init__(self, keywords: Keywords, driver: BatchDriver, width: int) -> None:
         """`width` departures are tried at each stage. The first is none at all."""
         self._keywords, self._driver = keywords, driver
         self._real, self._trials = Episodes(keywords, 1), Episodes(keywords, width)

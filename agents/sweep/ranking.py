@@ -6,10 +6,10 @@ from typing import NamedTuple, get_args
 
 from railgrind.agents.evaluation.scores import Estimate, mean
 from railgrind.agents.sweep.folder import Sweep
-from railgrind.agents.sweep.spec import Figure, Variant, job_of
+from railgrind.agents.sweep.spec import Metric, Variant, job_of
 from railgrind.common.files.spreadsheets import write_table
 
-FIGURES: tuple[Figure, ...] = get_args(Figure)
+FIGURES: tuple[Metric, ...] = get_args(Metric)
 
 _RANGES = {"mean_time": (0.0, math.inf), "mean_return": (-math.inf, math.inf)}  # or else a rate's
 
@@ -18,7 +18,7 @@ class Standing(NamedTuple):
     rank: int | None  # None if no seed has a score
     variant: Variant
     scored: int  # seeds
-    estimates: dict[Figure, Estimate]
+    estimates: dict[Metric, Estimate]
 
 
 def rank(sweep: Sweep) -> list[Standing]:
@@ -41,11 +41,11 @@ def _standing(sweep: Sweep, variant: Variant) -> Standing:
     return Standing(None, variant, len(scores), estimates)
 
 
-def _over_seeds(name: Figure, values: list[float]) -> Estimate:
+def _over_seeds(name: Metric, values: list[float]) -> Estimate:
     return mean(values, *_RANGES.get(name, (0.0, 1.0)))
 
 
-def _badness(name: Figure, estimate: Estimate) -> float:
+def _badness(name: Metric, estimate: Estimate) -> float:
     if estimate.value is None:
         return math.inf
     return estimate.value if name == "mean_time" else -estimate.value

@@ -25,7 +25,7 @@ MAX_TRIALS = 10_000
 
 _LONGEST_NAME = 120  # characters; file systems allow 255
 
-Figure = Literal["success_rate", "clean_rate", "mean_time", "mean_return"]
+Metric = Literal["success_rate", "clean_rate", "mean_time", "mean_return"]
 
 
 class Variant(NamedTuple):
@@ -48,7 +48,7 @@ class Spec(NamedTuple):
     seeds: tuple[int, ...]
     courses: tuple[Course, ...]  # none means generated ones
     episodes: int  # that score each trial
-    rank_by: Figure
+    rank_by: Metric
 
     def jobs(self) -> list[Job]:
         """Seed by seed, so that every variant has a result early."""
@@ -65,7 +65,7 @@ class _Keys(Document):
 
     seeds: tuple[Annotated[int, Field(ge=0, lt=2**63, strict=True)], ...] = (0, 1, 2)
     episodes: Count = 200
-    rank_by: Figure = "success_rate"
+    rank_by: Metric = "success_rate"
     course: str | None = None
     scale: Positive | None = None
     up: str | None = None

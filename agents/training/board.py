@@ -14,7 +14,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from railgrind.agents.training.history import Row
+from railgrind.agents.training.history import HistoryRow
 from railgrind.common.errors import InputError
 
 _serials = count()
@@ -28,7 +28,7 @@ class Board:
         self._append(file_version="brain.Event:2")
         self._append(step=first_step, session_log=SessionLog(status=SessionLog.START))
 
-    def add(self, steps: int, figures: Row) -> None:
+    def add(self, steps: int, figures: HistoryRow) -> None:
         values = [Summary.Value(tag=name, simple_value=value) for name, value in figures.items()]
         self._append(step=steps, summary=Summary(value=values))
 

@@ -39,7 +39,7 @@ class Rollout(NamedTuple):
     infos: list[Info]  # the last one of each episode that ended
 
 
-class Player:
+class RolloutPlayer:
     """Steps envs that reset in the same step, with actions drawn round an actor's."""
 
     def __init__(self, envs: VectorServerValidation) -> None:
@@ -87,7 +87,7 @@ class Collector:
 
     def __init__(self, envs: VectorServerValidation, apart: bool) -> None:
         """With `apart`, a copy of the envs plays in another process, if they can be copied."""
-        self._envs, self._player = envs, Player(envs)
+        self._envs, self._player = envs, RolloutPlayer(envs)
         self._worker = _worker_for(envs) if apart else None
         self._arriving = self._worker is not None
 
@@ -133,4 +133,4 @@ def _worker_for(envs: VectorServerValidation) -> Worker | None:
 
 
 def _player_of(copy: bytes) -> Any:
-    return Player(pickle.loads(copy))
+    return RolloutPlayer(pickle.loads(copy))

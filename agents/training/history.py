@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from railgrind.agents.evaluation.scores import Score
 from railgrind.common.files.spreadsheets import write_table
 
-Row = dict[str, float]  # "steps", and figures by their TensorBoard names
+HistoryRow = dict[str, float]  # "steps", and figures by their TensorBoard names
 
 _RATES = ("success_rate", "win_rate", "clean_rate")
 _RATE_NOISE = 0.025  # rates closer than this count as equal: three episodes in 128
@@ -19,8 +19,8 @@ _RATE_NOISE = 0.025  # rates closer than this count as equal: three episodes in 
 
 @dataclass
 class History:
-    rows: list[Row] = field(default_factory=list)
-    best: Row = field(default_factory=dict)  # the validation of the best checkpoint
+    rows: list[HistoryRow] = field(default_factory=list)
+    best: HistoryRow = field(default_factory=dict)  # the validation of the best checkpoint
 
     @staticmethod
     def of(notes: dict[str, Any]) -> "History":
@@ -33,7 +33,7 @@ class History:
         write_table(path, names, (map(row.get, names) for row in self.rows))
 
 
-def rollout_figures(infos: Sequence[dict[str, Any]]) -> Row:
+def rollout_figures(infos: Sequence[dict[str, Any]]) -> HistoryRow:
     """Means over the final infos of training episodes."""
     if not infos:
         return {}
@@ -59,13 +59,13 @@ def rollout_figures(infos: Sequence[dict[str, Any]]) -> Row:
     return figures
 
 
-def validation_figures(score: Score) -> Row:
+def validation_figures(score: Score) -> HistoryRow:
     names = (*_RATES, "mean_time", "mean_return", "grind_share", "mean_place")
     values = {name: getattr(score, name) for name in names}
     return {f"validation/{name}": value for name, value in values.items() if value is not None}
 
 
-def is_better(new: Row, old: Row) -> bool:
+def is_better(new: HistoryRow, old: HistoryRow) -> bool:
     """Compare validations by success, then wins, then clean laps, then time.
 
     A tie goes to the new one. Where neither finished more than a lucky few, the return decides.

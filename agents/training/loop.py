@@ -20,7 +20,7 @@ from railgrind.agents.sb3_adapter import Sb3VecEnv
 from railgrind.agents.training.board import Board
 from railgrind.agents.training.history import (
     History,
-    Row,
+    HistoryRow,
     is_better,
     rollout_figures,
     validation_figures,
@@ -41,7 +41,7 @@ _SAVE_SHARE = 0.02  # of the time, at most; a replay buffer is slow to write
 
 _log = logging.getLogger("railgrind")
 
-OnProgress = Callable[[Row], None]
+OnProgress = Callable[[HistoryRow], None]
 
 
 def train(
@@ -160,10 +160,10 @@ class _Training:
             self._history.best = row
             self._save("best")
 
-    def _figures_of(self, policy: Policy) -> Row:
+    def _figures_of(self, policy: Policy) -> HistoryRow:
         return validation_figures(score(list(self._validation.drive(policy))))
 
-    def _record(self, figures: Row) -> Row:
+    def _record(self, figures: HistoryRow) -> HistoryRow:
         self._board.add(self._learner.steps, figures)
         row = {"steps": self._learner.steps, **figures}
         self._history.rows.append(row)

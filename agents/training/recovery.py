@@ -11,14 +11,14 @@ from typing import NamedTuple
 from railgrind.agents.policy import Policy
 from railgrind.agents.runs.folder import Run
 from railgrind.agents.training.checkpoint import UnusableCheckpoint
-from railgrind.agents.training.history import History, Row, is_better
+from railgrind.agents.training.history import History, HistoryRow, is_better
 from railgrind.agents.training.learner import Learner
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import printable
 
 _log = logging.getLogger("railgrind")
 
-Validate = Callable[[Policy], Row]
+Validate = Callable[[Policy], HistoryRow]
 
 
 class Recovered(NamedTuple):
@@ -27,7 +27,7 @@ class Recovered(NamedTuple):
 
 
 class _Best(NamedTuple):
-    validation: Row
+    validation: HistoryRow
     policy: bytes | None
 
 

@@ -14,7 +14,7 @@ import psutil
 
 from railgrind.cli.bench import footprint, workloads
 from railgrind.cli.bench.trained_agent import AGENT_FIGURES, time_to_agent
-from railgrind.cli.bench.workloads import Driver, Sample, VectorEnv, Workload
+from railgrind.cli.bench.workloads import Driver, Timing, VectorEnv, Workload
 from railgrind.common.progress import track
 from railgrind.common.versions import running_versions
 
@@ -109,13 +109,13 @@ def _speeds(entries: dict[str, _Entry], rounds: int) -> Figures:
         for name, entry in track(entries.items(), len(entries), "setting up"):
             built[name] = stack.enter_context(closing(entry.build()))
             built[name].run(entry.steps // 8)  # warms it up
-        samples: dict[str, list[Sample]] = {name: [] for name in entries}
+        samples: dict[str, list[Timing]] = {name: [] for name in entries}
         for name in track(list(entries) * rounds, len(entries) * rounds, "timing"):
             samples[name].append(built[name].run(entries[name].steps))
     return {name: _summary(entries[name].label, taken) for name, taken in samples.items()}
 
 
-def _summary(label: str, samples: list[Sample]) -> Figures:
+def _summary(label: str, samples: list[Timing]) -> Figures:
     rates = [sample.steps / sample.seconds for sample in samples]
     resets = sum(sample.resets or 0 for sample in samples)
     return {

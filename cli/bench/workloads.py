@@ -33,14 +33,14 @@ _PHYSICS = Physics()
 Driver = Callable[[Any], Any]
 
 
-class Sample(NamedTuple):
+class Timing(NamedTuple):
     steps: int
     seconds: float
     resets: int | None = None
 
 
 class Workload(Protocol):
-    def run(self, steps: int) -> Sample: ...
+    def run(self, steps: int) -> Timing: ...
 
     def close(self) -> None: ...
 
@@ -65,7 +65,7 @@ class BareLoop:
         for body in self._bodies:  # frictionless, like the character
             pybullet.changeDynamics(body, -1, lateralFriction=0, **here)
 
-    def run(self, steps: int) -> Sample:
+    def run(self, steps: int) -> Timing:
         bodies, clients, rounds = self._bodies, [self._client] * _SPHERES, steps // _SPHERES
         linear, angular = [(10.0, 0.0, 0.0)] * _SPHERES, [(0.0, 0.0, 0.0)] * _SPHERES
         began = perf_counter()
@@ -74,7 +74,7 @@ class BareLoop:
             pybullet.stepSimulation(self._client)
             deque(map(pybullet.getBasePositionAndOrientation, bodies, clients), 0)
             deque(map(pybullet.getBaseVelocity, bodies, clients), 0)
-        return Sample(rounds * _SPHERES, perf_counter() - began)
+        return Timing(rounds * _SPHERES, perf_counter() - began)
 
     def close(self) -> None:
         pybullet.disconnect(self._client)
@@ -87,7 +87,7 @@ class SingleEnv:
         self._env, self._driver = env, driver
         self._observation, _ = env.reset(seed=0)
 
-    def run(self, steps: int) -> Sample:
+    def run(self, steps: int) -> Timing:
         env, observation, seconds, resets = self._env, self._observation, 0.0, 0
         for _ in range(steps):
             action = self._driver(observation)
@@ -98,7 +98,7 @@ class SingleEnv:
                 resets += 1
             seconds += perf_counter() - began
         self._observation = observation
-        return Sample(steps, seconds, resets)
+        return Timing(steps, seconds, resets)
 
     def close(self) -> None:
         self._env.close()
@@ -115,7 +115,7 @@ class Peer:
         self._worker = Worker()
         self._worker.call(build)
 
-    def run(self, steps: int) -> Sample:
+    def run(self, steps: int) -> Timing:
         return self._worker.call("run", steps)  # type: ignore[no-any-return]
 
     def close(self) -> None:
@@ -140,14 +140,14 @@ class PooledHoppers:
         self._envs.reset()
         self._random = np.random.default_rng(0)
 
-    def run(self, steps: int) -> Sample:
+    def run(self, steps: int) -> Timing:
         shape = (max(steps // _POOLED_HOPPERS, 1), _POOLED_HOPPERS, *self._envs.action_space.shape)
         batches, resets = self._random.uniform(-1.0, 1.0, shape), 0
         began = perf_counter()
         for actions in batches:
             _, _, terminated, truncated, _ = self._envs.step(actions)
             resets += int(np.count_nonzero(terminated | truncated))
-        return Sample(len(batches) * _POOLED_HOPPERS, perf_counter() - began, resets)
+        return Timing(len(batches) * _POOLED_HOPPERS, perf_counter() - began, resets)
 
     def close(self) -> None:
         self._envs.close()
@@ -198,7 +198,7 @@ class VectorEnv:
         start = replace(moments, episodes=tuple(episodes))
         self._observations = self._envs.unwrapped.restore(start)  # type: ignore[attr-defined]
 
-    def run(self, steps: int) -> Sample:
+    def run(self, steps: int) -> Timing:
         envs, rounds = self._envs, max(steps // self._envs.num_envs, 1)
         seconds, resets = 0.0, 0
         for _ in range(rounds):
@@ -207,7 +207,7 @@ class VectorEnv:
             self._observations, _, terminated, truncated, _ = envs.step(actions)
             seconds += perf_counter() - began
             resets += int(np.count_nonzero(terminated | truncated))
-        return Sample(rounds * envs.num_envs, seconds, resets)
+        return Timing(rounds * envs.num_envs, seconds, resets)
 
     def close(self) -> None:
         self._envs.close()
@@ -231,12 +231,12 @@ class Training:
         env: Any = make_sb3_vec_env(ENV_ID, settings.ppo.n_envs, **settings.env_keywords)
         self._env, self._learner = env, Learner(settings, env)
 
-    def run(self, steps: int) -> Sample:
+    def run(self, steps: int) -> Timing:
         learner = self._learner
         before, began = learner.steps, perf_counter()
         while learner.steps - before < steps:
             learner.learn_round()
-        return Sample(learner.steps - before, perf_counter() - began)
+        return Timing(learner.steps - before, perf_counter() - began)
 
     def close(self) -> None:
         self._env.close()

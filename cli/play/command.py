@@ -64,7 +64,12 @@ def play(
     from railgrind.cli.play.game import KEYS, Game
     from railgrind.cli.play.saving import SettingsFile
     from railgrind.cli.play.sliders import changes, sliders_for
-    from railgrind.viewer.window.window import Layout, NoWindowError, Window, WindowClosedError
+    from railgrind.viewer.window.window import (
+        NoWindowError,
+        Window,
+        WindowClosedError,
+        WindowOptions,
+    )
 
     courses, figure = given_courses(course, scale, up), read_avatar(avatar)
     chosen = courses[seed % len(courses)] if courses else Course(name="open ground")
@@ -84,7 +89,7 @@ def play(
             ghost, race = None, {"rivals": episodes.checked.racers - 1, "opponent": policy}
     settings, file = overlaid(task, settings, config), SettingsFile.chosen(save, config, force)
     try:
-        window = Window(Layout(keys=KEYS, sliders=sliders_for(settings)))
+        window = Window(WindowOptions(keys=KEYS, sliders=sliders_for(settings)))
     except NoWindowError as error:
         raise InputError(f"{error}; play needs a window, but `watch --video` does not") from None
     report = partial(print, flush=True)

@@ -22,7 +22,7 @@ class Record:
     """Marks a class that only describes a layout and is never instantiated."""
 
 
-class Rows(NamedTuple):
+class TableOf(NamedTuple):
     """Annotates a `Table` inside a record."""
 
     record: type
@@ -38,7 +38,7 @@ def layout(cls: type) -> np.dtype[Any]:
             hint, size = get_args(hint)[:2]
             if isinstance(size, int):
                 fields.append((name, np.float64, (size,)))
-            elif isinstance(size, Rows):
+            elif isinstance(size, TableOf):
                 fields.append((name, layout(size.record), (size.length,)))
         if hint in _SCALARS:
             fields.append((name, _SCALARS[hint]))

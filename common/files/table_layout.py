@@ -20,7 +20,7 @@ _UNIT_ALONE = re.compile(rf"[(\[].*[)\]]|{_UNIT}|-|", re.I)
 _SAMPLE_ROWS = 40
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     delimiter: str
     header: list[str]  # empty if there is none
     first_row: int  # index of the first line that may hold data
@@ -63,14 +63,14 @@ def split(line: str, delimiter: str) -> list[str]:
     return cells
 
 
-def is_like_a_row(line: str, layout: Layout) -> bool:
+def is_like_a_row(line: str, layout: TableLayout) -> bool:
     """Whether a line holds a row's numbers, whatever its quotes and comment marks make of it."""
     cells, due = split(line.replace('"', ""), layout.delimiter), sum(layout.numeric)
     width = max(len(cells), line.count(layout.delimiter) + 1)
     return width >= due and 2 * _count_numbers(cells) > max(due, 2)
 
 
-def find_layout(lines: list[str], names: Collection[str]) -> Layout | None:
+def find_layout(lines: list[str], names: Collection[str]) -> TableLayout | None:
     """The layout of the table that `lines` begin, or None if they hold no row of numbers.
 
     `names` are the squeezed column names that tell a header from a title.
@@ -110,7 +110,7 @@ def find_layout(lines: list[str], names: Collection[str]) -> Layout | None:
         # A damaged first row must be refused as a row, not passed over as a title.
         damaged = (i for i in content if i < first and _is_row(split(lines[i], delimiter)))
         at = first = next(damaged, first)
-    return Layout(delimiter, header, first, numeric, [i for i in content if i < at], at)
+    return TableLayout(delimiter, header, first, numeric, [i for i in content if i < at], at)
 
 
 def _count_numbers(cells: list[str]) -> int:

@@ -17,7 +17,7 @@ from railgrind.common.errors import InputError
 from railgrind.common.files.numerals import decimal_mark, looks_numeric, plain
 from railgrind.common.files.table_layout import (
     SPACES,
-    Layout,
+    TableLayout,
     find_layout,
     is_blank,
     is_comment,
@@ -196,7 +196,7 @@ def split_lines(path: Path, text: str, max_lines: int) -> list[str]:
     return text.lstrip("\ufeff").split("\n")
 
 
-def _is_row(line: str, layout: Layout) -> bool:
+def _is_row(line: str, layout: TableLayout) -> bool:
     if line[:1].isalnum():  # nearly every row, and by far the cheapest test
         return True
     if not is_comment(line):
@@ -208,7 +208,7 @@ def _is_row(line: str, layout: Layout) -> bool:
     return len(cells) == len(layout.numeric) and any(map(looks_numeric, cells))
 
 
-def _plain_rows(lines: list[str], layout: Layout) -> tuple[list[str], list[int]]:
+def _plain_rows(lines: list[str], layout: TableLayout) -> tuple[list[str], list[int]]:
     """The rows, and the line of each."""
     numbers = [i + 1 for i in range(layout.first_row, len(lines)) if _is_row(lines[i], layout)]
     if layout.delimiter == SPACES:
@@ -216,7 +216,7 @@ def _plain_rows(lines: list[str], layout: Layout) -> tuple[list[str], list[int]]
     return [lines[number - 1] for number in numbers], numbers
 
 
-def _quoted_rows(path: Path, lines: list[str], layout: Layout) -> tuple[list[str], list[int]]:
+def _quoted_rows(path: Path, lines: list[str], layout: TableLayout) -> tuple[list[str], list[int]]:
     """The same with quotes resolved. A quoted cell may run on over lines, but not over rows."""
     rows: list[str] = []
     numbers: list[int] = []

@@ -5,7 +5,7 @@ import shapely
 
 from railgrind.common.compiled.vectors import Vector
 from railgrind.config import Config
-from railgrind.courses.check.flight import Goal
+from railgrind.courses.check.flight import FinishBall
 from railgrind.courses.check.problem import SUNK, Problem, as_position
 from railgrind.courses.check.shapes import platform_depths
 from railgrind.courses.check.ways import Ways
@@ -40,7 +40,7 @@ def finish_problems(course: Course, config: Config, ways: Ways) -> list[Problem]
         return []
     rail, radius = course.rails[-1], config.physics.radius
     end = rail.curve.positions[-1]
-    goal = Goal(ways.rides[-1].end, radius + rail.search_radius, config)
+    goal = FinishBall(ways.rides[-1].end, radius + rail.search_radius, config)
     if ways.rides_through(goal) or ways.flies_from_a_rail_to(goal) or ways.runs_to(goal):
         return []
     message = "the end of the last rail cannot be reached: an exit comes first, and no jump"
@@ -54,7 +54,7 @@ def _finish_fault(course: Course, finish: Finish, config: Config, ways: Ways) ->
     if np.linalg.norm(centre - (x, y, np.clip(centre[2], min(lands, z), z))) <= finish.radius:
         way_out = "leave [finish] out for one lap" if course.circuit else "move it"
         return f"takes in the start, so a run ends at once; {way_out}"
-    goal = Goal(centre, finish.radius, config)
+    goal = FinishBall(centre, finish.radius, config)
     if ways.rides_through(goal):
         return None
     if solid := _solid_round(course, finish.position, finish.radius - radius + SUNK):

@@ -45,7 +45,7 @@ class Launch(NamedTuple):
     sample: int  # of the rail
 
 
-class Goal:
+class FinishBall:
     """A ball for the body's centre to pass through, held as the place of the feet."""
 
     def __init__(self, centre: Floats, radius: float, config: Config) -> None:
@@ -96,7 +96,7 @@ class RailSurface:
         """Where the body's centre has to come near to be captured."""
         return np.add(self._points, (0.0, 0.0, self._config.physics.radius))
 
-    def passes(self, goal: Goal) -> bool:
+    def passes(self, goal: FinishBall) -> bool:
         """Whether a rider goes through `goal`, before any exit that it cannot jump over."""
         rail, end = self.rail, len(self._points)
         jumps = rail.jump_off and not rail.hang and self._config.jump.speed > 0
@@ -171,7 +171,7 @@ class RailSurface:
         return places, speeds
 
 
-Target = RailSurface | Goal
+Target = RailSurface | FinishBall
 
 
 def crossing(source: RailSurface, target: Target, config: Config) -> str | None:
@@ -205,7 +205,7 @@ def _arrives(launch: Launch, target: Target, config: Config) -> bool:
     if apart > horizontal(velocity) * (duration + dt) + target.search_radius + SAMPLE_SPACING:
         return False
     first = 0
-    while jump is not None and not isinstance(target, Goal):  # only a fall is captured
+    while jump is not None and not isinstance(target, FinishBall):  # only a fall is captured
         now = advance(velocity, UP, -gravity * dt * first)
         if first and jump_is_over(now, jump, first * dt, config.jump, gravity):
             break

@@ -10,16 +10,13 @@ from collections.abc import Iterable
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from railgrind.common.compiled.records import Table
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Mask
 from railgrind.courses.check.leaps import best_leaps, launch
 from railgrind.courses.check.level import Level
 from railgrind.courses.check.moves import Terrain, fly, run, spots_at
-
-Mask = NDArray[np.bool_]
 
 _ANGLES = np.arange(8) * np.pi / 4
 _COMPASS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), np.zeros(8)])

@@ -10,7 +10,7 @@ import numpy as np
 
 from railgrind.common.compiled.records import Table
 from railgrind.config import Config
-from railgrind.courses.check.flight import Goal, RailSurface, Target, crossing
+from railgrind.courses.check.flight import FinishBall, RailSurface, Target, crossing
 from railgrind.courses.check.level import Level
 from railgrind.courses.check.on_foot import Reach, blame_slopes, landings
 from railgrind.courses.check.problem import SUNK, Problem, as_position
@@ -82,13 +82,13 @@ class Ways:
                 problems.append(Problem("gap", message, starts[gap.to_rail]))
         return problems
 
-    def rides_through(self, goal: Goal) -> bool:
+    def rides_through(self, goal: FinishBall) -> bool:
         return any(ride.passes(goal) for ride in self.rides)
 
-    def flies_from_a_rail_to(self, goal: Goal) -> bool:
+    def flies_from_a_rail_to(self, goal: FinishBall) -> bool:
         return any(crossing(ride, goal, self._config) for ride in reversed(self.rides))
 
-    def runs_to(self, goal: Goal) -> bool:
+    def runs_to(self, goal: FinishBall) -> bool:
         """From the start, or from where any rail can set the body down."""
         return self._on_foot([self.start_spot], self.rides[::-1], goal, "the finish")
 

@@ -7,19 +7,15 @@ and where the track crosses itself on the level. A bridge is no junction.
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from railgrind.common.errors import InputError
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Indices, Mask
 from railgrind.controllers.constants import WALL_HEIGHT
 from railgrind.courses.circuits.track import Track
-
-Rows = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 
 # An edge's tightness is its distance from the centre line over the bend's radius: at 1 it folds.
 _FOLDING = 0.9
@@ -34,7 +30,7 @@ _NEIGHBOURS = 64  # cross-sections that a point's height is blended from
 _MOST_PAIRS = 4_000_000
 
 
-def find_junctions(track: Track, creased: Mask, may_overlap: bool) -> tuple[Floats, list[Rows]]:
+def find_junctions(track: Track, creased: Mask, may_overlap: bool) -> tuple[Floats, list[Indices]]:
     """Each section's share of blended ground, and the stretches that make up each junction.
 
     Stretch k runs from section k to the next. `creased` marks those with a sharp edge.
@@ -62,7 +58,7 @@ def find_junctions(track: Track, creased: Mask, may_overlap: bool) -> tuple[Floa
     return shares, [rows for rows in groups if blended[rows[0]]]
 
 
-def blended_heights(track: Track, rows: Rows, points: Floats) -> Floats:
+def blended_heights(track: Track, rows: Indices, points: Floats) -> Floats:
     """The mean, at each point, of the planes of the sections `rows`. Nearer ones count more."""
     rises = np.diff(track.elevations)
     grades = (rises + np.roll(rises, 1)) / (2 * track.spacing)
@@ -79,7 +75,7 @@ def blended_heights(track: Track, rows: Rows, points: Floats) -> Floats:
     return np.concatenate(heights)
 
 
-def _overlaps(track: Track) -> tuple[Rows, Rows]:
+def _overlaps(track: Track) -> tuple[Indices, Indices]:
     """The pairs of sections that overlap at about one height, and the sections of bridges."""
     count, half = len(track.centre) - 1, _half_width(track)
     rows = np.arange(0, count, max(1, int(half / 3 / track.spacing)))
@@ -106,7 +102,7 @@ def _overlaps(track: Track) -> tuple[Rows, Rows]:
     return rows[pairs[~is_bridge]], rows[pairs[is_bridge, 0]]
 
 
-def _groups(links: Rows, count: int) -> Iterator[Rows]:
+def _groups(links: Indices, count: int) -> Iterator[Indices]:
     """The numbers below `count`, grouped as `links` join them."""
     if count:
         graph = coo_array((np.ones(len(links)), tuple(links.T)), (count, count))
@@ -118,7 +114,7 @@ def _half_width(track: Track) -> float:
     return float(np.median(track.left + track.right)) / 2
 
 
-def _metres_to(rows: Rows, track: Track) -> Floats:
+def _metres_to(rows: Indices, track: Track) -> Floats:
     """Along the track, from each section to the nearest of `rows`."""
     away = np.ones(len(track.centre) - 1)
     if not len(rows):

@@ -10,9 +10,9 @@ from scipy.spatial import Delaunay, KDTree
 
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.vectors import Vector, cross, dot, load, subtract, unit
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Indices, Mask
 from railgrind.courses.circuits.elevation import SMOOTH_BEND, looped
-from railgrind.courses.circuits.junctions import Mask, Rows, blended_heights, find_junctions
+from railgrind.courses.circuits.junctions import blended_heights, find_junctions
 from railgrind.courses.circuits.outline import edges_are_plain
 from railgrind.courses.circuits.track import Track
 from railgrind.courses.mesh import MAX_TRIANGLES, Faces, Mesh
@@ -103,7 +103,7 @@ def _normal(a: Vector, b: Vector, c: Vector) -> Vector:
     return unit(cross(subtract(b, a), subtract(c, a)))
 
 
-def _paved(track: Track, grid: Floats, rows: Rows, kept: Floats) -> tuple[Floats, Faces]:
+def _paved(track: Track, grid: Floats, rows: Indices, kept: Floats) -> tuple[Floats, Faces]:
     """New points, and triangles of `kept` and them, that cover the stretches `rows` just once."""
     plan, ahead = grid[..., :2], (rows + 1) % len(grid)
     # Triangles, unlike the quadrilaterals between cross-sections, stay valid inside a fold.

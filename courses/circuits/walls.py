@@ -21,7 +21,7 @@ from railgrind.common.compiled.vectors import (
 from railgrind.common.schema import Floats
 from railgrind.controllers.constants import WALL_HEIGHT
 
-Place = tuple[float, Vector]  # metres away, and the point
+WallPoint = tuple[float, Vector]  # metres away, and the point
 
 
 class Wall(Record):
@@ -58,7 +58,9 @@ def build_walls(feet: list[Floats]) -> tuple[Table, Floats]:
 
 
 @law
-def nearest_walls(walls: Table, tree: Floats, centre: Vector, reach: float) -> tuple[Place, Place]:
+def nearest_walls(
+    walls: Table, tree: Floats, centre: Vector, reach: float
+) -> tuple[WallPoint, WallPoint]:
     """The two nearest places on the walls, of those that may be within `reach` metres.
 
     Only local minima of the distance count. The joint between two pieces of a smooth wall is none,

@@ -22,7 +22,7 @@ _SPACINGS = {"rail": SAMPLE_SPACING, "circuit": 1.0}  # m between the samples of
 _TO_KEEP = "heights = true under [circuit] in a course file keeps"
 
 
-class Placement(Document):
+class ImportOptions(Document):
     """The keys that say where points come from and how to take them."""
 
     file: str | None = None
@@ -31,7 +31,7 @@ class Placement(Document):
     offset: Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=3)] | None = None  # m
 
 
-class MeshPlacement(Placement):
+class MeshPlacement(ImportOptions):
     rails: bool = True  # a glTF's lines
 
 
@@ -58,10 +58,10 @@ class _Relief(Document):
     heights: bool
 
 
-def split_placement(table: dict[str, Any]) -> tuple[dict[str, Any], Placement]:
+def split_placement(table: dict[str, Any]) -> tuple[dict[str, Any], ImportOptions]:
     """The keys of the thing itself, and those that place it."""
-    own = {key: value for key, value in table.items() if key not in Placement.model_fields}
-    return own, Placement(**{key: table[key] for key in table.keys() - own.keys()})
+    own = {key: value for key, value in table.items() if key not in ImportOptions.model_fields}
+    return own, ImportOptions(**{key: table[key] for key in table.keys() - own.keys()})
 
 
 def inline_stroke(kind: Kind, keys: dict[str, Any]) -> Stroke:
@@ -106,7 +106,7 @@ def strokes_as(kind: Kind, drawing: Drawing) -> list[Stroke]:
     return drawing.strokes
 
 
-def inline_mesh(keys: dict[str, Any], placement: Placement) -> dict[str, Any]:
+def inline_mesh(keys: dict[str, Any], placement: ImportOptions) -> dict[str, Any]:
     """The keys of the mesh that a table of a course file spells out."""
     if "vertices" not in keys:
         raise InputError(f"needs a file, or vertices and faces, and has only {list(keys)!r:.200}")
@@ -188,7 +188,7 @@ def keys_of(stroke: Stroke, kind: Kind) -> dict[str, Any]:
     return keys | {"closed": True} if kind == "rail" and stroke.closed else keys
 
 
-def conventions(drawing: Drawing, kind: Kind, given: Placement, scale: float, up: Axes) -> str:
+def conventions(drawing: Drawing, kind: Kind, given: ImportOptions, scale: float, up: Axes) -> str:
     """How a circuit or rail file was taken, in words."""
     what = "a circuit" if kind == "circuit" else f"{len(drawing.strokes)} rail(s)"
     unit = unit_in_words(scale, assumed=not (given.scale or drawing.unit))

@@ -20,11 +20,11 @@ from railgrind.courses.formats.drawing import Axes, Drawing, Kind, Stroke, axes_
 from railgrind.courses.formats.foreign import TABLE_SUFFIXES, refusing_other_formats
 from railgrind.courses.formats.guesses import check_not_degrees, check_one_lap, check_up_axis
 from railgrind.courses.formats.meshes.level import WITHOUT_RAILS, placed_mesh
-from railgrind.courses.formats.meshes.reader import GLTF_SUFFIXES, Levels, is_mesh
+from railgrind.courses.formats.meshes.reader import GLTF_SUFFIXES, MeshCache, is_mesh
 from railgrind.courses.formats.obj import read_obj
 from railgrind.courses.formats.placement import (
+    ImportOptions,
     MeshPlacement,
-    Placement,
     as_circuit,
     conventions,
     inline_mesh,
@@ -61,7 +61,7 @@ class Source(NamedTuple):
 
 
 @dataclass
-class Reading:
+class CourseDraft:
     """The keys of a course, and all that the user should know about how they were read."""
 
     path: Path
@@ -72,7 +72,7 @@ class Reading:
     _drawings: dict[tuple[str, object], Drawing] = field(default_factory=dict)
     _bytes_read: int = 0
     _budget: RailBudget = field(default_factory=RailBudget)
-    _levels: Levels = field(default_factory=Levels)
+    _levels: MeshCache = field(default_factory=MeshCache)
     _mesh_budget: MeshBudget = field(default_factory=MeshBudget)
 
     def build(self, model: Callable[..., _Built]) -> _Built:
@@ -111,7 +111,7 @@ class Reading:
         line = stroke.lines[index]
         return f"{found} (line {line}{'' if path == self.path else f' of {path.name}'})"
 
-    def read_bare(self, placement: Placement) -> None:
+    def read_bare(self, placement: ImportOptions) -> None:
         if is_mesh(self.path):
             self.keys["ground"] = False
             self._add_level(self.path, placement, with_lines=True)
@@ -152,7 +152,7 @@ class Reading:
         else:
             self.keys.setdefault("meshes", []).append(inline_mesh(*split_placement(table)))
 
-    def _add_level(self, path: Path, placement: Placement, with_lines: bool) -> None:
+    def _add_level(self, path: Path, placement: ImportOptions, with_lines: bool) -> None:
         with _blaming(path):
             level = self._levels.read(path, True, with_lines)
             if len(level.triangles):
@@ -192,7 +192,7 @@ class Reading:
             raise InputError(f"file: there is no {file!r:.200} in {self.path.parent}")
         return path
 
-    def _add_inline(self, kind: Kind, placement: Placement, keys: dict[str, Any]) -> None:
+    def _add_inline(self, kind: Kind, placement: ImportOptions, keys: dict[str, Any]) -> None:
         if "points" not in keys:
             raise InputError(f"needs points or a file, and has only {list(keys)!r:.200}")
         drawn = inline_stroke(kind, keys)
@@ -206,7 +206,7 @@ class Reading:
         self._add(kind, self.path, stroke, keys | keys_of(stroke, kind))
 
     def _drawing(
-        self, path: Path, kind: Kind | None, placement: Placement, heights: bool = False
+        self, path: Path, kind: Kind | None, placement: ImportOptions, heights: bool = False
     ) -> Drawing:
         suffix, scale = path.suffix.lower(), placement.scale or 1.0
         if suffix in GLTF_SUFFIXES:
@@ -232,7 +232,12 @@ class Reading:
         return self._drawings[key]
 
     def _add_file(
-        self, path: Path, drawing: Drawing, kind: Kind, placement: Placement, own: dict[str, Any]
+        self,
+        path: Path,
+        drawing: Drawing,
+        kind: Kind,
+        placement: ImportOptions,
+        own: dict[str, Any],
     ) -> None:
         scale = placement.scale or drawing.unit or 1.0
         up = axes_for(drawing.strokes[0].points, drawing.up, placement.up)
@@ -282,10 +287,10 @@ class Reading:
         self.notices = list(dict.fromkeys([*self.notices, *worded]))
 
 
-def read_course(path: Path, scale: float | None = None, up: str | None = None) -> Reading:
-    reading = Reading(path, {"name": path.stem})
+def read_course(path: Path, scale: float | None = None, up: str | None = None) -> CourseDraft:
+    reading = CourseDraft(path, {"name": path.stem})
     given: dict[str, Any] = {"scale": scale, "up": up}
-    placement = Placement(**given)
+    placement = ImportOptions(**given)
     with np.errstate(all="ignore"):  # numbers that overflow are refused by the limits
         if path.suffix.lower() != ".toml":
             reading.read_bare(placement)

@@ -21,7 +21,7 @@ from railgrind.courses.generators.gap_sizing import (
     longest_jump,
     shortest_jump,
 )
-from railgrind.courses.generators.rail_builder import Pen, Place
+from railgrind.courses.generators.rail_builder import RailBuilder, Waypoint
 from railgrind.rails.rail import Rail
 
 LANDING = 8.0  # m of straight rail after an entry: more than any window
@@ -33,10 +33,10 @@ _SHARPEST = 0.76  # rad; a leap that turns by over 45° is no link
 _HOP = longest_jump(SPRINT, -2 * CATCH)  # m in the air, from a rail back onto it
 
 
-class RailPen(Pen):
+class BranchRail(RailBuilder):
     """A pen that has drawn the landing, and may mark exit events."""
 
-    def __init__(self, entry: Place, landing: float = LANDING) -> None:
+    def __init__(self, entry: Waypoint, landing: float = LANDING) -> None:
         super().__init__(*entry)
         self.exits: list[float] = []  # m along it
         self.run(landing)
@@ -71,12 +71,12 @@ class Draft:
         """Metres of rail from which a jump clears a gap."""
         return self.graded(4.5, 2.6, _LEAST_WINDOW)
 
-    def lay(self, pen: RailPen, hang: bool = False) -> None:
+    def lay(self, pen: BranchRail, hang: bool = False) -> None:
         events = [{"name": "hurdle", "at": at / pen.length, "exit": True} for at in pen.exits]
         fields = {"points": np.array(pen.points), "hang": hang, "events": events}
         self.rails.append(Rail.model_validate(fields))
 
-    def leap(self, pen: RailPen, drop: float, window: float | None = None) -> Place:
+    def leap(self, pen: BranchRail, drop: float, window: float | None = None) -> Waypoint:
         """Lay the rail, and give the entry that lies a jump beyond it."""
         self.lay(pen)
         window = self.window() if window is None else window
@@ -84,41 +84,41 @@ class Draft:
         return across(pen.place, exit_speed(pen), drop, window, steer)
 
 
-def gap(draft: Draft, pen: RailPen, side: int) -> RailPen:
+def gap(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
     pen.run(TAKE_OFF)
-    return RailPen(draft.leap(pen, draft.draw(-0.5, 5.0)))
+    return BranchRail(draft.leap(pen, draft.draw(-0.5, 5.0)))
 
 
-def boost_gap(draft: Draft, pen: RailPen, side: int) -> RailPen:
+def boost_gap(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
     """A descent, and a gap that Sprint alone would not clear."""
     _descend(draft, pen)
     drop = draft.draw(4.0, 6.0)
     gained = longest_jump(exit_speed(pen), drop) - longest_jump(SPRINT, drop)
-    return RailPen(draft.leap(pen, drop, min(draft.window(), gained - CATCH / 2)))
+    return BranchRail(draft.leap(pen, drop, min(draft.window(), gained - CATCH / 2)))
 
 
-def _descend(draft: Draft, pen: RailPen) -> None:
+def _descend(draft: Draft, pen: BranchRail) -> None:
     pen.run(draft.draw(18.0, 22.0), 0.0, -draft.draw(7.0, 9.0))
     pen.run(3.0)
 
 
-def high_rail(draft: Draft, pen: RailPen, side: int) -> RailPen:
+def high_rail(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
     """A rail too high for a jump from the level, and a ramp to jump from."""
     pitch, rise, window = _ramp(draft, pen), draft.draw(1.0, 2.5), draft.window()
     # The earliest take-off is the lowest too.
     back, down = window * math.cos(pitch), window * math.sin(pitch)
     ahead = longest_jump(exit_speed(pen), -rise - down, pitch) - back
-    return RailPen(pen.place.moved(ahead, 0.0, rise))
+    return BranchRail(pen.place.moved(ahead, 0.0, rise))
 
 
-def ski_jump(draft: Draft, pen: RailPen, side: int) -> RailPen:
+def ski_jump(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
     """A ramp that throws a sprinter onto a short landing, which a jump from it overshoots."""
     pitch, drop = _ramp(draft, pen), draft.draw(0.0, 4.0)
     ahead = longest_jump(exit_speed(pen), drop - CATCH, pitch, jump=0.0)
     return _short_landing(draft, pen.place.moved(ahead - 1.0, 0.0, -drop), side)
 
 
-def _ramp(draft: Draft, pen: RailPen) -> float:
+def _ramp(draft: Draft, pen: BranchRail) -> float:
     """Lays the rail, and gives the pitch at its end."""
     pitch = draft.draw(0.28, 0.4)
     pen.run(3.0)
@@ -127,27 +127,27 @@ def _ramp(draft: Draft, pen: RailPen) -> float:
     return pitch
 
 
-def _short_landing(draft: Draft, entry: Place, side: int) -> RailPen:
-    pen = RailPen(entry, draft.graded(12.0, 2.0, 0.5))
+def _short_landing(draft: Draft, entry: Waypoint, side: int) -> BranchRail:
+    pen = BranchRail(entry, draft.graded(12.0, 2.0, 0.5))
     pen.run(5.0, 0.9 * (side or draft.side()))
     return pen
 
 
-def wide_gap(draft: Draft, pen: RailPen, side: int) -> RailPen:
+def wide_gap(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
     """A dead end that looks like another obstacle, but for a gap that no jump clears."""
     kind, short_by = draft.rng.random(), CATCH + draft.graded(5.0, 1.5, 0.5)
     if kind < 0.25:
         pitch, drop = _ramp(draft, pen), draft.draw(-2.5, 2.0)
         ahead = longest_jump(exit_speed(pen), drop, pitch) + short_by
-        return RailPen(pen.place.moved(ahead, 0.0, -drop))
+        return BranchRail(pen.place.moved(ahead, 0.0, -drop))
     if kind < 0.5:
         _descend(draft, pen)
     else:
         pen.run(TAKE_OFF)
-    return RailPen(draft.leap(pen, draft.draw(-1.0, 6.0), -short_by))
+    return BranchRail(draft.leap(pen, draft.draw(-1.0, 6.0), -short_by))
 
 
-def hurdle(draft: Draft, pen: RailPen, side: int) -> RailPen:
+def hurdle(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
     """An exit event on a gentle arc between two bends, which is little longer than a hop."""
     curvature = air_turn(SPRINT, 1.0) * draft.side() * draft.graded(0.1, 0.8, 0.95)
     spare = 1.0 + draft.window()
@@ -160,12 +160,12 @@ def hurdle(draft: Draft, pen: RailPen, side: int) -> RailPen:
     return pen
 
 
-def zipline(draft: Draft, pen: RailPen, side: int) -> RailPen:
+def zipline(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
     """A line that goes on past the rail below it, so that the rider must let go in time."""
     pen.run(TAKE_OFF)
     sag = DEFAULTS.grind.hang_depth + DEFAULTS.physics.radius
     entry = draft.leap(pen, draft.draw(-0.3, 1.0))
-    line, slope = RailPen(entry.moved(0.0, 0.0, sag), 0.0), draft.draw(0.05, 0.15)
+    line, slope = BranchRail(entry.moved(0.0, 0.0, sag), 0.0), draft.draw(0.05, 0.15)
     to_rail, beyond = draft.draw(32.0, 36.0), 9.0
     line.move(to_rail + beyond, 0.0, -slope * (to_rail + beyond))
     draft.lay(line, hang=True)
@@ -173,31 +173,31 @@ def zipline(draft: Draft, pen: RailPen, side: int) -> RailPen:
     return _short_landing(draft, below, side)
 
 
-def short_rail(draft: Draft, pen: RailPen, side: int) -> RailPen:
+def short_rail(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
     """A drop onto a rail that Sprint overshoots. One of the slower levels lands on it."""
     _swerve(draft, pen, side)
     speed, jump = ((_STAND, 0.0), (_FAST, 0.0), (_FAST, JUMP))[draft.rng.integers(3)]
     drop = draft.draw(3.0, 9.0) if jump else draft.draw(5.0, 9.0)
     entry = pen.place.moved(shortest_jump(speed, drop, jump) - 0.5, 0.0, -drop)
-    short = RailPen(entry, draft.graded(12.0, 1.0, 0.5))
+    short = BranchRail(entry, draft.graded(12.0, 1.0, 0.5))
     for _ in range(3):
         short.run(1.3, -side * math.pi / 6)
     short.run(3.0)
     draft.lay(short)
     # A rider may leave it at any speed, so the next rail lies close below.
-    return RailPen(short.place.moved(1.0, 0.0, -1.8), 10.0)
+    return BranchRail(short.place.moved(1.0, 0.0, -1.8), 10.0)
 
 
-def sharp_turn(draft: Draft, pen: RailPen, side: int) -> RailPen:
+def sharp_turn(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
     """A rail so far aside that only a slow flight turns tightly enough."""
     _swerve(draft, pen, side)
     drop = draft.draw(1.0, 4.0)
     length = longest_jump(_STAND, drop) - 1.2
     turn = min(draft.graded(0.0, 0.8, 0.95) * air_turn(_STAND, length), _SHARPEST)
-    return RailPen(pen.place.along_arc(length, -side * turn).moved(0.0, 0.0, -drop), 14.0)
+    return BranchRail(pen.place.along_arc(length, -side * turn).moved(0.0, 0.0, -drop), 14.0)
 
 
-def _swerve(draft: Draft, pen: RailPen, side: int) -> None:
+def _swerve(draft: Draft, pen: BranchRail, side: int) -> None:
     """Ends a rail just after a bend, so that a jump from earlier on points the wrong way."""
     pen.run(8.0)  # out of reach of the fork
     pen.run(7.0, 0.8 * side)

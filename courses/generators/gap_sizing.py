@@ -12,7 +12,7 @@ from railgrind.common.compiled.records import as_table
 from railgrind.config import Config
 from railgrind.controllers.air import air_turn_cap
 from railgrind.controllers.kinematics import flight_distance, launch
-from railgrind.courses.generators.rail_builder import Pen, Place
+from railgrind.courses.generators.rail_builder import RailBuilder, Waypoint
 from railgrind.rails.exit_speed import sprint_exit_speed
 
 DEFAULTS = Config()
@@ -22,7 +22,7 @@ CATCH = 1.0  # m; a rail's search radius
 _GRINDS = as_table(DEFAULTS)["grind"]
 
 
-def exit_speed(pen: Pen) -> float:
+def exit_speed(pen: RailBuilder) -> float:
     """In m/s, of a rider who sprints along all that the pen has drawn."""
     return sprint_exit_speed(np.array(pen.points), _GRINDS)
 
@@ -43,7 +43,7 @@ def air_turn(speed: float, length: float) -> float:
     return air_turn_cap(speed, DEFAULTS.turning, DEFAULTS.jump) * length / speed
 
 
-def across(end: Place, speed: float, drop: float, window: float, steer: float = 0.0) -> Place:
+def across(end: Waypoint, speed: float, drop: float, window: float, steer: float = 0.0) -> Waypoint:
     """The entry that a jump reaches from anywhere on the last `window` metres before `end`.
 
     The flight turns left at the share `steer` of the cap in the air. A negative window is by how

@@ -12,7 +12,7 @@ import numpy as np
 
 from railgrind.courses.course import Course
 from railgrind.courses.generators import branches
-from railgrind.courses.generators.branches import TAKE_OFF, Draft, RailPen
+from railgrind.courses.generators.branches import TAKE_OFF, BranchRail, Draft
 from railgrind.courses.generators.gap_sizing import (
     CATCH,
     DEFAULTS,
@@ -21,24 +21,24 @@ from railgrind.courses.generators.gap_sizing import (
     exit_speed,
     longest_jump,
 )
-from railgrind.courses.generators.rail_builder import Place
+from railgrind.courses.generators.rail_builder import Waypoint
 from railgrind.rails.rail import Rail
 
-Entries = dict[int, Place]  # of a fork's branches, by side: 1 is left, -1 right and 0 the middle
-Obstacle = Callable[[Draft, RailPen, int], RailPen]
+Entries = dict[int, Waypoint]  # of a fork's branches, by side: 1 is left, -1 right and 0 the middle
+BranchBuilder = Callable[[Draft, BranchRail, int], BranchRail]
 
 _START = {"position": (4.0, 0.0, -0.5), "size": (16.0, 8.0, 1.0)}
 _MOST_YAW = 0.5  # rad between a stage and the maze, so that it never comes back on itself
 _JOIN_ANGLE = 0.25  # rad between branches that join
 _JOIN_APPROACH = 28.0  # m from the trunk at which they have lined up
 _PLATFORM_EXITS = ((1, -1), (1, 0), (0, -1), *[(1, 0, -1)] * 3)
-_STRAIGHT_ON: tuple[Obstacle, ...] = (
+_STRAIGHT_ON: tuple[BranchBuilder, ...] = (
     branches.boost_gap,
     branches.high_rail,
     branches.ski_jump,
     branches.zipline,
 )
-_STRAYING: tuple[Obstacle, ...] = (branches.hurdle, branches.short_rail, branches.sharp_turn)
+_STRAYING: tuple[BranchBuilder, ...] = (branches.hurdle, branches.short_rail, branches.sharp_turn)
 _ON_TRUNKS = _STRAIGHT_ON[1:] + 2 * _STRAYING
 
 
@@ -50,9 +50,9 @@ def random_maze(rng: np.random.Generator, difficulty: float = 0.5) -> Course:
     """
     draft = Draft(rng, difficulty, warming_up=True, platforms=[_START])
     # The first rail is straight, so that a new agent can find out what a jump is for.
-    first = RailPen(Place(7.0, draft.draw(-1.0, 1.0), 0.2, draft.draw(-0.15, 0.15)), 24.0)
+    first = BranchRail(Waypoint(7.0, draft.draw(-1.0, 1.0), 0.2, draft.draw(-0.15, 0.15)), 24.0)
     draft.lay(first)
-    pen = RailPen(across(first.place, SPRINT, draft.draw(0.0, 2.5), 6.0))
+    pen = BranchRail(across(first.place, SPRINT, draft.draw(0.0, 2.5), 6.0))
     kinds = rng.integers(3, size=1 + round(2 * difficulty))
     for fork in (*((_air_fork, _ring, _platform)[kind] for kind in kinds), _platform):
         pen = _trunk(draft, pen)
@@ -75,7 +75,7 @@ def random_maze(rng: np.random.Generator, difficulty: float = 0.5) -> Course:
     )
 
 
-def _trunk(draft: Draft, pen: RailPen) -> RailPen:
+def _trunk(draft: Draft, pen: BranchRail) -> BranchRail:
     """The stretch that no way avoids. It ends lined up for a fork."""
     if draft.dares():
         pen.run(8.0, -pen.yaw)
@@ -85,11 +85,11 @@ def _trunk(draft: Draft, pen: RailPen) -> RailPen:
     return pen
 
 
-def _no_fork(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
+def _no_fork(draft: Draft, pen: BranchRail) -> tuple[Waypoint, Entries]:
     return pen.place, {draft.side(): draft.leap(pen, draft.draw(-0.5, 2.5))}
 
 
-def _air_fork(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
+def _air_fork(draft: Draft, pen: BranchRail) -> tuple[Waypoint, Entries]:
     """Two or three rails begin side by side, and steering in the air picks one."""
     draft.lay(pen)
     sides = (1, 0, -1) if draft.rng.random() < 0.65 else (1, -1)
@@ -98,12 +98,12 @@ def _air_fork(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
     return pen.place, {s: across(pen.place, speed, drop, window, s * steer) for s in sides}
 
 
-def _ring(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
+def _ring(draft: Draft, pen: BranchRail) -> tuple[Waypoint, Entries]:
     """A level circle, with a rail along its tangent at each of two places."""
     side, radius = draft.side(), draft.graded(10.0, 6.5, 4.5)
     entry = draft.leap(pen, draft.draw(0.0, 2.0))
 
-    def round_by(angle: float) -> Place:
+    def round_by(angle: float) -> Waypoint:
         return entry.along_arc(radius * angle, side * angle)
 
     points = [round_by(math.tau * k / 16)[:3] for k in range(16)]
@@ -114,7 +114,7 @@ def _ring(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
     }
 
 
-def _landing(draft: Draft, pen: RailPen, width: float, left: float) -> tuple[Place, float]:
+def _landing(draft: Draft, pen: BranchRail, width: float, left: float) -> tuple[Waypoint, float]:
     """A platform that is long enough to stop on. Gives the middle of its top, and its length."""
     draft.lay(pen)
     speed, drop, window = exit_speed(pen), draft.draw(0.0, 2.0), draft.window()
@@ -132,7 +132,7 @@ def _landing(draft: Draft, pen: RailPen, width: float, left: float) -> tuple[Pla
     return centre, length
 
 
-def _platform(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
+def _platform(draft: Draft, pen: BranchRail) -> tuple[Waypoint, Entries]:
     """Rails leave two or three of its sides, from beyond a gap."""
     width, entries = draft.graded(24.0, 15.5, 15.0), {}
     centre, length = _landing(draft, pen, width, 0.0)
@@ -146,27 +146,27 @@ def _platform(draft: Draft, pen: RailPen) -> tuple[Place, Entries]:
     return centre.moved(-length / 2), entries
 
 
-def long_jump(draft: Draft, pen: RailPen) -> RailPen:
+def long_jump(draft: Draft, pen: BranchRail) -> BranchRail:
     """A gap beside a platform, whose run-up takes most of the width. The rider lands anywhere."""
     side, width = draft.side(), draft.graded(26.0, 20.0, 19.0)
     to_edge = draft.draw(2.5, width - 5.0)
     centre, length = _landing(draft, pen, width, side * (to_edge - width / 2))
     edge = centre.moved(length * draft.draw(-0.35, 0.35), side * width / 2)
     gap = draft.graded(-1.0, 15.0, 15.5)
-    return RailPen(edge.turned(side * math.pi / 2).moved(gap, 0.0, 0.2))
+    return BranchRail(edge.turned(side * math.pi / 2).moved(gap, 0.0, 0.2))
 
 
-def _branches(draft: Draft, axis: Place, entries: Entries) -> dict[int, RailPen]:
+def _branches(draft: Draft, axis: Waypoint, entries: Entries) -> dict[int, BranchRail]:
     """Draw each branch over its obstacle. At least one is no dead end."""
     sure, pens = list(entries)[draft.rng.integers(len(entries))], {}
     for side, entry in entries.items():
-        obstacle: Obstacle = branches.gap
+        obstacle: BranchBuilder = branches.gap
         if side != sure and draft.dares(0.45):
             obstacle = branches.wide_gap
         elif draft.dares(0.85):
             choices = _STRAIGHT_ON + _STRAYING * abs(side)
             obstacle = choices[draft.rng.integers(len(choices))]
-        pen = RailPen(entry)
+        pen = BranchRail(entry)
         forward, left = axis.sees(pen.place)
         lane = side * max(side * left + 6.0, draft.draw(18.0, 26.0)) if side else left
         forward += max(abs(lane - left) * 1.2, 14.0)
@@ -179,7 +179,7 @@ def _branches(draft: Draft, axis: Place, entries: Entries) -> dict[int, RailPen]
     return pens
 
 
-def _detour(draft: Draft, pen: RailPen, side: int) -> None:
+def _detour(draft: Draft, pen: BranchRail, side: int) -> None:
     """A spiral or some loops, which only cost time. The middle lane has no room for a spiral."""
     turns = int(draft.rng.integers(2, 5))
     pen.run(7.0)  # clear of the flight before it
@@ -193,7 +193,7 @@ def _detour(draft: Draft, pen: RailPen, side: int) -> None:
     pen.run(4.0)
 
 
-def _join(draft: Draft, axis: Place, pens: dict[int, RailPen]) -> RailPen:
+def _join(draft: Draft, axis: Waypoint, pens: dict[int, BranchRail]) -> BranchRail:
     """Bring the branches together. Gives the trunk that they all jump to."""
     seen = [axis.sees(pen.place) for pen in pens.values()]
     middle = sum(left for _, left in seen) / len(seen)
@@ -209,4 +209,4 @@ def _join(draft: Draft, axis: Place, pens: dict[int, RailPen]) -> RailPen:
         gap = longest_jump(min(exit_speed(pen), SPRINT), drop) - draft.window()
         pen.run(max(_JOIN_APPROACH - TAKE_OFF - gap, 0.0))
         draft.lay(pen)
-    return RailPen(trunk)
+    return BranchRail(trunk)

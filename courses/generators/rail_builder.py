@@ -9,7 +9,7 @@ _STEP = 2.0  # m between points
 _CURVE_STEP = 3.0  # likewise, on a wide curve
 
 
-class Place(NamedTuple):
+class Waypoint(NamedTuple):
     """A point and a level heading."""
 
     x: float
@@ -17,26 +17,26 @@ class Place(NamedTuple):
     z: float
     yaw: float
 
-    def moved(self, forward: float, left: float = 0.0, up: float = 0.0) -> "Place":
+    def moved(self, forward: float, left: float = 0.0, up: float = 0.0) -> "Waypoint":
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
         x, y = self.x + forward * cos - left * sin, self.y + forward * sin + left * cos
-        return Place(x, y, self.z + up, self.yaw)
+        return Waypoint(x, y, self.z + up, self.yaw)
 
-    def turned(self, angle: float) -> "Place":
-        return Place(self.x, self.y, self.z, self.yaw + angle)
+    def turned(self, angle: float) -> "Waypoint":
+        return Waypoint(self.x, self.y, self.z, self.yaw + angle)
 
-    def along_arc(self, length: float, turn: float) -> "Place":
+    def along_arc(self, length: float, turn: float) -> "Waypoint":
         chord = length * math.sin(turn / 2) / (turn / 2) if turn else length
         return self.turned(turn / 2).moved(chord).turned(turn / 2)
 
-    def sees(self, other: "Place") -> tuple[float, float]:
+    def sees(self, other: "Waypoint") -> tuple[float, float]:
         """How far `other` lies forward, and to the left."""
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
         x, y = other.x - self.x, other.y - self.y
         return x * cos + y * sin, y * cos - x * sin
 
 
-class Pen:
+class RailBuilder:
     """Each piece begins level."""
 
     def __init__(self, x: float, y: float, z: float, yaw: float) -> None:
@@ -44,8 +44,8 @@ class Pen:
         self.yaw = yaw
 
     @property
-    def place(self) -> Place:
-        return Place(*self.points[-1], self.yaw)
+    def place(self) -> Waypoint:
+        return Waypoint(*self.points[-1], self.yaw)
 
     @property
     def length(self) -> float:
@@ -87,7 +87,7 @@ class Pen:
             aside = drift * (1 - math.cos(pitch)) / steps
             self.move(chord * math.cos(pitch), aside, chord * math.sin(pitch))
 
-    def curve_to(self, end: Place) -> None:
+    def curve_to(self, end: Waypoint) -> None:
         """A cubic that arrives along `end`'s heading."""
         start = self.place
         x, y = end.sees(start)

@@ -8,7 +8,7 @@ import numpy as np
 from railgrind.common.schema import Floats
 from railgrind.controllers.kinematics import fall_time, flight_distance
 from railgrind.courses.course import Course
-from railgrind.courses.generators.rail_builder import Pen
+from railgrind.courses.generators.rail_builder import RailBuilder
 from railgrind.rails.rail import Rail
 
 _TAKE_OFF = 16.0  # m of level, straight rail before a gap
@@ -21,7 +21,7 @@ _PLATFORM = {"position": (4.0, 0.0, -0.5), "size": (16.0, 8.0, 1.0)}
 
 def random_rail_run(rng: np.random.Generator) -> Course:
     """Four to six rails, about 250 to 450 m with the gaps, from a platform."""
-    pen = Pen(11.0, rng.uniform(-1.5, 1.5), 0.2, rng.uniform(-0.2, 0.2))
+    pen = RailBuilder(11.0, rng.uniform(-1.5, 1.5), 0.2, rng.uniform(-0.2, 0.2))
     rails = []
     for _ in range(rng.integers(4, 7)):
         rails.append(Rail(points=_draw_rail(rng, pen)))
@@ -32,7 +32,7 @@ def random_rail_run(rng: np.random.Generator) -> Course:
     )
 
 
-def _draw_rail(rng: np.random.Generator, pen: Pen) -> Floats:
+def _draw_rail(rng: np.random.Generator, pen: RailBuilder) -> Floats:
     pen.run(rng.uniform(6.0, 12.0))
     for _ in range(rng.integers(1, 3)):
         kind, length = rng.random(), rng.uniform(14.0, 28.0)
@@ -47,11 +47,11 @@ def _draw_rail(rng: np.random.Generator, pen: Pen) -> Floats:
     return np.array(pen.points)
 
 
-def _across_gap(rng: np.random.Generator, pen: Pen) -> Pen:
+def _across_gap(rng: np.random.Generator, pen: RailBuilder) -> RailBuilder:
     rise = rng.uniform(-2.5, 0.6)
     # How far the feet get before they sink out of the next rail's reach.
     depth = _CATCH - rise
     rolling_off = _MAX_SPEED * fall_time(depth, _GRAVITY) + _CATCH
     jumping = flight_distance(_SPRINT, _JUMP, depth, _GRAVITY)
     pen.move(rng.uniform(rolling_off + 0.5, jumping - _TIMING_WINDOW), rng.uniform(-1.0, 1.0), rise)
-    return Pen(*pen.points[-1], pen.yaw + rng.uniform(-0.1, 0.1))
+    return RailBuilder(*pen.points[-1], pen.yaw + rng.uniform(-0.1, 0.1))

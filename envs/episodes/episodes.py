@@ -20,7 +20,7 @@ from railgrind.envs.episodes.infos import blank_summary
 from railgrind.envs.episodes.opponents import Opponent, Opponents
 from railgrind.envs.episodes.server import Server
 from railgrind.envs.episodes.snapshots import EpisodeState, Snapshot, fit_of, fitted
-from railgrind.envs.episodes.starts import Start
+from railgrind.envs.episodes.starts import EpisodeStart
 from railgrind.envs.options import controls
 from railgrind.envs.options.keywords import Keywords
 from railgrind.envs.sensors.sensing import Sensing
@@ -74,7 +74,7 @@ class Episodes:
         self._delays: dict[int, Floats] = {}  # keeps alive what the cards point to
         self._closed = self._warned = False
 
-    def begin(self, index: int, start: Start) -> None:
+    def begin(self, index: int, start: EpisodeStart) -> None:
         self.require_open()
         task, config = self.keywords.task, start.config or self.keywords.config
         if start.course.rails and not config.grind.path_constraint and not self._warned:

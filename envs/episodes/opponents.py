@@ -10,7 +10,7 @@ import numpy as np
 
 from railgrind.common.compiled.records import Table
 from railgrind.common.errors import InputError
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Indices
 from railgrind.controllers.server import Rules
 from railgrind.envs.inference.any_agent import Agent, predictor
 from railgrind.envs.inference.runner import Array, Runner, policy_file, read_model
@@ -20,7 +20,6 @@ from railgrind.envs.options.keywords import MAX_ACTION_REPEAT, Keywords, choose,
 from railgrind.envs.registry import get_task, short_name
 from railgrind.envs.sensors.sensing import Sensing, Sensor, observation_space
 from railgrind.envs.terms.term import Observation, users_terms
-from railgrind.sim.body import Indices
 from railgrind.sim.simulation import Simulation
 
 SHIPPED_RACER = "railgrind/Race-v0"

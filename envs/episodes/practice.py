@@ -14,7 +14,7 @@ from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.kinematics import air_swerve, flight_distance, launch
 from railgrind.envs.episodes.episodes import Episodes
-from railgrind.envs.episodes.starts import Start, draw_start
+from railgrind.envs.episodes.starts import EpisodeStart, draw_start
 from railgrind.envs.options.levels import NO_LEVEL, Levels
 from railgrind.envs.options.reset_options import ResetOptions
 from railgrind.envs.terms.scoring import Outcome
@@ -42,7 +42,7 @@ def next_start(
     generator: np.random.Generator,
     options: ResetOptions,
     is_seeded: bool,
-) -> Start:
+) -> EpisodeStart:
     """`draw_start`, or practice if the env asks for that. A seed leaves no trace of the past."""
     keywords = episodes.keywords
     if not keywords.practice or options.position is not None:
@@ -59,8 +59,8 @@ def next_start(
 
 
 def _moved(
-    episodes: Episodes, start: Start, rng: np.random.Generator, way: int | None = None
-) -> Start:
+    episodes: Episodes, start: EpisodeStart, rng: np.random.Generator, way: int | None = None
+) -> EpisodeStart:
     """To `way`, or to a drawn one if that is none or a dead end."""
     config = start.config or episodes.keywords.config
     if not config.grind.path_constraint:  # no rail may be ridden

@@ -18,7 +18,7 @@ from railgrind.sim.simulation import Placement, RailPlacement
 _AS_DRAWN = Posing()
 
 
-class Start(NamedTuple):
+class EpisodeStart(NamedTuple):
     course: Course
     level: int
     config: Config | None  # None for the env's own
@@ -34,7 +34,7 @@ def draw_start(
     env: int,
     generator: np.random.Generator,
     options: ResetOptions,
-) -> Start:
+) -> EpisodeStart:
     course, level = options.course, NO_LEVEL
     if course is None:
         level = levels.draw(generator) if options.level is None else options.level
@@ -54,7 +54,7 @@ def draw_start(
     own = config or keywords.config
     poses = poses or [course.start_pose(own.physics.radius, own.grind.hang_depth)]
     asked = (options, *options.rivals, *[_AS_DRAWN] * racers)
-    return Start(course, level, config, latency, list(map(_placed, poses, asked)), opponents)
+    return EpisodeStart(course, level, config, latency, list(map(_placed, poses, asked)), opponents)
 
 
 def _lined_up(

@@ -11,10 +11,10 @@ from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.vectors import clamp
 from railgrind.common.errors import InputError
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Indices
 from railgrind.controllers.ground import turn_cap
 from railgrind.rails.grind import FAST, SPRINT, STAND, level_for
-from railgrind.sim.body import Body, Indices, speed_of
+from railgrind.sim.body import Body, speed_of
 
 RAW_SCALE = (25.0, 10.0, 10.0, 4.0)  # forward, left, up in m/s and yaw rate in rad/s, at action 1
 _LEAST_MAGNITUDE = 1e-6  # no input means no turn, so steering at full brake keeps a trace

@@ -38,7 +38,7 @@ class VectorKeywords(NamedTuple):
     render_mode: str | None
 
 
-class Report(NamedTuple):
+class StepResult(NamedTuple):
     """What a step or a reset came to. `results` and `logs` hold only until the next one."""
 
     observations: Observations
@@ -60,12 +60,12 @@ class LocalEnvs:
         self._generators: dict[int, np.random.Generator] = {}
         self._may_have_ended = False  # spares most steps the search
 
-    def reset(self, resets: Resets) -> Report:
+    def reset(self, resets: Resets) -> StepResult:
         self._begin(resets)
         episodes = self.episodes
-        return Report(episodes.observe(), episodes.results, episodes.logs, {}, {}, False)
+        return StepResult(episodes.observe(), episodes.results, episodes.logs, {}, {}, False)
 
-    def step(self, actions: Any, server: Server, prepare_courses: bool) -> Report:
+    def step(self, actions: Any, server: Server, prepare_courses: bool) -> StepResult:
         episodes, was_over = self.episodes, self.ended()
         if prepare_courses:
             self._prepare_courses()
@@ -81,7 +81,7 @@ class LocalEnvs:
             self._autoreset(over)
             finals = {i: (observations[i].copy(), int(episodes.results["level"][i])) for i in over}
             observations[over] = episodes.observe(over)
-        return Report(observations, results, logs, summaries, finals, ran_short)
+        return StepResult(observations, results, logs, summaries, finals, ran_short)
 
     def ended(self) -> list[int]:
         """The envs whose episodes are over."""

@@ -12,11 +12,11 @@ from gymnasium import spaces
 from railgrind.common.compiled.records import layout
 from railgrind.controllers.server import Rules
 from railgrind.envs.episodes.server import Server
-from railgrind.envs.parallel.local import LocalEnvs, Report, Resets
+from railgrind.envs.parallel.local import LocalEnvs, Resets, StepResult
 from railgrind.envs.terms.scoring import Result
 from railgrind.sim.body import TickLog
 
-Packed = tuple[Any, ...]  # the fields of a `Report`, with its arrays as bytes
+Packed = tuple[Any, ...]  # the fields of a `StepResult`, with its arrays as bytes
 
 
 class PackingEnvs(LocalEnvs):
@@ -32,15 +32,17 @@ class PackingEnvs(LocalEnvs):
         return _packed(self.step(numbers, server, prepare_courses))
 
 
-def _packed(report: Report) -> Packed:
+def _packed(report: StepResult) -> Packed:
     return (*(array.tobytes() for array in report[:3]), *report[3:])
 
 
-def joined(reports: Sequence[Packed], firsts: Sequence[int], space: "spaces.Box[Any]") -> Report:
+def joined(
+    reports: Sequence[Packed], firsts: Sequence[int], space: "spaces.Box[Any]"
+) -> StepResult:
     """One report for shares that lie end to end. `firsts` has the index of each one's first env."""
     observations, results, logs, summaries, finals, ran_short = zip(*reports, strict=True)
     table = np.frombuffer(b"".join(results), layout(Result))
-    return Report(
+    return StepResult(
         np.frombuffer(bytearray().join(observations), space.dtype).reshape(-1, *space.shape),
         table,
         np.frombuffer(b"".join(logs), layout(TickLog)).reshape(len(table), -1),

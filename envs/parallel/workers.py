@@ -16,7 +16,7 @@ from railgrind.envs.episodes.opponents import Opponent
 from railgrind.envs.episodes.server import Server
 from railgrind.envs.episodes.snapshots import Snapshot, fitted
 from railgrind.envs.options import controls
-from railgrind.envs.parallel.local import Report, Resets, VectorKeywords
+from railgrind.envs.parallel.local import Resets, StepResult, VectorKeywords
 from railgrind.envs.parallel.packing import PackingEnvs, joined
 from railgrind.envs.rendering import Image
 from railgrind.envs.terms.blocks import Observations
@@ -37,7 +37,7 @@ class WorkerEnvs:
         self._space = given.keywords.observation_space
         self._start_workers()
 
-    def reset(self, resets: Resets) -> Report:
+    def reset(self, resets: Resets) -> StepResult:
         self._start_workers()
         shares: list[dict[int, Any]] = [{} for _ in self._rows]
         for index, reset in resets.items():
@@ -49,7 +49,7 @@ class WorkerEnvs:
             self._space,
         )
 
-    def step(self, actions: Any, server: Server, prepare_courses: bool) -> Report:
+    def step(self, actions: Any, server: Server, prepare_courses: bool) -> StepResult:
         self.require_reset()
         checked = controls.as_numbers(actions, self._controls, self._action_shape)
         controls.refuse_if_not_finite(checked)  # a share would do so only after others had stepped

@@ -7,11 +7,12 @@ import numpy as np
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import Table, layout
 from railgrind.common.compiled.vectors import dot, load, turned
+from railgrind.common.schema import Indices
 from railgrind.envs.sensors.fan import Echo, Fan, cast_fan, meet_rivals, slope_of
 from railgrind.envs.terms.blocks import Block, Observations
 from railgrind.envs.terms.term import block
 from railgrind.sim.addresses import Addresses, geometry_at
-from railgrind.sim.body import Body, Indices, field_of
+from railgrind.sim.body import Body, field_of
 
 _SIDE = (3, 6, 10, 15, 21, 28, 37, 48, 65, 90, 135)  # closest together where a fast body goes
 BEARINGS = (*(-each for each in reversed(_SIDE)), 0, *_SIDE, 180)  # degrees to the left

@@ -18,9 +18,10 @@ from railgrind.common.compiled.vectors import (
     scale,
     turned,
 )
+from railgrind.common.schema import Indices
 from railgrind.envs.sensors.fan import Echo, Fan, Solid, cast_fan, meet_rivals, slope_of
 from railgrind.sim.addresses import Addresses, geometry_at
-from railgrind.sim.body import Body, Indices, field_of, speed_of
+from railgrind.sim.body import Body, field_of, speed_of
 from railgrind.sim.geometry import Geometry
 
 SIDE = 64  # pixels

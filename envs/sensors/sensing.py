@@ -9,7 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from railgrind.common.compiled.records import Table
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Indices
 from railgrind.envs.sensors.lidar import LIDAR, RACE_LIDAR, scan
 from railgrind.envs.sensors.pixels import SIDE, photograph
 from railgrind.envs.terms.blocks import Block
@@ -17,7 +17,6 @@ from railgrind.envs.terms.body import BODY, GRIND
 from railgrind.envs.terms.observing import Observer, blocks_of
 from railgrind.envs.terms.term import Observation
 from railgrind.sim.addresses import Addresses
-from railgrind.sim.body import Indices
 
 _OWN_STATE = BODY + tuple(term for term in GRIND if term.name in ("grinding", "boost"))
 _UNSEEN = {Block.CAMERA, Block.CONDITIONS, Block.COMPASS, Block.STANDING}  # by any ray

@@ -7,7 +7,7 @@ import numpy as np
 
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import Record, Table, layout
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Indices
 from railgrind.envs.terms.blocks import Block, Observations
 from railgrind.envs.terms.body import (
     write_body,
@@ -25,7 +25,7 @@ from railgrind.envs.terms.term import Compiled, Observation
 from railgrind.envs.terms.terrain import write_obstacles, write_relief
 from railgrind.envs.terms.track import write_track
 from railgrind.sim.addresses import Addresses, geometry_at
-from railgrind.sim.body import Body, Indices, field_of
+from railgrind.sim.body import Body, field_of
 from railgrind.sim.geometry import Geometry
 
 _STRIDE = 64  # elements of scratch for each block; none is longer

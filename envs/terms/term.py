@@ -22,13 +22,13 @@ class Compiled(NamedTuple):
     offset: int = 0  # among the elements of an observation's block
 
 
-Function = Callable[[StateView], ArrayLike] | Compiled
+TermFunction = Callable[[StateView], ArrayLike] | Compiled
 
 
 @dataclass(frozen=True)
 class Term:
     name: str
-    function: Function
+    function: TermFunction
 
     def __str__(self) -> str:
         return f"{type(self).__name__.lower()} {self.name!r}"

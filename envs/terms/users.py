@@ -11,13 +11,11 @@ from numpy.typing import NDArray
 from railgrind.common.compiled.kernels import kernel
 from railgrind.common.compiled.records import copied
 from railgrind.common.errors import InputError
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Mask
 from railgrind.envs.terms.term import Ending, Observation, Term
 from railgrind.envs.terms.view import Moment, StateView
 from railgrind.sim.simulation import Simulation
 from railgrind.sim.telemetry import take_readings
-
-Mask = NDArray[np.bool_]
 
 
 class UsersTerms:

@@ -8,7 +8,14 @@ from railgrind.common.compiled.vectors import Vector, clamp, dot, load, store, s
 from railgrind.courses.circuits.walls import nearest_walls
 from railgrind.courses.ground import Ground, touch_floor
 from railgrind.courses.pieces import Touch, touch_piece
-from railgrind.sim.body import MOST_GROUND_CONTACTS, RESTING_SPEED, Body, Contact, State, Surface
+from railgrind.sim.body import (
+    MOST_GROUND_CONTACTS,
+    RESTING_SPEED,
+    Body,
+    Contact,
+    ContactKind,
+    State,
+)
 from railgrind.sim.character.snap import SUPPORT_GAP
 from railgrind.sim.geometry import Geometry
 
@@ -32,7 +39,7 @@ def gather_ground(body: Body, ground: Ground) -> None:
         return
     floor = touch_floor(ground, centre)
     if floor.distance <= reach:
-        _add(body, floor, Surface.GROUND)
+        _add(body, floor, ContactKind.GROUND)
     row = next_near(ground.tree, len(ground.pieces), -1, centre, reach)
     while row >= 0:
         touch = touch_piece(ground.pieces[row], centre)
@@ -53,7 +60,7 @@ def gather_walls(body: Body, geometry: Geometry) -> None:
     for distance, point in places:
         if 0.0 < distance < radius:
             normal = unit(subtract(centre, point))
-            _add(body, Touch(distance, point, normal, normal), Surface.WALL)
+            _add(body, Touch(distance, point, normal, normal), ContactKind.WALL)
 
 
 @law
@@ -63,7 +70,7 @@ def _distance_to_steep(body: Body) -> float:
     for k in range(body.contact_count if body.steep_is_wall else 0):
         contact: Contact = body.contacts[k]
         closing = -dot((contact.normal[0], contact.normal[1], 0.0), load(body.last_velocity))
-        if contact.surface == Surface.STEEP and (closing > RESTING_SPEED or body.touching_wall):
+        if contact.surface == ContactKind.STEEP and (closing > RESTING_SPEED or body.touching_wall):
             nearest = min(nearest, contact.distance)
     return nearest
 
@@ -78,16 +85,16 @@ def _offer(body: Body, touch: Touch) -> None:
     for k in range(offered):
         kept = touch_of(body.contacts[k])
         if not _hides(touch, kept):
-            _add(body, kept, Surface.GROUND)
+            _add(body, kept, ContactKind.GROUND)
     if body.contact_count < MOST_GROUND_CONTACTS:
-        _add(body, touch, Surface.GROUND)
+        _add(body, touch, ContactKind.GROUND)
         return
     farthest = 0
     for k in range(body.contact_count):
         if body.contacts[k].distance > body.contacts[farthest].distance:
             farthest = k
     if touch.distance < body.contacts[farthest].distance:
-        _write(body.contacts[farthest], touch, Surface.GROUND)
+        _write(body.contacts[farthest], touch, ContactKind.GROUND)
 
 
 @law
@@ -106,13 +113,13 @@ def _height_over(touch: Touch, point: Vector) -> float:
 
 
 @law
-def _add(body: Body, touch: Touch, surface: Surface) -> None:
+def _add(body: Body, touch: Touch, surface: ContactKind) -> None:
     _write(body.contacts[body.contact_count], touch, surface)
     body.contact_count += 1
 
 
 @law
-def _write(contact: Contact, touch: Touch, surface: Surface) -> None:
+def _write(contact: Contact, touch: Touch, surface: ContactKind) -> None:
     contact.distance, contact.surface = touch.distance, surface.value
     store(contact.point, touch.point)
     store(contact.normal, touch.normal)

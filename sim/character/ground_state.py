@@ -16,7 +16,7 @@ from railgrind.common.compiled.vectors import (
 )
 from railgrind.controllers.ground import in_surface, redirected, surface_speed
 from railgrind.courses.ground import Ground
-from railgrind.sim.body import RESTING_SPEED, Body, Contact, State, Surface, body_up, is_landing
+from railgrind.sim.body import RESTING_SPEED, Body, Contact, ContactKind, State, body_up, is_landing
 from railgrind.sim.character.contacts import gather_ground, gather_walls, touch_of
 from railgrind.sim.character.plates import runs_at, shape_plates
 from railgrind.sim.character.snap import (
@@ -99,7 +99,7 @@ def _is_squeezed(body: Body) -> bool:
                 in_surface(load(second.normal), normal),
             )
             if (
-                min(first.surface, second.surface) >= Surface.STEEP
+                min(first.surface, second.surface) >= ContactKind.STEEP
                 and first.distance + second.distance < 2 * radius - SUPPORT_GAP
                 and dot(unit(one), unit(other)) < -0.5
             ):
@@ -140,7 +140,7 @@ def _classify(body: Body, ground: Ground, velocity: Vector) -> None:
         may_step = may_step and depth <= SUPPORT_GAP
         may_step = may_step and (has_headroom or horizontal(touch.normal) < 1e-9)
         is_ledge = may_step and is_low(ground, touch, stance_of(body), radius, footing)
-        contact.surface = Surface.LEDGE.value if is_ledge else Surface.STEEP.value
+        contact.surface = ContactKind.LEDGE.value if is_ledge else ContactKind.STEEP.value
 
 
 @law
@@ -150,9 +150,9 @@ def _land(body: Body, velocity: Vector, is_placed: bool) -> bool:
     nearest = radius * body_up(body)[2] + SUPPORT_GAP
     for k in range(body.contact_count):
         contact: Contact = body.contacts[k]
-        normal = load(contact.normal) if contact.surface == Surface.GROUND else UP
+        normal = load(contact.normal) if contact.surface == ContactKind.GROUND else UP
         is_leaving = dot(velocity, normal) > RESTING_SPEED and not is_placed
-        if contact.surface < Surface.STEEP and contact.distance <= nearest and not is_leaving:
+        if contact.surface < ContactKind.STEEP and contact.distance <= nearest and not is_leaving:
             rest = (centre[0], centre[1], resting_height(touch_of(contact), centre, radius))
             take_stance(body, Stance(rest, load(contact.point), normal))
             body.supported, nearest = True, contact.distance
@@ -164,7 +164,7 @@ def _wedge(body: Body, velocity: Vector) -> bool:
     """Rest between contacts that hold the body up together, as in a slot or a steep pit."""
     count = body.contact_count if body_up(body)[2] > 0.99 else 0
     for i in range(count):
-        if body.contacts[i].surface == Surface.WALL:  # they come last, and are no ground
+        if body.contacts[i].surface == ContactKind.WALL:  # they come last, and are no ground
             break
         first = load(body.contacts[i].normal)
         for j in range(i + 1, count):

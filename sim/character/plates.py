@@ -15,7 +15,7 @@ from railgrind.common.compiled.vectors import (
 from railgrind.controllers.ground import in_surface
 from railgrind.courses.ground import Ground
 from railgrind.courses.pieces import is_on_face
-from railgrind.sim.body import Body, Contact, Surface, is_landing
+from railgrind.sim.body import Body, Contact, ContactKind, is_landing
 from railgrind.sim.character.contacts import touch_of
 from railgrind.sim.character.snap import resting_height
 
@@ -39,10 +39,10 @@ def shape_plates(body: Body, ground: Ground) -> None:
     for k in range(body.contact_count):
         contact: Contact = body.contacts[k]
         touch, depth = touch_of(contact), radius - contact.distance
-        if contact.surface < Surface.STEEP:
+        if contact.surface < ContactKind.STEEP:
             is_floor = ground.has_floor and touch.point[2] == 0.0 and touch.normal == UP
             contact.has_plate = depth > 0.0 and is_falling and not is_floor  # Bullet has the floor
-            if contact.has_plate and contact.surface == Surface.LEDGE:
+            if contact.has_plate and contact.surface == ContactKind.LEDGE:
                 _set_plate(body, contact, UP, resting_height(touch, centre, radius) - centre[2])
         else:
             contact.has_plate = depth > 0.0
@@ -53,7 +53,7 @@ def shape_plates(body: Body, ground: Ground) -> None:
                 _stand_upright(body, contact)
         if contact.has_plate and contact.distance <= 0.0:
             _set_plate(body, contact, load(contact.normal), radius)
-        if contact.has_plate and contact.surface != Surface.WALL:
+        if contact.has_plate and contact.surface != ContactKind.WALL:
             aside = in_surface(_OFF_CENTRE, load(contact.normal))
             store(contact.point, add(load(contact.point), aside))
         body.plate_count += contact.has_plate

@@ -22,7 +22,7 @@ from railgrind.common.compiled.vectors import (
     subtract,
 )
 from railgrind.controllers.ground import redirected
-from railgrind.controllers.settings import Footing
+from railgrind.controllers.settings import GroundLimits
 from railgrind.courses.ground import Ground, cast_ray, touch_floor
 from railgrind.courses.pieces import Piece, Touch, is_on_face, touch_piece
 
@@ -42,7 +42,7 @@ class Stance(NamedTuple):
 
 
 @law
-def is_walkable(normal: Vector, footing: Footing) -> bool:
+def is_walkable(normal: Vector, footing: GroundLimits) -> bool:
     return normal[2] >= footing.slope_cosine
 
 
@@ -58,7 +58,7 @@ def height_over(stance: Stance, point: Vector) -> float:
 
 
 @law
-def is_smooth(ground: Ground, touch: Touch, radius: float, footing: Footing) -> bool:
+def is_smooth(ground: Ground, touch: Touch, radius: float, footing: GroundLimits) -> bool:
     """Whether it is on a walkable face, or on an edge between two that is too gentle to fly off."""
     if not is_walkable(touch.normal, footing):
         return False
@@ -66,7 +66,7 @@ def is_smooth(ground: Ground, touch: Touch, radius: float, footing: Footing) -> 
 
 
 @subroutine
-def _is_gentle_edge(ground: Ground, touch: Touch, radius: float, footing: Footing) -> bool:
+def _is_gentle_edge(ground: Ground, touch: Touch, radius: float, footing: GroundLimits) -> bool:
     cosine, sine = dot(touch.normal, touch.face), norm(cross(touch.normal, touch.face))
     if cosine < footing.snap_cosine:
         return False
@@ -77,7 +77,9 @@ def _is_gentle_edge(ground: Ground, touch: Touch, radius: float, footing: Footin
 
 
 @subroutine
-def is_low(ground: Ground, touch: Touch, stance: Stance, radius: float, footing: Footing) -> bool:
+def is_low(
+    ground: Ground, touch: Touch, stance: Stance, radius: float, footing: GroundLimits
+) -> bool:
     """Whether the body may step onto an edge or a steep face: nothing steep is above the step."""
     height, step = height_over(stance, touch.point), footing.step_height + SUPPORT_GAP
     if horizontal(touch.normal) < 1e-9:
@@ -111,7 +113,7 @@ def resting_height(touch: Touch, centre: Vector, radius: float) -> float:
 
 @law
 def next_stance(
-    ground: Ground, stance: Stance, move: Vector, radius: float, footing: Footing
+    ground: Ground, stance: Stance, move: Vector, radius: float, footing: GroundLimits
 ) -> tuple[bool, Stance]:
     """Whether the ground still holds the body after a short `move` in its surface, and where.
 
@@ -144,7 +146,7 @@ def _highest_rest(
     bottom: float,
     top: float,
     radius: float,
-    footing: Footing,
+    footing: GroundLimits,
 ) -> tuple[float, Touch]:
     """The highest z between `bottom` and `top` at which the sphere rests, or else `bottom`."""
     x, y, _ = ahead

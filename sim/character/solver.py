@@ -15,7 +15,7 @@ from railgrind.common.compiled.vectors import (
     subtract,
     unit,
 )
-from railgrind.sim.body import RESTING_SPEED, SOLVER_ITERATIONS, Body, Contact, Surface
+from railgrind.sim.body import RESTING_SPEED, SOLVER_ITERATIONS, Body, Contact, ContactKind
 from railgrind.sim.character.snap import SLOP
 
 
@@ -41,7 +41,7 @@ def jam_correction(body: Body, velocity: Vector) -> Vector:
     """
     is_on_ground = False
     for k in range(body.contact_count):
-        is_on_ground |= body.contacts[k].has_plate and body.contacts[k].surface != Surface.WALL
+        is_on_ground |= body.contacts[k].has_plate and body.contacts[k].surface != ContactKind.WALL
     if not is_on_ground or _is_free(body, after_contacts(body, velocity)[1]):
         return ZERO
     best = ZERO

@@ -12,7 +12,7 @@ import railgrind
 from railgrind.agents.runs.run_config import resolve
 from railgrind.courses.generators import branches
 from railgrind.courses.generators.mazes import long_jump, random_maze
-from railgrind.courses.generators.rail_builder import Place
+from railgrind.courses.generators.rail_builder import Waypoint
 from railgrind.sim.geometry import build_geometry
 
 PROGRESS_ONLY = {"reward": dict.fromkeys(("time", "jump", "finish", "fail"), 0) | {"progress": 1}}
@@ -42,7 +42,7 @@ def sprinter(env, jumps=True, steer=0.0):
 
 def obstacle_alone(obstacle, seed):
     draft = branches.Draft(np.random.default_rng(seed), difficulty=1.0)
-    pen = obstacle(draft, branches.RailPen(Place(0.0, 0.0, 0.0, 0.0), 24.0), 1)
+    pen = obstacle(draft, branches.RailPen(Waypoint(0.0, 0.0, 0.0, 0.0), 24.0), 1)
     pen.run(20.0)
     draft.lay(pen)
     return maze(draft.rails, pen.points[-1], platforms=draft.platforms)

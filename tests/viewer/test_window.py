@@ -22,7 +22,7 @@ from railgrind.cli.play.sliders import sliders_for
 from railgrind.viewer.scene.props import Prop, Shape
 from railgrind.viewer.scene.scenery import build_scenery
 from railgrind.viewer.shots import Reel
-from railgrind.viewer.window.window import Layout, Window, WindowClosedError
+from railgrind.viewer.window.window import Window, WindowClosedError, WindowOptions
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -102,7 +102,7 @@ def test_the_window_shows_the_env_in_real_time_and_may_be_killed(xvfb, capfd):  
 def test_text_stays_however_far_the_body_is_from_the_start(xvfb):  # noqa: F811
     config = railgrind.Config()
     scenery = build_scenery(railgrind.Course(rails=[[(125, 8, 1), (140, 8, 1)]]))
-    layout = Layout(keys=KEYS, sliders=sliders_for(config))
+    layout = WindowOptions(keys=KEYS, sliders=sliders_for(config))
     with closing(Window(layout)) as window, closing(gym.make("railgrind/Sandbox-v0")) as env:
 
         def seen_from(position):
@@ -128,7 +128,7 @@ def test_real_keys_move_grind_jump_turn_and_tune(xvfb, tmp_path):  # noqa: F811
     config, file, said = railgrind.Config(), tmp_path / "tuned.toml", []
     with ExitStack() as stack:
         window = stack.enter_context(
-            closing(Window(Layout(keys=KEYS, sliders=sliders_for(config))))
+            closing(Window(WindowOptions(keys=KEYS, sliders=sliders_for(config))))
         )
         game = Game(window, "Sandbox-v0", course, config, None, SettingsFile(file), said.append)
         stack.callback(game.close)
@@ -181,7 +181,7 @@ def test_the_window_shows_a_rival_in_its_colour_and_in_the_standings(xvfb):  # n
         open_ground = railgrind.Course()
         shot = Reel(open_ground, [env.telemetry()], env.config, rivals=[env.rivals()]).at(0.0)
     scenery = build_scenery(open_ground)
-    with closing(Window(Layout())) as window:
+    with closing(Window(WindowOptions())) as window:
         until(
             lambda: red_pixels(np.s_[200:], np.s_[700:]) > 2000, lambda: window.show(scenery, shot)
         )
@@ -193,7 +193,7 @@ def test_the_ghost_shows_only_clear_of_the_player_and_a_users_body_shows(xvfb): 
         env.reset()
         shot = Reel(railgrind.Course(), [env.unwrapped.telemetry()], railgrind.Config()).at(0.0)
     scenery = build_scenery(railgrind.Course())
-    with closing(Window(Layout())) as window:
+    with closing(Window(WindowOptions())) as window:
 
         def screen(shot, ghost_ahead=None):
             ghost = ghost_ahead and shot._replace(position=np.add(shot.position, ghost_ahead))

@@ -13,7 +13,7 @@ from railgrind.viewer.avatar.figure import Figure, load_urdf, set_joints, skin_o
 from railgrind.viewer.avatar.poses import Posture, joint_angles, rise_of
 from railgrind.viewer.readout import RACER_COLOURS
 from railgrind.viewer.scene import meshes
-from railgrind.viewer.scene.meshes import Mesh, Paint, X, Y, Z
+from railgrind.viewer.scene.meshes import ColouredMesh, Paint, X, Y, Z
 from railgrind.viewer.scene.scale import Space
 from railgrind.viewer.scene.stage import OFFSTAGE, Stage
 from railgrind.viewer.shots import Shot, tipped_to
@@ -106,12 +106,12 @@ class Racers:
                 avatar.hide()
 
 
-def _shadow() -> Mesh:
+def _shadow() -> ColouredMesh:
     rim = meshes.lifted(meshes.circle(0.36, 16))
     return meshes.flat(0 * rim, rim, Paint.SHADOW)
 
 
-def _sparks() -> Mesh:
+def _sparks() -> ColouredMesh:
     """Splinters that fan out behind the feet."""
     rng = np.random.default_rng(0)
     ways = meshes.normalised(rng.uniform((-1.0, -0.7, -0.1), (-0.7, 0.7, 0.5), (14, 3)))
@@ -124,11 +124,11 @@ def _sparks() -> Mesh:
     return meshes.joined(splinters)
 
 
-def _trolley(figure: Figure, cable: float) -> Mesh:
+def _trolley(figure: Figure, cable: float) -> ColouredMesh:
     """A pulley at the origin, a bar over the head, and a strap from that to each hand."""
     hands = np.array(figure.hands) - cable * Z
     ends = hands * Y + (figure.height + _HEADROOM / 3 - cable) * Z
-    parts = [Mesh(meshes.CUBE * (0.3, 0.1, 0.14), np.full(len(meshes.CUBE), Paint.RAIL))]
+    parts = [ColouredMesh(meshes.CUBE * (0.3, 0.1, 0.14), np.full(len(meshes.CUBE), Paint.RAIL))]
     parts += [meshes.rod(ends[0], ends[1], 0.025, Paint.RAIL)]
     parts += [meshes.rod(ends.mean(axis=0), 0 * Z, 0.025, Paint.BLACK)]
     for hand, end in zip(hands, ends, strict=True):

@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter
 from railgrind.common.files.writing import replacing
 from railgrind.common.schema import Floats
 
-Row = Mapping[str, float]  # "steps", and figures by their TensorBoard names
+CurvePoint = Mapping[str, float]  # "steps", and figures by their TensorBoard names
 
 _POINTS = 60  # of a training curve; rounds are pooled down to this many
 _PANELS = {
@@ -24,7 +24,7 @@ _PANELS = {
 _OFTEN_ZERO = {"grind_share": 0.1, "violations": 1.0}  # the least that each axis spans
 
 
-def draw_curves(history: Sequence[Row], best: Row, title: str, path: Path) -> None:
+def draw_curves(history: Sequence[CurvePoint], best: CurvePoint, title: str, path: Path) -> None:
     figure = Figure(figsize=(11, 6), dpi=100, layout="constrained")
     figure.suptitle(title, parse_math=False)
     panels = figure.subplots(2, 3, sharex=True)
@@ -52,7 +52,7 @@ def draw_curves(history: Sequence[Row], best: Row, title: str, path: Path) -> No
         figure.savefig(scratch)
 
 
-def _pooled(history: Sequence[Row], name: str) -> tuple[Floats, Floats]:
+def _pooled(history: Sequence[CurvePoint], name: str) -> tuple[Floats, Floats]:
     """Means over neighbouring rounds, weighted by how many episodes ended in each."""
     rows = [row for row in history if name in row]
     steps, values, weights = (

@@ -45,18 +45,18 @@ CHEQUERED = (Paint.DECK, Paint.CONCRETE, Paint.SLOPE, Paint.STEEP_SLOPE, Paint.R
 GROUND_PAINTS = (*CHEQUERED, Paint.DECK_SIDE, Paint.CLIFF)  # drawn on both sides
 
 
-class Mesh(NamedTuple):
+class ColouredMesh(NamedTuple):
     corners: Floats  # triangles × 3 × xyz, anticlockwise seen from outside
     paints: NDArray[np.int64]  # of each triangle
 
-    def take(self, rows: Any) -> "Mesh":
-        return Mesh(self.corners[rows], self.paints[rows])
+    def take(self, rows: Any) -> "ColouredMesh":
+        return ColouredMesh(self.corners[rows], self.paints[rows])
 
-    def parts(self, most_triangles: int) -> list["Mesh"]:
+    def parts(self, most_triangles: int) -> list["ColouredMesh"]:
         firsts = range(0, len(self.paints), most_triangles)
         return [self.take(slice(first, first + most_triangles)) for first in firsts]
 
-    def by_texture(self) -> Iterator["Mesh"]:
+    def by_texture(self) -> Iterator["ColouredMesh"]:
         """A body has one texture. Each paint of the ground has its own, and the rest share one."""
         kinds = np.where(np.isin(self.paints, GROUND_PAINTS), self.paints, 0)
         return (self.take(kinds == kind) for kind in np.unique(kinds))
@@ -91,12 +91,12 @@ def lifted(points: Floats, height: Any = 0.0) -> Floats:
     return np.column_stack([points[:, :2], np.full(len(points), height)])
 
 
-def joined(meshes: Iterable[Mesh]) -> Mesh:
-    nothing = Mesh(np.empty((0, 3, 3)), np.empty(0, np.int64))
-    return Mesh(*(np.concatenate(parts) for parts in zip(nothing, *meshes, strict=True)))
+def joined(meshes: Iterable[ColouredMesh]) -> ColouredMesh:
+    nothing = ColouredMesh(np.empty((0, 3, 3)), np.empty(0, np.int64))
+    return ColouredMesh(*(np.concatenate(parts) for parts in zip(nothing, *meshes, strict=True)))
 
 
-def skin(rows: Floats, paint: Any) -> Mesh:
+def skin(rows: Floats, paint: Any) -> ColouredMesh:
     """The surface over a grid of points, or over each of many grids: … × rows × columns × xyz.
 
     It faces the side from which the rows advance upward and the columns to the right. `paint` is
@@ -106,11 +106,11 @@ def skin(rows: Floats, paint: Any) -> Mesh:
     a, b, c, d = low[..., :-1, :], low[..., 1:, :], high[..., 1:, :], high[..., :-1, :]
     corners = np.stack([a, b, c, a, c, d], axis=-2).reshape(-1, 3, 3)
     paints = np.broadcast_to(np.asarray(paint, np.int64)[..., None], a.shape[:-1])
-    mesh = Mesh(corners, np.repeat(paints.ravel(), 2))
+    mesh = ColouredMesh(corners, np.repeat(paints.ravel(), 2))
     return mesh.take(mesh.normals.any(axis=1))
 
 
-def flat(left: Floats, right: Floats, paint: Any) -> Mesh:
+def flat(left: Floats, right: Floats, paint: Any) -> ColouredMesh:
     """A level strip that faces up, even where its edges fold over."""
     mesh = skin(np.stack([left, right], axis=-2), paint)
     folded = mesh.normals[:, 2] < 0
@@ -126,12 +126,12 @@ def lefts_of(path: Floats) -> Floats:
     return normalised(np.cross(Z, steps))
 
 
-def ribbon(path: Floats, width: float, paint: Any) -> Mesh:
+def ribbon(path: Floats, width: float, paint: Any) -> ColouredMesh:
     half = lefts_of(path) * width / 2
     return flat(path + half, path - half, paint)
 
 
-def swept(path: Floats, lefts: Floats, ups: Floats, profile: Any, paint: Any) -> Mesh:
+def swept(path: Floats, lefts: Floats, ups: Floats, profile: Any, paint: Any) -> ColouredMesh:
     """`profile`, as (left, up) points that pass over the top from left to right, along a path."""
     left, up = np.transpose(profile)[:, :, None]
     return skin(path[:, None] + lefts[..., None, :] * left + ups[..., None, :] * up, paint)
@@ -143,17 +143,17 @@ def circle(radius: float, sides: int) -> Floats:
     return np.column_stack([radius * np.cos(angles), radius * np.sin(angles)])
 
 
-def spires(levels: Floats, radii: Any, sides: int, paint: Any) -> Mesh:
+def spires(levels: Floats, radii: Any, sides: int, paint: Any) -> ColouredMesh:
     """Upright posts or cones. `levels` holds the centres of each one's rings, from the bottom."""
     rings = lifted(circle(1.0, sides)) * np.asarray(radii)[..., None, None]
     return skin(levels[..., None, :] + rings, paint)
 
 
-def posts(tops: Floats, bottom: Any, radius: float, paint: Paint) -> Mesh:
+def posts(tops: Floats, bottom: Any, radius: float, paint: Paint) -> ColouredMesh:
     return spires(np.stack([lifted(tops, bottom), tops], axis=1), radius, 4, paint)
 
 
-def rod(start: Floats, end: Floats, radius: float, paint: Paint) -> Mesh:
+def rod(start: Floats, end: Floats, radius: float, paint: Paint) -> ColouredMesh:
     left, up = square_to(normalised(end - start))
     return swept(np.stack([start, end]), left, up, circle(radius, 6), paint)
 

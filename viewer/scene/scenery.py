@@ -12,7 +12,7 @@ from railgrind.courses.course import Course, ground_of
 from railgrind.courses.ground import Ground, heights_below
 from railgrind.rails.rail import Rail
 from railgrind.viewer.scene import meshes
-from railgrind.viewer.scene.meshes import Mesh, Paint, Z, lifted
+from railgrind.viewer.scene.meshes import ColouredMesh, Paint, Z, lifted
 from railgrind.viewer.scene.scale import Scale, Space, scale_of
 from railgrind.viewer.scene.terrain import terrain
 from railgrind.viewer.scene.trackside import GRASS, trackside
@@ -42,7 +42,7 @@ class Scenery(NamedTuple):
     space: Space  # that the rest is in
     sight: float  # how far it is drawn
     floor: Floor
-    pieces: list[Mesh]
+    pieces: list[ColouredMesh]
     centres: Floats  # of a ball round each piece
     radii: Floats
 
@@ -63,7 +63,7 @@ def build_scenery(
         parts.append(meshes.ribbon(lifted(line), 0.16 * size, Paint.LINE))
     space = Space(np.round(course.start_pose()[0], -3) * (1, 1, 0), size)
     whole, sight = meshes.joined(parts), _SIGHT * max(size, pace, 1.0) / size
-    whole = Mesh(space.local(whole.corners), whole.paints)
+    whole = ColouredMesh(space.local(whole.corners), whole.paints)
     pieces = [piece for kind in whole.by_texture() for piece in _cut_up(kind, sight / _SIGHT)]
     bounds = [(piece.corners.min((0, 1)), piece.corners.max((0, 1))) for piece in pieces]
     low, high = np.reshape(bounds, (-1, 2, 3)).transpose(1, 0, 2)
@@ -72,7 +72,7 @@ def build_scenery(
     return Scenery(scale, space, sight, floor, pieces, (low + high) / 2, radii)
 
 
-def _floor(course: Course, solids: list[Mesh], scale: Scale) -> Floor:
+def _floor(course: Course, solids: list[ColouredMesh], scale: Scale) -> Floor:
     tile = _TILE * max(scale)
     if course.ground:
         return Floor(GRASS * scale.size, (121, 188, 98), (137, 201, 108), tile)
@@ -84,7 +84,7 @@ def _floor(course: Course, solids: list[Mesh], scale: Scale) -> Floor:
     return Floor(min(heights) - depth, (48, 128, 200), (60, 143, 212), 2 * tile)
 
 
-def _cut_up(mesh: Mesh, spread: float) -> Iterator[Mesh]:
+def _cut_up(mesh: ColouredMesh, spread: float) -> Iterator[ColouredMesh]:
     middles = mesh.corners.mean(axis=1)
     cells = middles[:, :2] // (_PIECE_SIZE * spread)
     order = np.lexsort(cells.T)
@@ -97,14 +97,14 @@ def _cut_up(mesh: Mesh, spread: float) -> Iterator[Mesh]:
             left += np.array_split(rows[np.argsort(middles[rows, longest], kind="stable")], 2)
 
 
-def _rail(rail: Rail, ground: Ground, floor: float, size: float) -> Iterator[Mesh]:
+def _rail(rail: Rail, ground: Ground, floor: float, size: float) -> Iterator[ColouredMesh]:
     axis = rail.curve.positions - _RAIL_RADIUS * size * rail.ups  # the feet are on top of the tube
     yield _tube(rail, axis, _RAIL_RADIUS * size, Paint.RAIL)
     rows = np.linspace(1, len(axis) - 2, int(rail.length / 6) + 2).astype(int)
     yield _posts(axis[rows[rail.ups[rows, 2] > 0.5]], ground, floor, size)
 
 
-def _zipline(rail: Rail, ground: Ground, floor: float, size: float) -> Iterator[Mesh]:
+def _zipline(rail: Rail, ground: Ground, floor: float, size: float) -> Iterator[ColouredMesh]:
     """A cable between two gantries, whose posts leave room for the body beneath it."""
     axis = rail.curve.positions
     yield _tube(rail, axis, _CABLE_RADIUS * size, Paint.CABLE)
@@ -115,7 +115,7 @@ def _zipline(rail: Rail, ground: Ground, floor: float, size: float) -> Iterator[
         yield _posts(beam, ground, floor, size)
 
 
-def _tube(rail: Rail, axis: Floats, radius: float, paint: Paint) -> Mesh:
+def _tube(rail: Rail, axis: Floats, radius: float, paint: Paint) -> ColouredMesh:
     """It has a ring every 2 m, and more often in bends."""
     tangents = rail.curve.tangents
     turned = np.append(0.0, np.linalg.norm(np.diff(tangents, axis=0), axis=1).cumsum())
@@ -128,14 +128,14 @@ def _tube(rail: Rail, axis: Floats, radius: float, paint: Paint) -> Mesh:
     return meshes.swept(axis[rows], lefts, ups, meshes.circle(radius, 6), paint)
 
 
-def _posts(tops: Floats, ground: Ground, floor: float, size: float) -> Mesh:
+def _posts(tops: Floats, ground: Ground, floor: float, size: float) -> ColouredMesh:
     """Posts down to whatever lies below."""
     bottoms = np.maximum(heights_below(ground, tops) + GRASS * size, floor)
     clear = tops[:, 2] > bottoms
     return meshes.posts(tops[clear], bottoms[clear], 0.07 * size, Paint.POST)
 
 
-def _finish(course: Course, config: Config, size: float) -> Iterator[Mesh]:
+def _finish(course: Course, config: Config, size: float) -> Iterator[ColouredMesh]:
     """A chequered hoop to pass through, where the course does not end with a lap."""
     last = course.rails[-1] if course.rails else None
     if course.finish is not None:

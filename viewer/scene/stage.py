@@ -13,7 +13,7 @@ from PIL import Image
 from railgrind.common.schema import Floats
 from railgrind.viewer.scene import meshes
 from railgrind.viewer.scene.file_names import bullet_names
-from railgrind.viewer.scene.meshes import CHEQUERED, GROUND_PAINTS, Mesh, Paint
+from railgrind.viewer.scene.meshes import CHEQUERED, GROUND_PAINTS, ColouredMesh, Paint
 from railgrind.viewer.scene.muting import muted
 
 SKY = (196, 226, 248)  # at the horizon
@@ -53,7 +53,7 @@ class Stage:
         tiles = np.array([[dark, light], [light, dark]])
         return self.texture(tiles.repeat(128, axis=0).repeat(128, axis=1))
 
-    def add(self, mesh: Mesh, tile: float = 1.0) -> int:
+    def add(self, mesh: ColouredMesh, tile: float = 1.0) -> int:
         """One of the parts of `Mesh.by_texture`. Ground has tiles half as wide as `tile`."""
         paint, normals, texture = int(mesh.paints[0]), mesh.normals, self._palette
         across = (np.searchsorted(_PAINTS, mesh.paints).repeat(3) + 0.5) / len(_PAINTS)

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from railgrind.common.schema import Floats
 from railgrind.courses.course import Course
 from railgrind.viewer.scene import meshes
-from railgrind.viewer.scene.meshes import Mesh, Paint
+from railgrind.viewer.scene.meshes import ColouredMesh, Paint
 
 _SHARP = np.cos(np.radians(20.0))  # between two faces whose edge is lined
 _GRADES = np.cos(np.radians([7.0, 24.0]))  # at which a mesh takes a deeper tint
@@ -32,7 +32,7 @@ def mesh_triangles(course: Course) -> Floats:
     return np.concatenate([np.empty((0, 3, 3)), *(mesh.triangles for mesh in course.meshes)])
 
 
-def terrain(course: Course, slope_cosine: float, size: float) -> Iterator[Mesh]:
+def terrain(course: Course, slope_cosine: float, size: float) -> Iterator[ColouredMesh]:
     """`slope_cosine` is that of the steepest ground, and `size` is the body's."""
     for corners, tops, side in (
         (platform_triangles(course), [Paint.DECK] * 3, Paint.DECK_SIDE),
@@ -43,11 +43,13 @@ def terrain(course: Course, slope_cosine: float, size: float) -> Iterator[Mesh]:
             normals[normals[:, 2] < 0] *= -1
             gentle = normals[:, 2] >= slope_cosine
             top = np.take(tops, np.digitize(normals[:, 2], _GRADES))
-            yield Mesh(corners, np.where(gentle, top, side)).take(normals.any(axis=1))
+            yield ColouredMesh(corners, np.where(gentle, top, side)).take(normals.any(axis=1))
             yield _lines(corners, normals, gentle, size)
 
 
-def _lines(corners: Floats, normals: Floats, gentle: NDArray[np.bool_], size: float) -> Mesh:
+def _lines(
+    corners: Floats, normals: Floats, gentle: NDArray[np.bool_], size: float
+) -> ColouredMesh:
     """Along the ground's sharp edges. From above, nothing else tells one stair from the next."""
     faces, sides = np.divmod(_sharp_edges(corners, normals), 3)
     faces, sides = faces[gentle[faces]], sides[gentle[faces]]

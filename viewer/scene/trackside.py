@@ -11,7 +11,7 @@ from railgrind.courses.circuits.circuit import Circuit, Track
 from railgrind.courses.course import Course, ground_of
 from railgrind.courses.ground import heights_below
 from railgrind.viewer.scene import meshes
-from railgrind.viewer.scene.meshes import Mesh, Paint, Z, lifted
+from railgrind.viewer.scene.meshes import ColouredMesh, Paint, Z, lifted
 
 # Heights over the true ground, far enough apart for a depth buffer to keep them in order.
 GRASS, _ASPHALT, _MARKINGS = -0.09, -0.045, -0.02  # m, at size 1
@@ -20,7 +20,7 @@ _TREE_ROOM = 4.0  # m from a trunk to a wall or rail
 _PIER_SPACING = 16.0  # m
 
 
-def trackside(course: Course, floor: float, size: float) -> Iterator[Mesh]:
+def trackside(course: Course, floor: float, size: float) -> Iterator[ColouredMesh]:
     """`floor` is the height of the grass or the sea."""
     if (circuit := course.circuit) is None:
         return
@@ -30,7 +30,7 @@ def trackside(course: Course, floor: float, size: float) -> Iterator[Mesh]:
         yield meshes.flat(left + _ASPHALT * size * Z, right + _ASPHALT * size * Z, Paint.ASPHALT)
     else:
         corners = circuit.surface.triangles + _ASPHALT * size * Z
-        yield Mesh(corners, np.full(len(corners), Paint.ROAD))
+        yield ColouredMesh(corners, np.full(len(corners), Paint.ROAD))
         yield _piers(course, circuit, floor)
     sides = (_across(track, side * size) + _MARKINGS * size * Z for side in (0.06, -0.06))
     dashes = meshes.flat(
@@ -53,7 +53,7 @@ def _across(track: Track, offsets: Floats | float) -> Floats:
     return np.column_stack([plan, track.elevations + track.cross_slopes * offsets])
 
 
-def _wall(feet: Floats, size: float) -> Iterator[Mesh]:
+def _wall(feet: Floats, size: float) -> Iterator[ColouredMesh]:
     """A low barrier under an open fence, so that a wall hides nothing."""
     along = np.append(0.0, np.linalg.norm(np.diff(feet, axis=0), axis=1).cumsum())
     lefts, bulk = meshes.lefts_of(feet), min(size, 2.0)
@@ -67,7 +67,7 @@ def _wall(feet: Floats, size: float) -> Iterator[Mesh]:
     yield meshes.posts(feet + WALL_HEIGHT * Z, feet[:, 2] + 0.5 * bulk, 0.03 * bulk, Paint.STEEL)
 
 
-def _piers(course: Course, circuit: Circuit, floor: float) -> Mesh:
+def _piers(course: Course, circuit: Circuit, floor: float) -> ColouredMesh:
     """They show how high the road is. None stands on other ground, where it would seem a wall."""
     track = circuit.track
     rows = np.unique(track.stations[:-1] // _PIER_SPACING, return_index=True)[1]
@@ -79,7 +79,7 @@ def _piers(course: Course, circuit: Circuit, floor: float) -> Mesh:
     )
 
 
-def _start_line(left: Floats, right: Floats, ahead: Floats, size: float) -> Iterator[Mesh]:
+def _start_line(left: Floats, right: Floats, ahead: Floats, size: float) -> Iterator[ColouredMesh]:
     """Chequers on the track, and on a banner over it."""
     squares = int(np.clip(np.linalg.norm(left - right) / 0.5, 4, 40))
     across, up = np.linspace(left, right, squares + 1), max(size, 1.0) * Z
@@ -93,7 +93,7 @@ def _start_line(left: Floats, right: Floats, ahead: Floats, size: float) -> Iter
     yield meshes.posts(ends + 5.3 * up, ends[:, 2] + GRASS * size, 0.12, Paint.WHITE)
 
 
-def _trees(course: Course, track: Track, floor: float) -> Iterator[Mesh]:
+def _trees(course: Course, track: Track, floor: float) -> Iterator[ColouredMesh]:
     """Firs beside a circuit, the same ones each time."""
     rng = np.random.default_rng(0)
     rows = rng.integers(len(track.centre), size=int(track.length / 6))

@@ -22,7 +22,7 @@ from railgrind.viewer.scene.scenery import Scenery
 from railgrind.viewer.scene.stage import SKY, Stage
 from railgrind.viewer.shots import Shot
 
-Frame = NDArray[np.uint8]
+Pixels = NDArray[np.uint8]
 
 _NEAR = 0.3
 _CLEAR_SHARE = 0.27  # of the range of sight, beyond which things fade into the sky
@@ -61,7 +61,7 @@ class Offscreen:
 
     def picture(
         self, scenery: Scenery, shot: Shot, camera: Camera, size: tuple[int, int], slot: int = 0
-    ) -> Frame:
+    ) -> Pixels:
         """`size` is the width and height in pixels."""
         width, height = size
         view, far = shot.view(camera).seen_in(scenery.space), scenery.sight
@@ -125,7 +125,7 @@ def _in_sight(scenery: Scenery, view: View, aspect: float) -> list[int]:
     return np.flatnonzero(seen).tolist()
 
 
-def _backdrop(scenery: Scenery, view: View, width: int, height: int) -> tuple[Frame, Floats]:
+def _backdrop(scenery: Scenery, view: View, width: int, height: int) -> tuple[Pixels, Floats]:
     """The sky and the floor, and how far each row of pixels is: the camera never rolls."""
     (right, up, forward), eye, floor = view.axes, view.eye, scenery.floor
     pixel = 2 * _HALF_HEIGHT / height
@@ -149,7 +149,7 @@ def _backdrop(scenery: Scenery, view: View, width: int, height: int) -> tuple[Fr
     return frame, distances
 
 
-def _mixed(first: object, second: object, share: Floats) -> Frame:
+def _mixed(first: object, second: object, share: Floats) -> Pixels:
     share = share[..., None]
     return np.asarray(np.asarray(first) * (1 - share) + np.asarray(second) * share, np.uint8)
 

@@ -6,14 +6,14 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from railgrind.viewer.readout import Readout
-from railgrind.viewer.video.offscreen import Frame
+from railgrind.viewer.video.offscreen import Pixels
 
 _PANEL, _TEXT, _GAUGE = (20, 26, 40, 205), (255, 255, 255), (255, 255, 255, 70)
 _GOLD, _BLUE, _RED = (255, 200, 40), (80, 215, 255), (226, 50, 50)
 _GRID = 270  # the layout's units from the top of a frame to the bottom
 
 
-def with_hud(frame: Frame, readout: Readout) -> Frame:
+def with_hud(frame: Pixels, readout: Readout) -> Pixels:
     image = Image.fromarray(frame)
     draw, unit = ImageDraw.Draw(image, "RGBA"), image.height / _GRID
     right = image.width / unit

@@ -20,7 +20,7 @@ from railgrind.viewer.scene.stage import SKY, Stage
 from railgrind.viewer.shots import Shot
 from railgrind.viewer.window.hud import Hud
 from railgrind.viewer.window.sliders import SliderPanel
-from railgrind.viewer.window.window import Cue, Inputs, Layout
+from railgrind.viewer.window.window import Cue, Inputs, WindowOptions
 
 _WIDTH, _HEIGHT = 1280, 720  # pixels
 _FRAME_TIME, _HUD_TIME = 1 / 60, 0.1  # s
@@ -51,7 +51,7 @@ _KEY_NAMES = {
 class Gui:
     """This process has one client, so PyBullet's default id is always right."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: WindowOptions) -> None:
         _give_up_after(_LOADING_PATIENCE)
         sky = zip(("red", "green", "blue"), SKY, strict=True)
         options = [f"--background_color_{name}={value / 255}" for name, value in sky]

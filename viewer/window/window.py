@@ -37,7 +37,7 @@ class Slider(NamedTuple):
     endless: bool = False  # its far end stands for infinity
 
 
-class Layout(NamedTuple):
+class WindowOptions(NamedTuple):
     camera: Camera = Camera.CHASE
     keys: str = ""  # help for keys other than the window's own
     sliders: tuple[Slider, ...] = ()
@@ -63,7 +63,7 @@ _open_windows: "weakref.WeakSet[Window]" = weakref.WeakSet()
 
 
 class Window:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: WindowOptions) -> None:
         if sys.platform == "linux" and not os.environ.get("DISPLAY"):
             raise NoWindowError("there is no display (DISPLAY is not set)")
         if any(window.is_open for window in _open_windows):
@@ -95,7 +95,7 @@ class Window:
     def close(self) -> None:
         self._worker.stop()
 
-    def _ask(self, what: str | Callable[..., object], message: Layout | Cue) -> Any:
+    def _ask(self, what: str | Callable[..., object], message: WindowOptions | Cue) -> Any:
         try:
             return self._worker.call(what, message)
         except WorkerError:
@@ -105,7 +105,7 @@ class Window:
             raise
 
 
-def _open_gui(layout: Layout) -> object:
+def _open_gui(layout: WindowOptions) -> object:
     from railgrind.viewer.window.process import Gui  # it imports this module
 
     return Gui(layout)

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from railgrind.common.schema import Floats
 from railgrind.courses.formats.bezier import Bezier
 from railgrind.courses.formats.drawing import distances_along, unit_rows
-from railgrind.courses.formats.godot.sections import Section
+from railgrind.courses.formats.godot.sections import FileSection
 from railgrind.rails.frames import twist_free_ups
 
 X, Y, Z = np.eye(3)
@@ -26,10 +26,10 @@ class Baked(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class Curve3D:
     bezier: Bezier
     has_ups: bool
-    section: Section
+    section: FileSection
 
     def baked(self, places: Floats, world_up: Floats = Y) -> Baked:
         """`places` run from end to end, close enough together to show each bend."""
@@ -57,7 +57,7 @@ class Curve:
         return np.array(world_up)
 
 
-def read_curve(section: Section) -> Curve:
+def read_curve(section: FileSection) -> Curve3D:
     numbers, tilts = section.numbers("points"), section.numbers("tilts")
     if numbers is None:
         numbers = np.empty(0)
@@ -70,7 +70,9 @@ def read_curve(section: Section) -> Curve:
         raise section.fault(f"{len(tilts)} tilts for {len(points)} points")
     closed = section.properties.get("closed") == "true"
     has_ups = section.properties.get("up_vector_enabled") != "false"
-    return Curve(Bezier(points[:, 2], points[:, 0], points[:, 1], tilts, closed), has_ups, section)
+    return Curve3D(
+        Bezier(points[:, 2], points[:, 0], points[:, 1], tilts, closed), has_ups, section
+    )
 
 
 def turned(vectors: Floats, axes: Floats, angles: Floats) -> Floats:

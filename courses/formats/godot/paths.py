@@ -8,10 +8,10 @@ import numpy as np
 
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
-from railgrind.courses.formats.godot.curve import Baked, Curve, read_curve
+from railgrind.courses.formats.godot.curve import Baked, Curve3D, read_curve
 from railgrind.courses.formats.godot.project import Project
-from railgrind.courses.formats.godot.scene import Node, Scenes
-from railgrind.courses.formats.godot.sections import Section
+from railgrind.courses.formats.godot.scene import SceneNode, Scenes
+from railgrind.courses.formats.godot.sections import FileSection
 from railgrind.courses.formats.godot.transforms import (
     follower_transform,
     is_spatial,
@@ -26,16 +26,16 @@ _FOLLOWERS = ("PathFollow", "PathFollow3D")
 
 
 class PlacedCurve(NamedTuple):
-    curve: Curve
+    curve: Curve3D
     frame: Floats  # 4×4, from the curve's frame to the scene's
     label: str
-    section: Section  # of the file that was asked for, which brings the curve in
+    section: FileSection  # of the file that was asked for, which brings the curve in
 
 
 class _Branches(NamedTuple):
     """Those of a node's children that have a curve at or below them."""
 
-    nodes: list[Node]
+    nodes: list[SceneNode]
     curves: int
     depth: int
 
@@ -43,13 +43,13 @@ class _Branches(NamedTuple):
 class Paths:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._curves: dict[Section, Curve] = {}
-        self._curves_of_nodes: dict[Node, Curve | None] = {}
+        self._curves: dict[FileSection, Curve3D] = {}
+        self._curves_of_nodes: dict[SceneNode, Curve3D | None] = {}
         self._branches: dict[int, _Branches] = {}  # by the identity of shared children
-        self._frames: dict[tuple[Node, Curve | None], Floats] = {}
-        self._followed: dict[Curve, Baked] = {}
+        self._frames: dict[tuple[SceneNode, Curve3D | None], Floats] = {}
+        self._followed: dict[Curve3D, Baked] = {}
         self._followed_budget = RailBudget()
-        self._used: set[Section] = set()
+        self._used: set[FileSection] = set()
 
     def placed(self) -> Iterator[PlacedCurve]:
         """In the order of the tree. A file with no path gives each of its curves as it stands."""
@@ -71,7 +71,7 @@ class Paths:
                     name = section.attributes.get("path", section.place)
                     self._project.leave_out(name, "as a curve of no Path3D")
 
-    def _survey(self, children: dict[str, Node], depth: int) -> _Branches:
+    def _survey(self, children: dict[str, SceneNode], depth: int) -> _Branches:
         """Counts without placing, so that shared nodes are looked at once."""
         known = self._branches.get(id(children))
         if depth + (known.depth if known else 0) > _MAX_DEPTH:
@@ -88,7 +88,7 @@ class Paths:
         return known
 
     def _place(
-        self, node: Node, above: Floats | None, followed: Curve | None, section: Section
+        self, node: SceneNode, above: Floats | None, followed: Curve3D | None, section: FileSection
     ) -> Iterator[PlacedCurve]:
         """`above` is the parent's frame, or None if that is not known."""
         frame: Floats | None = np.eye(4)  # the children of a node with no place start afresh
@@ -108,14 +108,14 @@ class Paths:
                 child, frame, curve if child.type in _FOLLOWERS else None, section
             )
 
-    def _transform(self, node: Node, followed: Curve | None) -> Floats:
+    def _transform(self, node: SceneNode, followed: Curve3D | None) -> Floats:
         if (node, followed) not in self._frames:
             path = None if followed is None else self._baked(followed)
             frame = own_transform(node) if path is None else follower_transform(node, path)
             self._frames[node, followed] = frame
         return self._frames[node, followed]
 
-    def _baked(self, curve: Curve) -> Baked | None:
+    def _baked(self, curve: Curve3D) -> Baked | None:
         if curve not in self._followed:
             try:
                 self._followed_budget.spend(*curve.bezier.size())
@@ -126,12 +126,12 @@ class Paths:
             self._followed[curve] = curve.baked(places)
         return self._followed[curve]
 
-    def _curve_of(self, node: Node) -> Curve | None:
+    def _curve_of(self, node: SceneNode) -> Curve3D | None:
         if node not in self._curves_of_nodes:
             self._curves_of_nodes[node] = self._find_curve(node)
         return self._curves_of_nodes[node]
 
-    def _find_curve(self, node: Node) -> Curve | None:
+    def _find_curve(self, node: SceneNode) -> Curve3D | None:
         is_path = node.type in ("Path", "Path3D")
         if node.type == "Path2D":
             self._project.leave_out(node.label, "as a 2D path")
@@ -160,7 +160,7 @@ class Paths:
             raise setter.fault(f"its curve {f'{named[0]} ' if named else ''}is not a Curve3D")
         return None
 
-    def _curve(self, section: Section, label: str) -> Curve | None:
+    def _curve(self, section: FileSection, label: str) -> Curve3D | None:
         if section not in self._curves:
             self._curves[section] = read_curve(section)
         if len(self._curves[section].bezier.positions) >= 2:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from railgrind.courses.formats.godot.sections import (
     MAX_SECTIONS,
-    Section,
+    FileSection,
     TextFile,
     read_sections,
 )
@@ -31,7 +31,7 @@ class Project:
         self._sections = len(self.main.sections)
         self._folders = list(path.resolve().parents)
         self._root = next((at for at in self._folders if _is_file(at / "project.godot")), None)
-        self._links: dict[Section, TextFile | None] = {}
+        self._links: dict[FileSection, TextFile | None] = {}
         self._notes: dict[str, dict[str, None]] = {}
 
     def leave_out(self, what: str, cause: str) -> None:
@@ -45,7 +45,7 @@ class Project:
             for cause, names in self._notes.items()
         ]
 
-    def follow(self, link: Section) -> TextFile | None:
+    def follow(self, link: FileSection) -> TextFile | None:
         """The file of an `ext_resource`; or None, with a notice."""
         if link not in self._links:
             self._links[link] = self._follow(link)
@@ -54,7 +54,7 @@ class Project:
     def _note(self, cause: str, what: str) -> None:
         self._notes.setdefault(cause, {})[what if len(what) < 200 else f"...{what[-200:]}"] = None
 
-    def _follow(self, link: Section) -> TextFile | None:
+    def _follow(self, link: FileSection) -> TextFile | None:
         name = link.attributes.get("path", "")
         uid = name if name.startswith("uid://") else link.attributes.get("uid", "")
         if name != uid and not name.lower().endswith(_TEXT_SUFFIXES):
@@ -97,7 +97,7 @@ class Project:
                 break
         return paths
 
-    def _open(self, path: Path, link: Section) -> TextFile:
+    def _open(self, path: Path, link: FileSection) -> TextFile:
         key = os.path.realpath(path)
         if key not in self.files:
             self.linked_bytes += path.stat().st_size

@@ -7,22 +7,22 @@ so a million instances of instances cost no more than the lines that make them.
 from dataclasses import dataclass, field, replace
 
 from railgrind.courses.formats.godot.project import Project
-from railgrind.courses.formats.godot.sections import Section, TextFile
+from railgrind.courses.formats.godot.sections import FileSection, TextFile
 
 MAX_NESTING = 64  # scenes within scenes
 _MAX_COPIED = 2_000_000  # children of the nodes that scenes change
 
 
 @dataclass(eq=False)
-class Node:
+class SceneNode:
     type: str  # empty for a node of a scene that could not be read
-    sections: list[Section]  # that set its properties, the last word last
+    sections: list[FileSection]  # that set its properties, the last word last
     owner: TextFile  # the only scene that may change it in place
-    children: dict[str, "Node"] = field(default_factory=dict)
+    children: dict[str, "SceneNode"] = field(default_factory=dict)
     shares_children: bool = False
     is_unseen: bool = False  # inside a scene that could not be read
 
-    def setter(self, key: str) -> Section | None:
+    def setter(self, key: str) -> FileSection | None:
         return next((part for part in reversed(self.sections) if key in part.properties), None)
 
     def value(self, key: str, default: str = "") -> str:
@@ -38,11 +38,11 @@ class Node:
 class Scenes:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._built: dict[TextFile, tuple[Node | None, int]] = {}  # the root, and the nesting
+        self._built: dict[TextFile, tuple[SceneNode | None, int]] = {}  # the root, and the nesting
         self._open: dict[TextFile, int] = {}  # those being built, and their nesting so far
         self._copied = 0
 
-    def root_of(self, file: TextFile) -> Node | None:
+    def root_of(self, file: TextFile) -> SceneNode | None:
         if file not in self._built:
             self._open[file] = 1
             root = None
@@ -54,17 +54,19 @@ class Scenes:
             self._built[file] = root, self._open.pop(file)
         return self._built[file][0]
 
-    def _new_node(self, section: Section) -> Node:
+    def _new_node(self, section: FileSection) -> SceneNode:
         base = None
         if "instance" in section.attributes:
             base = self._instance(section)
         elif placeholder := section.attributes.get("instance_placeholder"):
             self._project.leave_out(placeholder, "as a placeholder that only a script loads")
-        node = Node(section.type, [], section.file) if base is None else self._copy(base, section)
+        node = (
+            SceneNode(section.type, [], section.file) if base is None else self._copy(base, section)
+        )
         node.sections.append(section)
         return node
 
-    def _instance(self, section: Section) -> Node | None:
+    def _instance(self, section: FileSection) -> SceneNode | None:
         link = section.file.resource(section.attributes["instance"])
         if link is None:
             raise section.fault("its instance is not a resource of this file")
@@ -86,8 +88,8 @@ class Scenes:
             self._project.leave_out(file.path.name, "as a scene with no nodes")
         return root
 
-    def _add(self, root: Node, section: Section) -> None:
-        parent: Node | None = root
+    def _add(self, root: SceneNode, section: FileSection) -> None:
+        parent: SceneNode | None = root
         for step in section.attributes.get("parent", ".").split("/"):
             if parent is not None and step not in (".", ""):
                 parent = self._child(parent, step, section)
@@ -102,7 +104,7 @@ class Scenes:
                 f"{name} ({section.place})", "as a change to a node that its scene no longer has"
             )
 
-    def _insert(self, parent: Node, name: str, node: Node, section: Section) -> None:
+    def _insert(self, parent: SceneNode, name: str, node: SceneNode, section: FileSection) -> None:
         children = self._own_children(parent, section)
         name = f"{name}/{len(children)}" if name in children else name
         index = section.attributes.get("index", "")
@@ -114,26 +116,26 @@ class Scenes:
         else:
             children[name] = node
 
-    def _child(self, parent: Node, name: str, section: Section) -> Node | None:
+    def _child(self, parent: SceneNode, name: str, section: FileSection) -> SceneNode | None:
         """The child, as one that the scene of `section` may change."""
         children = self._own_children(parent, section)
         if name not in children and not parent.type:
-            children[name] = Node("", [], section.file, is_unseen=True)
+            children[name] = SceneNode("", [], section.file, is_unseen=True)
         if name in children and children[name].owner is not section.file:
             children[name] = self._copy(children[name], section)
         return children.get(name)
 
-    def _copy(self, node: Node, section: Section) -> Node:
+    def _copy(self, node: SceneNode, section: FileSection) -> SceneNode:
         self._count_copies(len(node.sections), section)
         return replace(node, sections=[*node.sections], owner=section.file, shares_children=True)
 
-    def _own_children(self, node: Node, section: Section) -> dict[str, Node]:
+    def _own_children(self, node: SceneNode, section: FileSection) -> dict[str, SceneNode]:
         if node.shares_children:
             self._count_copies(len(node.children), section)
             node.children, node.shares_children = dict(node.children), False
         return node.children
 
-    def _count_copies(self, count: int, section: Section) -> None:
+    def _count_copies(self, count: int, section: FileSection) -> None:
         self._copied += count
         if self._copied > _MAX_COPIED:
             raise section.fault(

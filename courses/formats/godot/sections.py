@@ -28,7 +28,7 @@ _REFERENCE = re.compile(r'(Sub|Ext)Resource\(\s*"?([^")\s]+)')
 
 
 @dataclass(frozen=True, eq=False)
-class Section:
+class FileSection:
     tag: str
     attributes: dict[str, str]
     body: str
@@ -76,23 +76,23 @@ class Section:
 @dataclass(eq=False)
 class TextFile:
     path: Path
-    sections: list[Section] = field(default_factory=list)
+    sections: list[FileSection] = field(default_factory=list)
 
     @property
     def is_godot_3(self) -> bool:
         return self.sections[0].attributes.get("format") in ("1", "2")
 
     @cached_property
-    def curves(self) -> list[Section]:
+    def curves(self) -> list[FileSection]:
         return [section for section in self.sections if section.is_curve]
 
-    def resource(self, reference: str) -> Section | None:
+    def resource(self, reference: str) -> FileSection | None:
         """The section that `SubResource("id")` or `ExtResource("id")` stands for."""
         found = _REFERENCE.match(reference)
         return self._resources.get((f"{found[1].lower()}_resource", found[2])) if found else None
 
     @cached_property
-    def _resources(self) -> dict[tuple[str, str], Section]:
+    def _resources(self) -> dict[tuple[str, str], FileSection]:
         return {(part.tag, part.attributes.get("id", "")): part for part in self.sections}
 
 
@@ -104,7 +104,7 @@ def read_sections(path: Path, most: int) -> TextFile:
     file, line = TextFile(path), 1 + parts[0].count("\n")
     for tag, heading, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         attributes = {key: _unquoted(value) for key, value in _ATTRIBUTE.findall(heading)}
-        file.sections.append(Section(tag, attributes, body, file, line))
+        file.sections.append(FileSection(tag, attributes, body, file, line))
         line += heading.count("\n") + body.count("\n")
     return file
 

@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 from railgrind.common.schema import Floats
 from railgrind.courses.formats.drawing import distances_along, unit_rows
 from railgrind.courses.formats.godot.curve import Baked, X, Y
-from railgrind.courses.formats.godot.scene import Node
-from railgrind.courses.formats.godot.sections import Section
+from railgrind.courses.formats.godot.scene import SceneNode
+from railgrind.courses.formats.godot.sections import FileSection
 
 # The classes of Godot 3 and 4 that are nodes but have no place in 3D. Any other is taken to.
 _NOT_SPATIAL = re.compile(
@@ -28,16 +28,16 @@ _SIZES_IN_4 = _SIZES | {"position": 3, "quaternion": 4, "basis": 9}
 _NO_ROTATION, _YAW_ONLY, _FREE, _ORIENTED = "0134"  # values of a PathFollow's rotation_mode
 
 
-def is_spatial(node: Node) -> bool:
+def is_spatial(node: SceneNode) -> bool:
     return not _NOT_SPATIAL.fullmatch(node.type[:100])
 
 
-def is_top_level(node: Node) -> bool:
+def is_top_level(node: SceneNode) -> bool:
     section = node.setter("top_level")
     return section is not None and not section.file.is_godot_3 and node.value("top_level") == "true"
 
 
-def own_transform(node: Node) -> Floats:
+def own_transform(node: SceneNode) -> Floats:
     """The editor writes `transform`. Scenes written by other means may set its parts."""
     frame, order = np.eye(4), _EULER_ORDERS.get(node.value("rotation_order"), "YXZ")
     for section in node.sections:
@@ -48,7 +48,7 @@ def own_transform(node: Node) -> Floats:
     return frame
 
 
-def _set(frame: Floats, key: str, size: int, section: Section, order: str) -> None:
+def _set(frame: Floats, key: str, size: int, section: FileSection, order: str) -> None:
     numbers = section.numbers(key)
     if numbers is None:
         return
@@ -76,7 +76,7 @@ def _scales(frame: Floats) -> Floats:
     return np.asarray(sign * np.linalg.norm(frame[:3, :3], axis=0))
 
 
-def follower_transform(node: Node, path: Baked) -> Floats:
+def follower_transform(node: SceneNode, path: Baked) -> Floats:
     """Where a PathFollow puts itself on its parent's curve when the scene starts."""
     frame, is_godot_3 = own_transform(node), node.type == "PathFollow"
     along, progress = distances_along(path.points), _number(node, "offset", "progress")
@@ -111,7 +111,7 @@ def _facing(z_axis: Floats, up: Floats) -> Floats:
     return np.column_stack([side, np.cross(z_axis, side), z_axis])
 
 
-def _number(node: Node, *keys: str) -> float:
+def _number(node: SceneNode, *keys: str) -> float:
     for key in keys:
         if section := node.setter(key):
             try:

@@ -13,7 +13,7 @@ from railgrind.common.schema import MAX_POINTS, Floats
 from railgrind.courses.formats.chains import chain_segments
 from railgrind.courses.formats.drawing import Stroke
 from railgrind.courses.formats.meshes.gltf_file import Contents, GltfFile, Node, Primitive, entry
-from railgrind.courses.formats.meshes.level import WITHOUT_RAILS, Level, distinct_rows
+from railgrind.courses.formats.meshes.level import WITHOUT_RAILS, MeshLevel, distinct_rows
 from railgrind.courses.limits import MAX_RAILS
 from railgrind.courses.mesh import MAX_VERTICES, check_triangles
 
@@ -26,7 +26,7 @@ _Arrays = dict[int, NDArray[Any]]
 _Placed = list[tuple[Node, Floats]]  # each with its transform to the world
 
 
-def read_gltf(path: Path, with_triangles: bool = True, with_lines: bool = True) -> Level:
+def read_gltf(path: Path, with_triangles: bool = True, with_lines: bool = True) -> MeshLevel:
     file = GltfFile(path)
     contents, (placed, hidden) = file.contents, _placed_meshes(file.contents)
     wanted = [_TRIANGLES, _TRIANGLE_STRIP, _TRIANGLE_FAN] * with_triangles
@@ -72,7 +72,7 @@ def read_gltf(path: Path, with_triangles: bool = True, with_lines: bool = True) 
                     Stroke(copy, closed, is_polyline=True) for copy in _moved(line, transforms)
                 ]
     notices = [f"{hidden:,} hidden node(s) are left out, with their children"] * bool(hidden)
-    return Level("glTF", np.vstack(triangles), "y", 1.0, strokes, notices, file.linked_bytes)
+    return MeshLevel("glTF", np.vstack(triangles), "y", 1.0, strokes, notices, file.linked_bytes)
 
 
 def _placed_meshes(contents: Contents) -> tuple[dict[int, _Placed], int]:

@@ -12,7 +12,7 @@ from railgrind.common.files.outputs import note_input
 from railgrind.common.files.text import decoded
 from railgrind.common.schema import MAX_COORDINATE, Floats
 from railgrind.courses.formats.drawing import Axes, Axis, Drawing, Stroke
-from railgrind.courses.formats.placement import Placement, place, unit_in_words
+from railgrind.courses.formats.placement import ImportOptions, place, unit_in_words
 from railgrind.courses.mesh import Faces, Mesh, area_vectors
 
 MAX_MESH_BYTES = 512 * 2**20  # a glTF may hold its textures too
@@ -23,7 +23,7 @@ _ON_EDGE = 5.0  # times more area must face along the other axis than up, to dou
 
 
 @dataclass(frozen=True)
-class Level:
+class MeshLevel:
     """In the file's own axes and units."""
 
     format: str
@@ -34,7 +34,7 @@ class Level:
     notices: list[str] = field(default_factory=list)
     linked_bytes: int = 0
 
-    def conventions(self, given: Placement) -> tuple[float, Axes]:
+    def conventions(self, given: ImportOptions) -> tuple[float, Axes]:
         """Metres per unit, and the axes."""
         return given.scale or self.unit or 1.0, given.up or self.up
 
@@ -67,7 +67,7 @@ def obj_text(data: bytes) -> str:
     return re.sub(r"#.*", "", text).replace("\\\n", " ")
 
 
-def placed_mesh(level: Level, placement: Placement, notices: list[str]) -> Mesh:
+def placed_mesh(level: MeshLevel, placement: ImportOptions, notices: list[str]) -> Mesh:
     """The level in metres with z up, its equal vertices joined."""
     scale, up = level.conventions(placement)
     corners = place(Stroke(level.triangles.reshape(-1, 3)), scale, up, placement.offset).points

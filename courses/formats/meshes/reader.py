@@ -6,7 +6,7 @@ from pathlib import Path
 
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import MAX_FILE_BYTES
-from railgrind.courses.formats.meshes.level import MAX_MESH_BYTES, Level, obj_text, read_bytes
+from railgrind.courses.formats.meshes.level import MAX_MESH_BYTES, MeshLevel, obj_text, read_bytes
 
 GLTF_SUFFIXES = (".glb", ".gltf")
 MESH_SUFFIXES = (*GLTF_SUFFIXES, ".stl")  # an OBJ may be a mesh or rails
@@ -26,14 +26,14 @@ def is_mesh(path: Path) -> bool:
     return bool(re.search(r"\n[ \t]*f[ \t]", text) and not re.search(r"\n[^\S\n]*l\s", text))
 
 
-class Levels:
+class MeshCache:
     """A file that is placed many times is read once."""
 
     def __init__(self) -> None:
-        self._read: dict[tuple[str, bool, bool], Level] = {}
+        self._read: dict[tuple[str, bool, bool], MeshLevel] = {}
         self._bytes = 0
 
-    def read(self, path: Path, with_triangles: bool, with_lines: bool) -> Level:
+    def read(self, path: Path, with_triangles: bool, with_lines: bool) -> MeshLevel:
         key = (os.path.realpath(path), with_triangles, with_lines)
         if key not in self._read:
             if self._bytes > MAX_MESH_BYTES:
@@ -53,7 +53,7 @@ class Levels:
         return level
 
 
-def _read_level(path: Path, with_triangles: bool, with_lines: bool) -> Level:
+def _read_level(path: Path, with_triangles: bool, with_lines: bool) -> MeshLevel:
     suffix = path.suffix.lower()
     if suffix in GLTF_SUFFIXES:
         from railgrind.courses.formats.meshes.gltf import read_gltf

@@ -10,13 +10,13 @@ from trimesh.exchange import stl
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import decoded
 from railgrind.common.schema import Floats
-from railgrind.courses.formats.meshes.level import Level, read_bytes
+from railgrind.courses.formats.meshes.level import MeshLevel, read_bytes
 from railgrind.courses.mesh import check_triangles
 
 _HEADER, _RECORD = 84, 50  # bytes, in a binary file
 
 
-def read_stl(path: Path) -> Level:
+def read_stl(path: Path) -> MeshLevel:
     data = read_bytes(path)
     count = int.from_bytes(data[_HEADER - 4 : _HEADER], "little")
     # Some programs pad a binary file. In a text file, those four bytes make a count of millions.
@@ -26,7 +26,7 @@ def read_stl(path: Path) -> Level:
         corners = np.vstack([np.empty((0, 3)), *(solid["vertices"] for solid in solids)])
     else:
         corners = _text_corners(data)
-    return Level("STL", corners.reshape(-1, 3, 3), "z", None)
+    return MeshLevel("STL", corners.reshape(-1, 3, 3), "z", None)
 
 
 def _text_corners(data: bytes) -> Floats:

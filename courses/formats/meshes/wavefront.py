@@ -16,7 +16,7 @@ from trimesh.exchange.obj import load_obj
 
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
-from railgrind.courses.formats.meshes.level import Level, obj_text, read_bytes
+from railgrind.courses.formats.meshes.level import MeshLevel, obj_text, read_bytes
 from railgrind.courses.mesh import MAX_VERTICES, check_triangles
 
 _MAX_CORNERS = 10_000  # of one face; cutting up a concave one takes their square
@@ -29,7 +29,7 @@ _FACE = re.compile(r"(?:-?[1-9]\d{0,9}(?:\s+|$)){3,}", re.ASCII)
 _TEXTURE_AND_NORMAL = re.compile(r"/\S*")
 
 
-def read_obj_faces(path: Path) -> Level:
+def read_obj_faces(path: Path) -> MeshLevel:
     data = read_bytes(path)
     check_triangles(data.count(b"\nf "))  # most files that are too large need no decoding
     text = obj_text(data)
@@ -51,7 +51,7 @@ def read_obj_faces(path: Path) -> Level:
         has_lines |= keyword == "l"
     notices = ["its lines are left out; name the file under [[rails]] for those"] * has_lines
     parts = [_cut_up(polygons) for polygons in _polygons(vertices, faces)]
-    return Level("OBJ", np.vstack([np.empty((0, 3, 3)), *parts]), "y", None, notices=notices)
+    return MeshLevel("OBJ", np.vstack([np.empty((0, 3, 3)), *parts]), "y", None, notices=notices)
 
 
 def _count_triangles(text: str) -> None:
