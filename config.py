@@ -33,6 +33,7 @@ LENGTH_POWERS = {
     "gait.acceleration": 1,
     "gait.deceleration": 1,
     "jump.speed": 1,
+    "jump.air_acceleration": 1,
     "grind.speeds": 1,
     "grind.downhill_acceleration": 1,
     "grind.uphill_deceleration": 1,

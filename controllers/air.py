@@ -14,7 +14,9 @@ from railgrind.common.compiled.rotations import (
 from railgrind.common.compiled.vectors import (
     UP,
     Vector,
+    add,
     advance,
+    clamp,
     dot,
     horizontal,
     move_toward,
@@ -23,8 +25,15 @@ from railgrind.common.compiled.vectors import (
     turned,
 )
 from railgrind.controllers.command import Command, Intent, Motion, with_velocity
-from railgrind.controllers.ground import climb_of, in_surface, input_angle, steering_rate, turn_cap
-from railgrind.controllers.settings import Jump, Turning
+from railgrind.controllers.ground import (
+    climb_of,
+    in_surface,
+    input_angle,
+    steering_rate,
+    turn_cap,
+    wanted_speed,
+)
+from railgrind.controllers.settings import Gait, Jump, Turning
 
 _RIGHTING_RATE = math.pi / 0.4  # rad/s; upright from upside down in 0.4 s
 _UPRIGHT = 1e-12  # sine of a tilt that is only rounding
@@ -45,9 +54,43 @@ def coasting(motion: Motion, yaw_rate: float, dt: float) -> Command:
 
 
 @law
-def air_command(motion: Motion, intent: Intent, turning: Turning, jump: Jump, dt: float) -> Command:
-    cap = air_turn_cap(horizontal(motion.velocity), turning, jump)
-    return coasting(motion, steering_rate(input_angle(intent, motion.yaw), cap, dt), dt)
+def air_gain(motion: Motion, wanted: float, acceleration: float, dt: float) -> float:
+    """The m/s by which one tick in the air raises the speed along the facing, toward `wanted`.
+
+    The whole horizontal speed is not raised past `wanted` either, or sliding along a wall while
+    facing it would gain without end.
+    """
+    if acceleration == 0.0:
+        return 0.0
+    along, aside, _ = turned(motion.velocity, -motion.yaw)
+    most = math.sqrt(max(wanted * wanted - aside * aside, along * along))
+    return clamp(min(wanted, most) - along, 0.0, acceleration * dt)
+
+
+@law
+def pushed_forward(motion: Motion, gain: float) -> Motion:
+    """With `gain` m/s more along the facing."""
+    if gain == 0.0:
+        return motion
+    return with_velocity(motion, add(motion.velocity, turned((gain, 0.0, 0.0), motion.yaw)))
+
+
+@law
+def air_command(
+    motion: Motion,
+    intent: Intent,
+    acceleration: float,
+    turning: Turning,
+    gait: Gait,
+    jump: Jump,
+    dt: float,
+) -> Command:
+    """`acceleration` is `jump.air_acceleration`, or 0 in the tick of a take-off."""
+    angle = input_angle(intent, motion.yaw)
+    gain = air_gain(motion, wanted_speed(intent, angle, turning, gait), acceleration, dt)
+    pushed = pushed_forward(motion, gain)
+    cap = air_turn_cap(max(horizontal(motion.velocity), horizontal(pushed.velocity)), turning, jump)
+    return coasting(pushed, steering_rate(angle, cap, dt), dt)
 
 
 @law

@@ -18,9 +18,17 @@ from railgrind.common.compiled.vectors import (
     norm,
     scale,
     subtract,
+    turned,
     wrap,
 )
-from railgrind.controllers.air import air_turn_cap, coasting, is_ground_jump, taking_off
+from railgrind.controllers.air import (
+    air_gain,
+    air_turn_cap,
+    coasting,
+    is_ground_jump,
+    pushed_forward,
+    taking_off,
+)
 from railgrind.controllers.command import Command, Motion, with_velocity
 from railgrind.controllers.constants import TURN
 from railgrind.controllers.ground import (
@@ -96,7 +104,7 @@ def strict_on_ground(
     if verdict.reason == Reason.NONE or not may_jump or jump.speed == 0.0:
         return verdict
     # A body that a banked rail left tilted jumps sideways, so a legal jump may hardly rise.
-    jumping = strict_in_air(command, taking_off(motion, jump), turning, jump, dt)
+    jumping = strict_in_air(command, taking_off(motion, jump), 0.0, turning, gait, jump, dt)
     meant = jumping.reason == Reason.NONE or is_ground_jump(command.velocity, motion.normal, jump)
     return jumping if meant else verdict
 
@@ -134,12 +142,19 @@ def _strict_running(
 
 @law
 def strict_in_air(
-    command: Command, motion: Motion, turning: Turning, jump: Jump, dt: float
+    command: Command,
+    motion: Motion,
+    acceleration: float,
+    turning: Turning,
+    gait: Gait,
+    jump: Jump,
+    dt: float,
 ) -> Verdict:
-    """The reported velocity may only be turned."""
-    speed, asked = horizontal(motion.velocity), horizontal(command.velocity)
-    cap = air_turn_cap(speed, turning, jump)
-    legal = coasting(motion, clamp(command.yaw_rate, -cap, cap), dt)
+    """The reported velocity may be turned, and raised along the facing at `acceleration` m/s²."""
+    pushed = pushed_forward(motion, _legal_gain(command, motion, acceleration, gait, dt))
+    speed, asked = horizontal(pushed.velocity), horizontal(command.velocity)
+    cap = air_turn_cap(max(horizontal(motion.velocity), speed), turning, jump)
+    legal = coasting(pushed, clamp(command.yaw_rate, -cap, cap), dt)
     if abs(command.yaw_rate) > cap + ROUNDING:
         return Verdict(legal, Reason.TURN, abs(command.yaw_rate), cap)
     if abs(asked - speed) > ROUNDING:
@@ -147,6 +162,18 @@ def strict_in_air(
             legal, Reason.ACCELERATION if asked > speed else Reason.BRAKING, asked, speed
         )
     return _compare(command, legal, motion.normal)
+
+
+@law
+def _legal_gain(
+    command: Command, motion: Motion, acceleration: float, gait: Gait, dt: float
+) -> float:
+    """As much of what the command gains along the facing as a flight may, in m/s."""
+    most = air_gain(motion, gait.top_speed, acceleration, dt)
+    if most == 0.0:
+        return 0.0
+    asked = turned(command.velocity, -motion.yaw - command.yaw_rate * dt)[0]
+    return clamp(asked - turned(motion.velocity, -motion.yaw)[0], 0.0, most)
 
 
 @law

@@ -61,6 +61,7 @@ class Gait(Model):
 class Jump(Model):
     speed: NonNegative = 5.0  # m/s; 0 turns jumping off
     air_control: Annotated[float, Field(ge=0, le=1)] = 0.5  # share of the turn cap
+    air_acceleration: Annotated[float, Field(ge=0, allow_inf_nan=True)] = 0.0  # m/s²
     ground_time: NonNegative = 0.2  # s
 
 

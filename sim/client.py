@@ -40,7 +40,8 @@ def command_off_rail(body: Body, cheat: int) -> Command:
         command = cheat_on_ground(cheat, command, motion, intent, config.turning, config.gait, dt)
     else:
         motion = taking_off(motion, config.jump) if jumping else motion
-        command = air_command(motion, intent, config.turning, config.jump, dt)
+        push = 0.0 if jumping else config.jump.air_acceleration
+        command = air_command(motion, intent, push, config.turning, config.gait, config.jump, dt)
         command = cheat_in_air(cheat, command, motion, intent, dt)
     return cheat_off_rail(cheat, command, motion, intent, body.tick, config.jump, physics)
 

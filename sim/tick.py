@@ -166,7 +166,8 @@ def _move_off_rail(body: Body, cheat: int, rules: int, log: TickLog) -> tuple[Ve
             command, motion, may_jump, config.turning, config.gait, config.jump, dt
         )
     else:
-        verdict = strict_in_air(command, motion, config.turning, config.jump, dt)
+        push = config.jump.air_acceleration
+        verdict = strict_in_air(command, motion, push, config.turning, config.gait, config.jump, dt)
     _record(verdict, log)
     velocity, body.yaw_rate = verdict.command
     if on_foot(body) and is_ground_jump(velocity, motion.normal, config.jump):
