@@ -123,7 +123,7 @@ def _nudge(bodies: Table, addresses: Addresses, nudges: Floats) -> None:
             twin.yaw = body.yaw + nudges[env, 1] * (k == 1)
             speed = max(speed_of(body) + nudges[env, 2] * (k == 2), 0.0)
             store(twin.velocity, turned((speed, 0.0, 0.0), twin.yaw))
-            twin.cell, twin.station = body.cell, body.station
+            twin.route.cell, twin.route.station = body.route.route.cell, body.route.route.station
             twin.tally.progress = body.tally.progress
             _follow(twin, geometry_at(addresses, env))
 
@@ -169,11 +169,11 @@ def _tick(body: Body) -> None:
 def _follow(body: Body, geometry: Geometry) -> bool:
     """Move the station with the body. False if it has left the track."""
     centre = load(body.position)
-    cell = circuit_cell(geometry.route, geometry.route_tree, body.cell, centre)
+    cell = circuit_cell(geometry.route, geometry.route_tree, body.route.cell, centre)
     if cell >= 0:
         station = station_in(geometry.route, cell, centre)
-        body.tally.progress += wrap(station - body.station, geometry.facts[0].length)
-        body.cell, body.station = cell, station
+        body.tally.progress += wrap(station - body.route.station, geometry.facts[0].length)
+        body.route.cell, body.route.station = cell, station
     return cell >= 0
 
 
@@ -184,7 +184,7 @@ def _clearance(body: Body, geometry: Geometry) -> float:
     if not _follow(body, geometry):
         return -radius
     walls, reach = geometry.walls, radius + _SIGHT
-    nearest = min(reach, min(edge_distances(geometry.route, body.cell, below)))
+    nearest = min(reach, min(edge_distances(geometry.route, body.route.cell, below)))
     row = next_near(geometry.wall_tree, len(walls), -1, below, reach)
     while row >= 0:
         start, end = load(walls[row].start), load(walls[row].end)

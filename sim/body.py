@@ -12,6 +12,7 @@ from railgrind.controllers.command import Intent, Motion
 from railgrind.controllers.constants import TIMER_ROUNDING
 from railgrind.controllers.ground import surface_speed
 from railgrind.rails.constraint import Pose, Ride
+from railgrind.sim.tally import OnRoute, Tally
 
 MOST_RACERS = 8
 MOST_GROUND_CONTACTS, MOST_WALL_CONTACTS = 4, 2
@@ -25,15 +26,6 @@ class State(IntEnum):
     FALL = 2
     GRIND = 3
     JUMP = 4
-
-
-class Trigger(IntEnum):
-    """What a body can meet on a course. The first armed one that it meets stops its tally."""
-
-    NONE = 0
-    FINISH = 1
-    OFF_COURSE = 2
-    VOID = 3
 
 
 class ContactKind(IntEnum):
@@ -62,20 +54,6 @@ class Foothold(Record):
     centre: Array3
     point: Array3  # on the ground
     normal: Array3  # of the surface that it runs in; on a ledge's edge, of the one before
-
-
-class Tally(Record):
-    """Totals from the placing until they are stopped."""
-
-    progress: float  # m, net
-    ticks: int
-    grind_ticks: int
-    wall_nearness: float  # summed over ticks
-    wall_hits: int
-    jumps: int
-    contacts: int  # with rivals, begun
-    stopped: bool
-    succeeded: bool
 
 
 class Racing(Record):
@@ -133,9 +111,7 @@ class Body(Record):
     jump_wait: float  # s until the ground allows a jump
     ride: Ride
 
-    cell: int  # of the route; in a maze, the way that it was last on
-    station: float  # m along the route
-    may_rejoin: bool  # it is off the route, or was put elsewhere, so it may come back anywhere
+    route: OnRoute
     armed: int  # a bit for each trigger
     trigger: int
     tally: Tally

@@ -242,7 +242,7 @@ def read_bodies(
                 _count(body, geometry, was_touching, logs[i, tick])
         elif load(body.position) != was_at:  # a user put it there: it did not travel the way
             store(body.last_feet, feet_of(body))
-            body.may_rejoin = True
+            body.route.may_rejoin = True
 
 
 @law

@@ -54,7 +54,7 @@ def next_start(
     same = options.model_copy(update={"course": episodes.course(env)})
     start = draw_start(keywords, levels, env, generator, same)._replace(level=level)
     retries = episodes.outcomes[env] == Outcome.FELL and generator.random() < _RETRY_SHARE
-    way = int(episodes.simulation.bodies["cell"][env]) if retries else None
+    way = int(episodes.simulation.bodies["route"]["cell"][env]) if retries else None
     return _moved(episodes, start, generator, way)
 
 

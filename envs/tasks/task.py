@@ -18,9 +18,9 @@ from railgrind.envs.terms.mirroring import mirror_map
 from railgrind.envs.terms.observing import blocks_of
 from railgrind.envs.terms.scoring import ENDINGS, NO_DEADLINE, REWARDS, Outcome
 from railgrind.envs.terms.term import Compiled, Ending, Observation, Reward, Term, users_terms
-from railgrind.sim.body import Trigger
 from railgrind.sim.geometry import Goal
 from railgrind.sim.progress.links import MOST_WAYS
+from railgrind.sim.tally import Trigger
 
 _GRACE = 15.0  # s on top of the time that the course takes at the slowest pace
 _SLOWEST_PACE = 0.25  # of the top speed

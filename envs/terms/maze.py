@@ -72,7 +72,7 @@ _WAY_SIZE = len(WAY)
 @subroutine
 def write_way(out: Observations, at: int, body: Body, geometry: Geometry) -> None:
     """In the air, this is the way that the body left."""
-    way: Way = geometry.ways[body.cell]
+    way: Way = geometry.ways[body.route.cell]
     for offset in range(_WAY_SIZE):
         out[at + offset] = 0.0
     out[at], out[at + 1], out[at + 2] = way.is_platform, way.is_ring, way.is_zipline
@@ -81,7 +81,7 @@ def write_way(out: Observations, at: int, body: Body, geometry: Geometry) -> Non
             out[at + 3 + k] = to_edge(way, feet_of(body), body.yaw + angle) / DISTANCE_UNIT
         return
     rails, s, direction = geometry.rails, _arc_length(body, geometry), _direction(body)
-    path: Path = rails.paths[body.cell]
+    path: Path = rails.paths[body.route.cell]
     to_exit = distance_to_exit(rails.exits, path, s, direction)
     if to_exit < math.inf:
         to_end = path.length - s if direction > 0 else s
@@ -113,9 +113,9 @@ def _direction(body: Body) -> float:
 @law
 def _arc_length(body: Body, geometry: Geometry) -> float:
     """Of the body on its rail. In the air it runs on, as far as the body has flown."""
-    if body.state == State.GRIND or geometry.ways[body.cell].is_platform:
+    if body.state == State.GRIND or geometry.ways[body.route.cell].is_platform:
         return body.ride.s
-    left = frame_at(geometry.rails.samples, geometry.rails.paths[body.cell], body.ride.s, 1.0)
+    left = frame_at(geometry.rails.samples, geometry.rails.paths[body.route.cell], body.ride.s, 1.0)
     return body.ride.s + dot(subtract(feet_of(body), left.point), left.tangent)
 
 
@@ -156,7 +156,7 @@ BRANCHES = block(
 @subroutine
 def write_branches(out: Observations, at: int, body: Body, geometry: Geometry) -> None:
     """The links that leave the body's way, beginning with the one that it is heading for."""
-    way: Way = geometry.ways[body.cell]
+    way: Way = geometry.ways[body.route.cell]
     s, before = _arc_length(body, geometry), (-math.inf, -1)
     for offset in range(4 + SHOWN_BRANCHES * _BRANCH_SIZE):
         out[at + offset] = 0.0

@@ -55,13 +55,15 @@ def write_next_rail(out: Observations, at: int, body: Body, geometry: Geometry) 
         path: Path = rails.paths[rail]
         first = geometry.rail_stations[path.first]
         last = geometry.rail_stations[path.first + path.intervals]
-        ahead = wrap(min(first, last) - body.station, lap)
+        ahead = wrap(min(first, last) - body.route.station, lap)
         if path.automatic and -_RAIL_MEMORY < ahead < nearest:
             best, nearest, span = rail, ahead, abs(last - first)
             direction = 1.0 if last >= first else -1.0
     for offset in range(1, 8):
         out[at + offset] = 0.0
-    out[at] = _over_track(geometry, body.station, body.position[2] - body.config.physics.radius)
+    out[at] = _over_track(
+        geometry, body.route.station, body.position[2] - body.config.physics.radius
+    )
     if best < 0:
         return
     path = rails.paths[best]
@@ -76,7 +78,7 @@ def write_next_rail(out: Observations, at: int, body: Body, geometry: Geometry) 
     out[at + 3] = squashed(arc_curvature(aim, (1.0, 0.0, 0.0)) * full_lock_radius(body))
     out[at + 4] = beside / CLEARANCE_UNIT
     out[at + 5] = angle / math.pi
-    out[at + 6] = _over_track(geometry, (body.station + nearest) % lap, feet[2])
+    out[at + 6] = _over_track(geometry, (body.route.station + nearest) % lap, feet[2])
     out[at + 7] = span / path.length - 1.0
 
 
@@ -106,7 +108,7 @@ ROUTE = block(
 @law
 def write_route(out: Observations, at: int, body: Body, geometry: Geometry) -> None:
     for ahead in _ROUTE_POINTS:
-        point = section_at(geometry.route, *cell_at(geometry.route, body.station + ahead))[0]
+        point = section_at(geometry.route, *cell_at(geometry.route, body.route.station + ahead))[0]
         _, left, up = seen_from(body, point)
         out[at], out[at + 1] = left / OFFSET_UNIT, up / OFFSET_UNIT
         at += 2
@@ -133,7 +135,7 @@ def write_gap(out: Observations, at: int, body: Body, geometry: Geometry) -> Non
     else:
         while (
             following < len(rails.paths)
-            and geometry.rail_stations[rails.paths[following].first] < body.station
+            and geometry.rail_stations[rails.paths[following].first] < body.route.station
         ):
             following += 1
     offset, angle = (0.0, 0.0, 0.0), 0.0

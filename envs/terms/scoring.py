@@ -15,8 +15,9 @@ from railgrind.config import RewardWeights
 from railgrind.envs.terms.bend_cost import delay_at
 from railgrind.envs.terms.term import Compiled, CountsAs, Ending, Reward, users_terms
 from railgrind.sim.addresses import Addresses, geometry_at
-from railgrind.sim.body import Body, Trigger, field_of
+from railgrind.sim.body import Body, field_of
 from railgrind.sim.progress.standings import rank
+from railgrind.sim.tally import Trigger
 
 Integers = NDArray[np.int64]
 

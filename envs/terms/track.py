@@ -63,7 +63,7 @@ def squashed(steer: float) -> float:
 def viewpoint(body: Body, geometry: Geometry) -> tuple[float, Vector, float]:
     """The station, place and yaw from which the track is seen. On a rail, those of its exit."""
     if body.state != State.GRIND:
-        return body.station, load(body.position), body.yaw
+        return body.route.station, load(body.position), body.yaw
     s, (eye, tangent, _) = exit_ahead(body.ride, geometry.rails)
     station = rail_station(geometry, geometry.rails.paths[body.ride.rail], s)
     return station % geometry.facts[0].length, eye, heading(tangent)

@@ -37,7 +37,7 @@ def rank_all(bodies: Table) -> None:
 def line_up(field: Table, line: float, lap: float) -> None:
     """Begin a race that finishes `line` metres along a lap, wherever its racers were placed."""
     for seat in range(len(field)):
-        field[seat].racing.setback = wrap(line - field[seat].station, lap)
+        field[seat].racing.setback = wrap(line - field[seat].route.station, lap)
     for seat in range(len(field)):
         rank(field[seat], field)
         field[seat].racing.first_place = field[seat].racing.place

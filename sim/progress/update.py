@@ -19,11 +19,12 @@ from railgrind.common.compiled.vectors import (
 )
 from railgrind.controllers.constants import WALL_HEIGHT
 from railgrind.rails.path import Path, sample_at
-from railgrind.sim.body import Body, State, TickLog, Trigger, feet_of
+from railgrind.sim.body import Body, State, TickLog, feet_of
 from railgrind.sim.geometry import Facts, Geometry
 from railgrind.sim.progress.maze import distance_from, distance_in_air, distance_on, platform_under
 from railgrind.sim.progress.route import cell_at, circuit_cell, nearest_cell, station_in, walk
 from railgrind.sim.progress.standings import past_the_line
+from railgrind.sim.tally import Trigger
 
 # Inside a corner tighter than the half-width, a short step may skip this many widths of the lap.
 _LONGEST_CUT = 4.0
@@ -37,18 +38,18 @@ def locate(body: Body, geometry: Geometry) -> None:
         if body.state == State.GRIND:
             to_go = _distance_to_go(body, geometry)
         else:
-            body.cell, to_go = distance_from(
+            body.route.cell, to_go = distance_from(
                 geometry.ways, geometry.links, geometry.rails, feet, body.config.physics.radius
             )
-        body.may_rejoin = to_go == math.inf
-        body.station = 0.0 if body.may_rejoin else geometry.facts[0].length - to_go
+        body.route.may_rejoin = to_go == math.inf
+        body.route.station = 0.0 if body.route.may_rejoin else geometry.facts[0].length - to_go
         return
     is_circuit, cell = geometry.facts[0].is_circuit, 0
     # A ring of rail ends where it starts, and a body placed there has all of it ahead.
     if is_circuit or norm(subtract(feet, load(route[0].position))) > body.config.physics.radius:
         cell = nearest_cell(route, feet, (math.cos(body.yaw), math.sin(body.yaw), 0.0))
-    body.cell = walk(route, is_circuit, cell, feet)
-    body.station = station_in(route, body.cell, feet)
+    body.route.cell = walk(route, is_circuit, cell, feet)
+    body.route.station = station_in(route, body.route.cell, feet)
 
 
 @law
@@ -62,21 +63,23 @@ def rail_station(geometry: Geometry, path: Path, s: float) -> float:
 @law
 def update_progress(body: Body, geometry: Geometry, log: TickLog) -> None:
     facts: Facts = geometry.facts[0]
-    before, on_course = body.station, True
+    before, on_course = body.route.station, True
     if len(geometry.ways):
         to_go = _distance_to_go(body, geometry)
         # The station never falls. If it did, a learner would sooner drop than land on a detour.
-        body.station = max(body.station, facts.length - to_go)
-        if body.may_rejoin and to_go < math.inf:  # it was put here, and did not travel the way
-            before, body.may_rejoin = body.station, False
+        body.route.station = max(body.route.station, facts.length - to_go)
+        if (
+            body.route.may_rejoin and to_go < math.inf
+        ):  # it was put here, and did not travel the way
+            before, body.route.may_rejoin = body.route.station, False
     elif body.state == State.GRIND:
         _follow_rail(body, geometry)
     elif facts.is_circuit:
         on_course = _follow_circuit(body, geometry)
     else:
-        body.cell = walk(geometry.route, False, body.cell, feet_of(body))
-        body.station = station_in(geometry.route, body.cell, feet_of(body))
-    gained = body.station - before
+        body.route.cell = walk(geometry.route, False, body.route.cell, feet_of(body))
+        body.route.station = station_in(geometry.route, body.route.cell, feet_of(body))
+    gained = body.route.station - before
     if facts.is_circuit:
         gained = wrap(gained, facts.length)
     log.station, log.gained = before, gained
@@ -99,7 +102,7 @@ def _is_armed(body: Body, trigger: Trigger) -> bool:
 @law
 def distance_left(body: Body, facts: Facts) -> float:
     """Metres of route to the end of the lap or the last rail."""
-    return facts.length - (past_the_line(body) if facts.is_circuit else body.station)
+    return facts.length - (past_the_line(body) if facts.is_circuit else body.route.station)
 
 
 @law
@@ -134,8 +137,8 @@ def _distance_to_go(body: Body, geometry: Geometry) -> float:
     elif body.supported:
         way = platform_under(geometry.ways, feet, body.config.physics.radius)
     if way < 0:
-        return distance_in_air(geometry.ways[body.cell], geometry.links, feet)
-    body.cell = way
+        return distance_in_air(geometry.ways[body.route.cell], geometry.links, feet)
+    body.route.cell = way
     return distance_on(geometry.ways[way], geometry.links, body.ride.s, feet)
 
 
@@ -149,28 +152,28 @@ def _follow_rail(body: Body, geometry: Geometry) -> None:
     elif path.closed:
         # Once round is all that a closed rail is worth, and its seam is no step back.
         start = rail_station(geometry, path, 0.0)
-        station = body.station + wrap(station - body.station, path.length)
+        station = body.route.station + wrap(station - body.route.station, path.length)
         station = clamp(station, start, start + path.length)
-    body.station, body.cell = station, cell_at(geometry.route, station)[0]
-    body.may_rejoin = True
+    body.route.station, body.route.cell = station, cell_at(geometry.route, station)[0]
+    body.route.may_rejoin = True
 
 
 @law
 def _follow_circuit(body: Body, geometry: Geometry) -> bool:
     """Move the station with the body. False, and no move, when it is not over its own branch."""
     route, centre = geometry.route, load(body.position)
-    cell = circuit_cell(route, geometry.route_tree, body.cell, centre)
+    cell = circuit_cell(route, geometry.route_tree, body.route.cell, centre)
     if cell < 0:
-        body.may_rejoin = True
+        body.route.may_rejoin = True
         return False
-    body.may_rejoin |= abs(centre[2] - route[cell].position[2]) > WALL_HEIGHT
+    body.route.may_rejoin |= abs(centre[2] - route[cell].position[2]) > WALL_HEIGHT
     station = station_in(route, cell, centre)
-    skipped = abs(wrap(station - body.station, geometry.facts[0].length))
+    skipped = abs(wrap(station - body.route.station, geometry.facts[0].length))
     if (
         skipped > 2.0 + _LONGEST_CUT * (route[cell].left + route[cell].right)
-        and not body.may_rejoin
+        and not body.route.may_rejoin
     ):
         return False
-    body.cell, body.station = cell, station
-    body.may_rejoin &= not body.supported
+    body.route.cell, body.route.station = cell, station
+    body.route.may_rejoin &= not body.supported
     return True
