@@ -44,7 +44,7 @@ class Contact(Record):
     point: Array3
     normal: Array3
     face: Array3
-    surface: int
+    kind: int
     has_plate: bool
 
 
@@ -82,6 +82,7 @@ class Body(Record):
     yaw: float
     velocity: Array3  # without the carry
     supported: bool
+    is_wedged: bool  # supported by steep faces together
     ground_normal: Array3  # straight up when it is not supported
     foothold: Foothold
     last_feet: Array3  # a tick ago
@@ -89,15 +90,18 @@ class Body(Record):
     steep_is_wall: bool  # running into steep ground counts as touching a wall
     touching_wall: bool
     wall_nearness: float  # 1 at a wall, falling to 0 a little way off
+    wall_clearance: float  # m, at least
     contact_count: int
     plate_count: int
     colliders_changed: bool  # Bullet has yet to hear of a contact, a capture or an exit
     # What the simulation adds to the command of a tick.
     carry: Array3  # m/s, to keep the body on the ground or to stop it short of tunnelling
     run_speed: float  # m/s, as commanded on foot
-    is_jammed: bool  # between steep faces, where Bullet alone decides how it moves
     is_carried: bool  # along the ground, as far as `foothold`
     keeps_foothold: bool  # and not on over an edge
+    # The sphere that follows the body and enters nothing.
+    clear_centre: Array3
+    clear_radius: float  # m; 0 if it has yet to be found
 
     tick: int
     state: int

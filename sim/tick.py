@@ -39,8 +39,9 @@ from railgrind.sim.body import (
     motion_of,
     on_foot,
 )
-from railgrind.sim.character.ground_state import find_support
-from railgrind.sim.character.move import guided
+from railgrind.sim.character.ground_state import update_ground_state
+from railgrind.sim.character.move import move
+from railgrind.sim.character.penetration import forget_clear_sphere
 from railgrind.sim.client import command_off_rail, command_on_rail
 from railgrind.sim.geometry import Geometry
 from railgrind.sim.progress.update import locate, update_progress
@@ -79,7 +80,9 @@ def command_bodies(
         for _ in range(racers):
             seat = take_turn(field)
             i, body = first + seat, field[seat]
-            linear, angular = _move(body, field, geometry, cheats[seat], rules, logs[i, tick])
+            linear, angular = _velocities_of(
+                body, field, geometry, cheats[seat], rules, logs[i, tick]
+            )
             for axis in range(3):
                 velocities[i, axis], velocities[i, axis + 3] = linear[axis], angular[axis]
             # Bodies share a world, so each makes up the difference to its own gravity.
@@ -98,7 +101,7 @@ def _begin_tick(body: Body, racers: int, log: TickLog) -> None:
 
 
 @law
-def _move(
+def _velocities_of(
     body: Body, field: Table, geometry: Geometry, cheat: int, rules: int, log: TickLog
 ) -> tuple[Vector, Vector]:
     """The linear and angular velocity for Bullet."""
@@ -109,7 +112,7 @@ def _move(
         linear, angular = _move_on_rail(body, field, geometry.rails, cheat, rules, log)
     else:
         linear, angular = _move_off_rail(body, cheat, rules, log)
-    linear = guided(body, geometry, linear)
+    linear = move(body, geometry, linear)
     store(body.last_feet, feet_of(body))
     store(body.last_velocity, load(body.velocity))
     return linear, angular
@@ -230,7 +233,8 @@ def read_bodies(
                 continue
             body.is_carried, body.run_speed = False, math.inf
             store(body.carry, ZERO)
-        find_support(body, geometry, occasion == PLACED)
+            forget_clear_sphere(body)
+        update_ground_state(body, geometry, occasion == PLACED)
         if occasion == PLACED:
             store(body.last_feet, feet_of(body))
             if body.state != State.GRIND:

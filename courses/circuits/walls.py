@@ -58,6 +58,16 @@ def build_walls(feet: list[Floats]) -> tuple[Table, Floats]:
 
 
 @law
+def point_on_wall(wall: Wall, centre: Vector) -> tuple[float, Vector]:
+    """How far along the piece its nearest point lies, from 0 to 1, and that point."""
+    start, end = load(wall.start), load(wall.end)
+    fraction = nearest_fraction((centre[0], centre[1], 0.0), start, end)
+    x, y, _ = mix(start, end, fraction)
+    foot = wall.start_height + fraction * (wall.end_height - wall.start_height)
+    return fraction, (x, y, clamp(centre[2], foot, foot + WALL_HEIGHT))
+
+
+@law
 def nearest_walls(
     walls: Table, tree: Floats, centre: Vector, reach: float
 ) -> tuple[WallPoint, WallPoint]:
@@ -71,14 +81,10 @@ def nearest_walls(
     row = next_near(tree, len(walls), -1, below, reach)
     while row >= 0:
         wall: Wall = walls[row]
-        start, end = load(wall.start), load(wall.end)
-        fraction = nearest_fraction(below, start, end)
+        fraction, point = point_on_wall(wall, centre)
         if (fraction < 1.0 or wall.is_last) and (
-            fraction > 0.0 or dot(subtract(below, start), load(wall.arrival)) >= -1e-12
+            fraction > 0.0 or dot(subtract(below, load(wall.start)), load(wall.arrival)) >= -1e-12
         ):
-            x, y, _ = mix(start, end, fraction)
-            foot = wall.start_height + fraction * (wall.end_height - wall.start_height)
-            point = (x, y, clamp(centre[2], foot, foot + WALL_HEIGHT))
             found = (norm(subtract(centre, point)), point)
             if found[0] < first[0]:
                 first, second = found, first

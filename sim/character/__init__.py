@@ -1,1 +1,4 @@
-"""How a body that is off a rail meets the ground, the walls and other racers."""
+"""How a body that is off a rail meets the ground, the walls and other racers.
+
+A tick calls `move.move` before Bullet's step, and `ground_state.update_ground_state` after it.
+"""

@@ -4,7 +4,18 @@ import math
 
 from railgrind.common.compiled.boxtree import next_near
 from railgrind.common.compiled.kernels import law, subroutine
-from railgrind.common.compiled.vectors import Vector, clamp, dot, load, store, subtract, unit
+from railgrind.common.compiled.vectors import (
+    Vector,
+    advance,
+    clamp,
+    dot,
+    load,
+    norm,
+    store,
+    subtract,
+    turned,
+    unit,
+)
 from railgrind.courses.circuits.walls import nearest_walls
 from railgrind.courses.ground import Ground, touch_floor
 from railgrind.courses.pieces import Touch, touch_piece
@@ -16,11 +27,13 @@ from railgrind.sim.body import (
     ContactKind,
     State,
 )
-from railgrind.sim.character.snap import SUPPORT_GAP
-from railgrind.sim.geometry import Geometry
+from railgrind.sim.character.surfaces import SUPPORT_GAP
+from railgrind.sim.character.sweep import Colliders
+from railgrind.sim.geometry import Geometry, ground_in
 
 _CONTACT_RELEASE = 0.01  # m of clearance that ends a contact, so that one graze is one hit
 _NEAR = 0.12  # m of clearance within which a wall counts as near
+_FORESIGHT = 1.1  # ticks of travel within which walls are looked for
 _FLUSH = 1e-5  # m; mesh files hold single precision
 _TIE = 1e-9  # m
 
@@ -53,7 +66,9 @@ def gather_walls(body: Body, geometry: Geometry) -> None:
     """Add the places where it touches a circuit's walls, and note how near those are."""
     centre, radius = load(body.position), body.config.physics.radius
     walls = geometry.walls[:0] if body.state == State.GRIND else geometry.walls
-    places = nearest_walls(walls, geometry.wall_tree, centre, radius + _NEAR)
+    reach = max(_NEAR, _FORESIGHT * norm(load(body.reported_velocity)) * body.config.physics.dt)
+    places = nearest_walls(walls, geometry.wall_tree, centre, radius + reach)
+    body.wall_clearance = min(places[0][0] - radius, reach) if len(walls) else 0.0
     clearance = min(places[0][0], _distance_to_steep(body)) - radius
     body.touching_wall = clearance < (_CONTACT_RELEASE if body.touching_wall else 0.0)
     body.wall_nearness = clamp(1.0 - clearance / _NEAR, 0.0, 1.0) ** 2
@@ -64,13 +79,37 @@ def gather_walls(body: Body, geometry: Geometry) -> None:
 
 
 @law
+def colliders_near(body: Body, geometry: Geometry, travel: float) -> Colliders:
+    """What the body may meet in its next `travel` metres."""
+    walls = geometry.walls if body.wall_clearance <= travel else geometry.walls[:0]
+    return Colliders(ground_in(geometry), walls, geometry.wall_tree)
+
+
+@law
+def without_climbing(body: Body, command: Vector) -> Vector:
+    """Take off what air acceleration adds toward a steep slope, which would turn it into lift."""
+    if body.supported or body.config.jump.air_acceleration == 0.0:
+        return command
+    yaw = body.yaw + body.yaw_rate * body.config.physics.dt
+    gain = turned(command, -yaw)[0] - turned(load(body.velocity), -body.yaw)[0]
+    push = turned((max(gain, 0.0), 0.0, 0.0), yaw)
+    for k in range(body.contact_count):
+        contact: Contact = body.contacts[k]
+        if contact.kind >= ContactKind.STEEP and contact.normal[2] > 0.0:
+            downhill = unit((contact.normal[0], contact.normal[1], 0.0))
+            uphill = max(-dot(push, downhill), 0.0)
+            command, push = advance(command, downhill, uphill), advance(push, downhill, uphill)
+    return command
+
+
+@law
 def _distance_to_steep(body: Body) -> float:
     """Of the steep ground that counts as a wall. An edge that the body falls past does not."""
     nearest = math.inf
     for k in range(body.contact_count if body.steep_is_wall else 0):
         contact: Contact = body.contacts[k]
         closing = -dot((contact.normal[0], contact.normal[1], 0.0), load(body.last_velocity))
-        if contact.surface == ContactKind.STEEP and (closing > RESTING_SPEED or body.touching_wall):
+        if contact.kind == ContactKind.STEEP and (closing > RESTING_SPEED or body.touching_wall):
             nearest = min(nearest, contact.distance)
     return nearest
 
@@ -113,14 +152,14 @@ def _height_over(touch: Touch, point: Vector) -> float:
 
 
 @law
-def _add(body: Body, touch: Touch, surface: ContactKind) -> None:
-    _write(body.contacts[body.contact_count], touch, surface)
+def _add(body: Body, touch: Touch, kind: ContactKind) -> None:
+    _write(body.contacts[body.contact_count], touch, kind)
     body.contact_count += 1
 
 
 @law
-def _write(contact: Contact, touch: Touch, surface: ContactKind) -> None:
-    contact.distance, contact.surface = touch.distance, surface.value
+def _write(contact: Contact, touch: Touch, kind: ContactKind) -> None:
+    contact.distance, contact.kind = touch.distance, kind.value
     store(contact.point, touch.point)
     store(contact.normal, touch.normal)
     store(contact.face, touch.face)

@@ -1,12 +1,15 @@
-"""What the simulation adds to a command: the carry, which the next reading takes off again.
+"""One move of the character: from a command to the velocity that Bullet gets.
 
-It keeps a supported body on the ground, as a rail's constraint keeps a rider on its path, and it
-stops a fast body where its centre would otherwise pass through a surface.
+1. Recover from penetration, and slide along the contacts, as Bullet's solver will.
+2. Advance in strides. On foot, each one steps up and snaps to the ground.
+3. Where a stride would go too deep into something, collide and slide instead.
+4. Add the *carry*: the velocity that takes Bullet's body to where the move ends. The next reading
+   takes it off again, so the laws and the server never see it.
 """
 
 import math
+from typing import NamedTuple
 
-from railgrind.common.compiled.boxtree import next_near
 from railgrind.common.compiled.kernels import law, subroutine
 from railgrind.common.compiled.vectors import (
     UP,
@@ -16,7 +19,6 @@ from railgrind.common.compiled.vectors import (
     advance,
     dot,
     load,
-    mix,
     norm,
     scale,
     store,
@@ -24,178 +26,221 @@ from railgrind.common.compiled.vectors import (
     unit,
 )
 from railgrind.controllers.ground import climb_of, in_surface, redirected, surface_speed
-from railgrind.courses.circuits.walls import nearest_walls
-from railgrind.courses.ground import cast_ray, touch_floor, touch_ground
-from railgrind.courses.pieces import touch_piece
 from railgrind.sim.body import Body, State, is_landing, on_foot
-from railgrind.sim.character.ground_state import stance_of, take_stance
-from railgrind.sim.character.snap import SLOP, SUPPORT_GAP, Stance, is_walkable, next_stance
-from railgrind.sim.character.solver import (
-    after_contacts,
-    jam_correction,
-    withdraw_plates,
-    would_meet_plates,
+from railgrind.sim.character.contacts import colliders_near, without_climbing
+from railgrind.sim.character.penetration import (
+    clear_centre,
+    follow,
+    forget_clear_sphere,
+    is_shallow,
 )
-from railgrind.sim.geometry import Geometry, ground_in
+from railgrind.sim.character.plates import is_across_plates, resolve_plates, withdraw_plates
+from railgrind.sim.character.snap_to_ground import is_under_steep_face, snap_to_ground
+from railgrind.sim.character.step_up import Stance, stance_of, take_stance
+from railgrind.sim.character.surfaces import SLOP, SUPPORT_GAP
+from railgrind.sim.character.sweep import Colliders, along_planes, collide_and_slide
+from railgrind.sim.geometry import Geometry
 
 _STRIDE = 0.7  # radii; a longer move is looked at in parts
-_MARGIN = 0.1  # radii; a move that ends this near to a surface counts as crossing it
+_MARGIN = 0.1  # radii from a surface within which the centre of a fast body must not come
+
+
+class Travel(NamedTuple):
+    """The body on its way through a move."""
+
+    stance: Stance
+    clear: Vector  # the centre of its clear sphere
+    velocity: Vector  # m/s
+    time_left: float  # s
 
 
 @law
-def guided(body: Body, geometry: Geometry, command: Vector) -> Vector:
-    """The velocity that Bullet gets for a `command`."""
+def move(body: Body, geometry: Geometry, command: Vector) -> Vector:
     physics, normal = body.config.physics, load(body.ground_normal)
-    sag = physics.gravity * physics.dt  # m/s that Bullet takes off before it moves the body
     store(body.carry, ZERO)
-    body.is_carried = (
-        on_foot(body) and not body.is_jammed and dot(command, normal) <= sag * normal[2]
-    )
-    if body.plate_count > 0:
-        net = command if body.is_carried else advance(command, UP, -sag)
-        command = add(command, jam_correction(body, net))
-    body.run_speed = surface_speed(command, normal) if on_foot(body) else math.inf
+    body.is_carried = on_foot(body) and dot(command, normal) <= _sag(body) * normal[2]
     body.keeps_foothold = body.is_carried
-    if body.is_carried:
-        return _along_ground(body, geometry, command)
-    falling = advance(command, UP, -sag)
-    if body.state == State.GRIND or not (_is_fast(body, falling) or _is_pressed(body, geometry)):
-        return command
-    start, falling = after_contacts(body, falling)
-    reach = norm(falling) * physics.dt + physics.radius
-    if not _is_anything_near(geometry, start, reach):
-        return command
-    held_back = scale(_detour(body, geometry, start, falling), 1.0 / physics.dt)
-    if norm(held_back) < 1e-8:
-        return command
-    # In free flight gravity, too, acts only for the part of the tick in which the body moves.
-    unused = norm(held_back) / norm(falling) if body.contact_count == 0 else 0.0
-    store(body.carry, advance(held_back, UP, -sag * unused))
-    return add(command, held_back)
+    body.run_speed = surface_speed(command, normal) if on_foot(body) else math.inf
+    if body.state != State.GRIND:
+        velocity = command if body.is_carried else advance(command, UP, -_sag(body))
+        colliders = colliders_near(body, geometry, norm(velocity) * physics.dt)
+        if len(colliders.ground.pieces) or len(colliders.walls) or _is_fast(body, velocity):
+            return _move_among(body, colliders, without_climbing(body, command))
+    forget_clear_sphere(body)  # a rail passes through everything, and the floor is Bullet's own
+    return command
+
+
+@subroutine
+def _move_among(body: Body, colliders: Colliders, command: Vector) -> Vector:
+    normal = load(body.ground_normal) if body.is_carried else ZERO
+    wanted = in_surface(command, normal) if body.is_carried else advance(command, UP, -_sag(body))
+    start, sliding, is_settled = resolve_plates(body, colliders.ground, wanted)
+    sliding = in_surface(sliding, normal)
+    travel, is_blocked = _recover(body, colliders, start, sliding)
+    if is_settled and not is_blocked:
+        travel, is_blocked = _advance(body, colliders, travel)
+    else:  # Bullet's solver would give up, as it does in a narrowing gap
+        travel, is_blocked = Travel(travel.stance, travel.clear, wanted, travel.time_left), True
+    if is_blocked:
+        travel = _slide(body, colliders, travel)
+        sliding = travel.velocity
+        if body.is_carried:  # the reading turns it from the old surface into the new
+            sliding = redirected(sliding, norm(sliding), normal)
+    take_stance(body, travel.stance)
+    store(body.clear_centre, travel.clear)
+    end = travel.stance.centre
+    if not is_blocked:
+        detour = subtract(end, advance(start, sliding, body.config.physics.dt))
+        velocity = _with_carry(body, colliders, command, sliding, detour)
+        if _arrives(body, colliders, velocity, end):
+            return velocity
+    return _driven(body, colliders, end, sliding)
 
 
 @law
-def _along_ground(body: Body, geometry: Geometry, command: Vector) -> Vector:
+def _recover(
+    body: Body, colliders: Colliders, pushed: Vector, velocity: Vector
+) -> tuple[Travel, bool]:
+    """Start from where the plates have `pushed` the body, and say if that fails to free it."""
+    stance, clear = stance_of(body), clear_centre(body, colliders)
+    if body.is_carried:  # a wall may have pushed it aside, so its height is the foothold's
+        height = stance.centre[2] + climb_of(subtract(pushed, stance.centre), stance.normal)
+        pushed = (pushed[0], pushed[1], height)
+    depth = norm(subtract(clear, load(body.position)))
+    store(body.clear_centre, follow(body, colliders, clear, pushed).end)
+    clear = clear_centre(body, colliders)
+    stance = Stance(pushed, stance.point, stance.normal)
+    is_stuck = norm(subtract(clear, pushed)) > depth / 2 + SUPPORT_GAP
+    return Travel(stance, clear, velocity, body.config.physics.dt), is_stuck
+
+
+@law
+def _advance(body: Body, colliders: Colliders, travel: Travel) -> tuple[Travel, bool]:
+    """Where the strides end; or, if one is blocked, the last place where the body was clear."""
+    radius, limits, ground = body.config.physics.radius, body.config.ground, colliders.ground
+    (stance, clear, velocity, dt), speed = travel, norm(travel.velocity)
+    strides = max(math.ceil(speed * dt / (_STRIDE * radius)), 1)
+    for stride in range(strides):
+        step, time_left = scale(velocity, dt / strides), dt * (strides - stride) / strides
+        if norm(subtract(clear, stance.centre)) <= SUPPORT_GAP:
+            travel = Travel(stance, clear, velocity, time_left)
+        elif stride > 0 and _would_cross(body, stance, clear, velocity, time_left):
+            break
+        holds = is_buried = False
+        if body.keeps_foothold:
+            holds, stance = snap_to_ground(ground, stance, step, radius, limits)
+            is_buried = not holds and is_under_steep_face(ground, stance, radius, limits)
+            body.keeps_foothold = holds or is_buried
+        else:
+            stance = Stance(add(stance.centre, step), stance.point, stance.normal)
+        reached = follow(body, colliders, clear, stance.centre)
+        clear = reached.end
+        if not is_shallow(body, reached, stance.centre) or _climbs(
+            body, stance, clear, step, holds
+        ):
+            return travel, True
+        if holds:
+            velocity = redirected(velocity, speed, stance.normal)
+        if is_buried:
+            break
+    return Travel(stance, clear, velocity, 0.0), False
+
+
+@law
+def _would_cross(
+    body: Body, stance: Stance, clear: Vector, velocity: Vector, time_left: float
+) -> bool:
+    """Whether the rest of a fast move takes the centre past what the body has dipped into."""
+    radius, way_out = body.config.physics.radius, subtract(clear, stance.centre)
+    away = scale(unit(way_out), radius - norm(way_out))
+    away = in_surface(away, stance.normal if body.keeps_foothold else ZERO)
+    closing = -dot(velocity, unit(away)) * time_left
+    return _is_fast(body, velocity) and closing > 1e-9 and norm(away) - closing < _MARGIN * radius
+
+
+@law
+def _climbs(body: Body, stance: Stance, clear: Vector, step: Vector, holds: bool) -> bool:
+    """Whether a stride on foot takes the body over something that is no step, or out of a wedge."""
+    way_out = subtract(clear, stance.centre)
+    if not body.is_carried or norm(way_out) <= SUPPORT_GAP:
+        return False
+    is_over = dot(unit(way_out), stance.normal) > 0.1 and dot(way_out, step) >= 0.0
+    return is_over or (body.is_wedged and not holds)
+
+
+@law
+def _slide(body: Body, colliders: Colliders, travel: Travel) -> Travel:
+    """Finish the move in the clear, and lose the velocity into whatever stops it."""
+    stance, start, velocity, time_left = travel
+    radius, limits = body.config.physics.radius, body.config.ground
+    surface, target = (
+        stance.normal if body.is_carried else ZERO,
+        advance(start, velocity, time_left),
+    )
+    end, planes = collide_and_slide(colliders, start, target, body.clear_radius, surface)
+    stance, body.keeps_foothold = Stance(end, stance.point, stance.normal), False
+    if body.is_carried:
+        holds, rest = snap_to_ground(colliders.ground, stance, ZERO, radius, limits)
+        body.keeps_foothold = holds and abs(rest.centre[2] - end[2]) <= SUPPORT_GAP
+    return Travel(stance, end, along_planes(velocity, planes), 0.0)
+
+
+@law
+def _with_carry(
+    body: Body, colliders: Colliders, command: Vector, sliding: Vector, detour: Vector
+) -> Vector:
+    """The velocity that makes a `detour`, in metres, from where Bullet would take the body."""
     physics, normal = body.config.physics, load(body.ground_normal)
-    run, against_gravity = in_surface(command, normal), scale(UP, physics.gravity * physics.dt)
-    if len(geometry.pieces) == 0 and not _is_fast(body, command):
-        return command  # there is only the floor
-    start, sliding = after_contacts(body, run)
-    detour = _detour(body, geometry, start, in_surface(sliding, normal))
-    is_on_floor = geometry.facts[0].ground and body.position[2] <= physics.radius + SUPPORT_GAP
-    sinking = subtract(subtract(command, run), against_gravity)
-    is_held = (is_on_floor or is_landing(body)) and not _is_fast(body, sinking)
+    if not body.is_carried:
+        if norm(detour) < 1e-10:
+            return command
+        # In free flight gravity, too, acts only for the part of the tick in which the body moves.
+        unused = norm(detour) / (norm(sliding) * physics.dt) if body.contact_count == 0 else 0.0
+        store(body.carry, advance(scale(detour, 1.0 / physics.dt), UP, -_sag(body) * unused))
+        return advance(command, detour, 1.0 / physics.dt)
+    run, against_gravity = in_surface(command, normal), scale(UP, _sag(body))
+    is_on_floor = colliders.ground.has_floor and body.position[2] <= physics.radius + SUPPORT_GAP
+    is_held = is_on_floor or (is_landing(body) and not body.is_wedged)
+    is_held = is_held and not _is_fast(body, subtract(subtract(command, run), against_gravity))
     if is_held and dot(detour, normal) <= SUPPORT_GAP:
         # Bullet's own contact holds the body up, so only the slope's pull is made up for.
         detour, run = in_surface(detour, normal), command
         against_gravity = in_surface(against_gravity, normal)
-    elif would_meet_plates(body, detour):
-        # Bullet cannot tell the carry from the run, so this once the plates are resolved here.
-        withdraw_plates(body)
-        detour, run = add(detour, subtract(start, load(body.position))), in_surface(sliding, normal)
     if norm(detour) > 1e-10:
         store(body.carry, scale(detour, 1.0 / physics.dt))
     return add(add(run, load(body.carry)), against_gravity)
 
 
 @law
+def _arrives(body: Body, colliders: Colliders, velocity: Vector, end: Vector) -> bool:
+    """Whether Bullet, given this velocity, puts the body at `end` or only dips it further."""
+    dt = body.config.physics.dt
+    if body.plate_count and is_across_plates(body, scale(load(body.carry), dt)):
+        return False  # Bullet cannot tell the carry from the run
+    start, sliding, _ = resolve_plates(body, colliders.ground, advance(velocity, UP, -_sag(body)))
+    arrival = advance(start, sliding, dt)
+    if norm(subtract(arrival, end)) <= SUPPORT_GAP:
+        return True
+    return is_shallow(body, follow(body, colliders, load(body.clear_centre), arrival), arrival)
+
+
+@law
+def _driven(body: Body, colliders: Colliders, end: Vector, kept: Vector) -> Vector:
+    """Take the plates away for this tick, and go straight to `end`. `kept` m/s are not carry."""
+    withdraw_plates(body)
+    start, _, _ = resolve_plates(body, colliders.ground, ZERO)
+    velocity = scale(subtract(end, start), 1.0 / body.config.physics.dt)
+    store(body.carry, subtract(velocity, kept))
+    return advance(velocity, UP, _sag(body))
+
+
+@law
+def _sag(body: Body) -> float:
+    """The m/s that Bullet takes off for gravity before it moves the body."""
+    return body.config.physics.gravity * body.config.physics.dt
+
+
+@law
 def _is_fast(body: Body, velocity: Vector) -> bool:
     """Whether one tick could take the centre through a surface that it has not touched yet."""
     return norm(velocity) * body.config.physics.dt >= body.config.physics.radius - SLOP
-
-
-@law
-def _is_pressed(body: Body, geometry: Geometry) -> bool:
-    """Whether being pushed out of one piece of ground could take it into another."""
-    return body.plate_count > 0 and len(geometry.pieces) > 0
-
-
-@subroutine
-def _detour(body: Body, geometry: Geometry, start: Vector, velocity: Vector) -> Vector:
-    """Metres from where `velocity` would take the body in this tick to where it is to end up."""
-    radius, dt, footing = body.config.physics.radius, body.config.physics.dt, body.config.ground
-    ground, speed, stance = ground_in(geometry), norm(velocity), stance_of(body)
-    straight, push = advance(start, velocity, dt), subtract(start, load(body.position))
-    may_cross = _is_fast(body, velocity) or _is_pressed(body, geometry)
-    # Pushes from two sides add up, and nothing is known of what lies a radius away.
-    centre = start = advance(start, unit(push), -max(norm(push) - (1.0 - _MARGIN) * radius, 0.0))
-    if body.is_carried:  # a wall may have pushed it aside, so its height is the foothold's
-        height = stance.centre[2] + climb_of(subtract(start, stance.centre), stance.normal)
-        centre = (start[0], start[1], height)
-    strides = max(math.ceil(speed * dt / (_STRIDE * radius)), 1)
-    is_pushed = norm(push) > SUPPORT_GAP
-    for stride in range(strides):
-        move, is_buried = scale(velocity, dt / strides), False
-        plane = stance.normal if body.keeps_foothold else ZERO
-        # Unless it was pushed, all that the body touches at the start has been resolved.
-        rest = scale(move, float(strides - stride))
-        if (
-            may_cross
-            and (stride > 0 or is_pushed)
-            and _would_cross(geometry, centre, rest, plane, radius)
-        ):
-            break
-        stance = Stance(centre, stance.point, stance.normal)
-        centre = add(centre, move)
-        if body.keeps_foothold:
-            holds, reached = next_stance(ground, stance, move, radius, footing)
-            if holds:
-                stance, centre = reached, reached.centre
-                velocity = redirected(velocity, speed, stance.normal)
-            else:
-                # The ground may have ended under the foot of a wall, and not at a drop.
-                below = cast_ray(ground, centre, scale(stance.normal, -1.0), radius - 2 * SLOP)
-                is_buried = below.distance < radius and not is_walkable(below.normal, footing)
-                body.keeps_foothold = is_buried
-                stance = Stance(centre, stance.point, stance.normal)
-        if is_buried:
-            break
-    take_stance(body, stance)
-    return subtract(centre, straight)
-
-
-@law
-def short_of_crossing(geometry: Geometry, start: Vector, end: Vector, radius: float) -> Vector:
-    """`end`, or where on the way there the centre must stop so as not to pass through anything."""
-    strides = math.ceil(norm(subtract(end, start)) / (_STRIDE * radius))
-    for stride in range(strides):
-        centre = mix(start, end, stride / strides)
-        if _would_cross(geometry, centre, subtract(end, centre), ZERO, radius):
-            return centre
-    return end
-
-
-@law
-def _is_anything_near(geometry: Geometry, centre: Vector, reach: float) -> bool:
-    (to_wall, _), _ = nearest_walls(geometry.walls, geometry.wall_tree, centre, reach)
-    return min(to_wall, touch_ground(ground_in(geometry), centre, reach).distance) <= reach
-
-
-@subroutine
-def _would_cross(
-    geometry: Geometry, centre: Vector, move: Vector, plane: Vector, radius: float
-) -> bool:
-    """Whether a further `move` takes the centre past something that the sphere is pressed into.
-
-    For a body on the ground, `plane` is that ground's normal, and passing over counts too.
-    """
-    ground, reach = ground_in(geometry), radius - SUPPORT_GAP
-    floor = touch_floor(ground, centre)
-    first, second = nearest_walls(geometry.walls, geometry.wall_tree, centre, reach)
-    for distance, point in ((floor.distance, floor.point), first, second):
-        if distance < reach and _passes(centre, move, point, plane, radius):
-            return True
-    row = next_near(ground.tree, len(ground.pieces), -1, centre, reach)
-    while row >= 0:
-        touch = touch_piece(ground.pieces[row], centre)
-        if touch.distance < reach and _passes(centre, move, touch.point, plane, radius):
-            return True
-        row = next_near(ground.tree, len(ground.pieces), row, centre, reach)
-    return False
-
-
-@law
-def _passes(centre: Vector, move: Vector, point: Vector, plane: Vector, radius: float) -> bool:
-    away = in_surface(subtract(centre, point), plane)
-    closing = -dot(move, unit(away))
-    return closing > 1e-9 and norm(away) - closing < _MARGIN * radius

@@ -1,8 +1,9 @@
-"""How Bullet is to resolve each contact: as a plate, turned so that it cannot launch the body."""
+"""How Bullet resolves each contact: as a plate, turned so that it cannot launch the body."""
 
-from railgrind.common.compiled.kernels import law
+from railgrind.common.compiled.kernels import law, subroutine
 from railgrind.common.compiled.vectors import (
     UP,
+    ZERO,
     Vector,
     add,
     advance,
@@ -15,9 +16,16 @@ from railgrind.common.compiled.vectors import (
 from railgrind.controllers.ground import in_surface
 from railgrind.courses.ground import Ground
 from railgrind.courses.pieces import is_on_face
-from railgrind.sim.body import Body, Contact, ContactKind, is_landing
+from railgrind.sim.body import (
+    RESTING_SPEED,
+    SOLVER_ITERATIONS,
+    Body,
+    Contact,
+    ContactKind,
+    is_landing,
+)
 from railgrind.sim.character.contacts import touch_of
-from railgrind.sim.character.snap import resting_height
+from railgrind.sim.character.surfaces import SLOP, resting_height
 
 _SQUARE = 0.005  # the sine of a lean too slight to matter
 _DEEPEST_PLATE = 0.9  # radii; a plate pushes the wrong way once the centre is behind it
@@ -39,25 +47,73 @@ def shape_plates(body: Body, ground: Ground) -> None:
     for k in range(body.contact_count):
         contact: Contact = body.contacts[k]
         touch, depth = touch_of(contact), radius - contact.distance
-        if contact.surface < ContactKind.STEEP:
+        if contact.kind < ContactKind.STEEP:
             is_floor = ground.has_floor and touch.point[2] == 0.0 and touch.normal == UP
             contact.has_plate = depth > 0.0 and is_falling and not is_floor  # Bullet has the floor
-            if contact.has_plate and contact.surface == ContactKind.LEDGE:
-                _set_plate(body, contact, UP, resting_height(touch, centre, radius) - centre[2])
+            if contact.has_plate and contact.kind == ContactKind.LEDGE:
+                rest = resting_height(touch, centre, radius, body.config.ground.step_height)
+                _set_plate(body, contact, UP, rest - centre[2])
         else:
             contact.has_plate = depth > 0.0
             is_high_ledge = not is_on_face(touch) and touch.normal[2] > 0.0
-            if (body.supported and not body.is_jammed) or (
-                not body.supported and is_high_ledge and runs_at(contact, load(body.velocity))
-            ):
+            if body.supported or (is_high_ledge and runs_at(contact, load(body.velocity))):
                 _stand_upright(body, contact)
         if contact.has_plate and contact.distance <= 0.0:
             _set_plate(body, contact, load(contact.normal), radius)
-        if contact.has_plate and contact.surface != ContactKind.WALL:
+        if contact.has_plate and contact.kind != ContactKind.WALL:
             aside = in_surface(_OFF_CENTRE, load(contact.normal))
             store(contact.point, add(load(contact.point), aside))
         body.plate_count += contact.has_plate
     body.colliders_changed |= had_plates or body.plate_count > 0
+
+
+@subroutine
+def resolve_plates(body: Body, ground: Ground, velocity: Vector) -> tuple[Vector, Vector, bool]:
+    """The position and velocity that Bullet's solver will go on from, and whether it settles."""
+    radius, push = body.config.physics.radius, ZERO
+    floor_depth = radius - body.position[2] if ground.has_floor else 0.0
+    is_settled = True
+    for _ in range(SOLVER_ITERATIONS + 1 if body.plate_count else 1):
+        before = velocity
+        if floor_depth > 0.0:
+            push, velocity = _resolved(push, velocity, UP, floor_depth)
+        change = velocity[2] - before[2]
+        for k in range(body.contact_count if body.plate_count else 0):
+            contact: Contact = body.contacts[k]
+            if contact.has_plate:
+                normal = load(contact.normal)
+                change = max(change, -dot(velocity, normal))
+                push, velocity = _resolved(push, velocity, normal, radius - contact.distance)
+        is_settled = change <= RESTING_SPEED or not body.plate_count
+    return add(load(body.position), push), velocity, is_settled
+
+
+@law
+def _resolved(
+    push: Vector, velocity: Vector, normal: Vector, depth: float
+) -> tuple[Vector, Vector]:
+    return (
+        advance(push, normal, max(depth - SLOP - dot(push, normal), 0.0)),
+        advance(velocity, normal, max(-dot(velocity, normal), 0.0)),
+    )
+
+
+@law
+def is_across_plates(body: Body, move: Vector) -> bool:
+    """Whether `move` has a part across any plate, either way."""
+    for k in range(body.contact_count):
+        contact: Contact = body.contacts[k]
+        if contact.has_plate and abs(dot(move, load(contact.normal))) > SLOP:
+            return True
+    return False
+
+
+@law
+def withdraw_plates(body: Body) -> None:
+    body.colliders_changed |= body.plate_count > 0
+    body.plate_count = 0
+    for k in range(body.contact_count):
+        body.contacts[k].has_plate = False
 
 
 @law

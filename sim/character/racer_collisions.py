@@ -26,7 +26,8 @@ from railgrind.common.schema import Floats
 from railgrind.controllers.ground import laid_on
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body, field_of, is_solid, speed_of
-from railgrind.sim.character.move import short_of_crossing
+from railgrind.sim.character.contacts import colliders_near
+from railgrind.sim.character.penetration import confined
 
 _RELEASE = 0.1  # radii of clearance that end a contact, so that leaning on a rival counts once
 _OVERLAP = 0.1  # radii by which two that were stopped early press into each other
@@ -42,13 +43,13 @@ def settle_shoves(bodies: Table, addresses: Addresses, commands: Floats, reports
         field, start, end = field_of(bodies, i), load(body.position), load(ends[i])
         share = _share_before_meeting(body, field, ends[i - body.racing.seat :])
         stop = end if share == 1.0 else mix(start, end, share)
-        if _is_shoved(body, field):
+        is_shoved = _is_shoved(body, field)
+        if is_shoved:
             most = max(body.config.gait.top_speed, speed_of(body))
             _keep_velocity(body, reports[i], commands[i, 2], most)
             stop = _within_reach(start, stop, most * body.config.physics.dt)
-            # Nothing foresaw this move, so nothing has kept it from crossing a wall.
-            geometry, radius = geometry_at(addresses, i), body.config.physics.radius
-            stop = short_of_crossing(geometry, start, stop, radius)
+        if is_shoved or share < 1.0:  # nothing foresaw this move
+            stop = confined(body, colliders_near(body, geometry_at(addresses, i), math.inf), stop)
         store(reports[i], stop)
         body.racing.is_put_back = stop != end
         put_back += body.racing.is_put_back

@@ -1,0 +1,70 @@
+"""How far a body may be inside things.
+
+Bullet acts on a contact in the tick after the one that begins it, so the body dips into what it
+meets. A *clear sphere* follows it by collide and slide, and so enters nothing. The body may stray
+from that sphere only by a dip that one push undoes. Hence it passes no opening that is narrower
+than itself, and its centre never crosses a surface.
+"""
+
+from railgrind.common.compiled.kernels import law, subroutine
+from railgrind.common.compiled.vectors import ZERO, Vector, dot, load, norm, store, subtract, unit
+from railgrind.sim.body import Body
+from railgrind.sim.character.surfaces import SLOP, SUPPORT_GAP
+from railgrind.sim.character.sweep import (
+    NO_PLANES,
+    Colliders,
+    Slide,
+    collide_and_slide,
+    distance_to,
+)
+
+_SKIN = 3 * SLOP  # m by which the clear sphere is smaller, so that a resting body touches nothing
+_NEAR_ENOUGH = 1e-4  # m
+_SQUARELY = 0.5  # the cosine between a dip and its surface's normal; less is a narrowing gap
+_DEEPEST = 0.99  # of the way to the point of contact
+
+
+@law
+def forget_clear_sphere(body: Body) -> None:
+    """The body has come to its place in some other way than by sliding."""
+    body.clear_radius = 0.0
+
+
+@subroutine
+def clear_centre(body: Body, colliders: Colliders) -> Vector:
+    """Where the clear sphere is. Round a body that was put inside something it starts small."""
+    full = body.config.physics.radius - _SKIN
+    if body.clear_radius <= 0.0:
+        store(body.clear_centre, load(body.position))
+    if body.clear_radius < full:
+        body.clear_radius = distance_to(colliders, load(body.clear_centre), full)
+    return load(body.clear_centre)
+
+
+@law
+def follow(body: Body, colliders: Colliders, clear: Vector, centre: Vector) -> Slide:
+    """The clear sphere's slide from `clear` toward the body's `centre`."""
+    if body.clear_radius <= 0.0:  # the centre is inside a solid, which will push it out
+        return Slide(centre, NO_PLANES)
+    if norm(subtract(centre, clear)) < _NEAR_ENOUGH:
+        return Slide(clear, NO_PLANES)
+    return collide_and_slide(colliders, clear, centre, body.clear_radius, ZERO)
+
+
+@law
+def is_shallow(body: Body, clear: Slide, centre: Vector) -> bool:
+    """Whether a body at `centre` has only dipped into what stopped the `clear` sphere."""
+    way_out = subtract(clear.end, centre)
+    if norm(way_out) <= SUPPORT_GAP:
+        return True
+    out, (first, second, third) = unit(way_out), clear.planes
+    cosine = max(dot(out, first), dot(out, second), dot(out, third))
+    return cosine >= _SQUARELY and norm(way_out) < _DEEPEST * cosine * body.clear_radius
+
+
+@law
+def confined(body: Body, colliders: Colliders, centre: Vector) -> Vector:
+    """`centre`, or else the nearest place to it that the body could have slid to."""
+    reached = follow(body, colliders, clear_centre(body, colliders), centre)
+    store(body.clear_centre, reached.end)
+    return centre if is_shallow(body, reached, centre) else reached.end
