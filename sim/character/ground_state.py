@@ -18,7 +18,7 @@ from railgrind.controllers.ground import in_surface, redirected, surface_speed
 from railgrind.courses.ground import Ground
 from railgrind.sim.body import RESTING_SPEED, Body, Contact, ContactKind, State, body_up
 from railgrind.sim.character.contacts import colliders_near, gather_ground, gather_walls, touch_of
-from railgrind.sim.character.penetration import clear_centre
+from railgrind.sim.character.penetration import clear_centre, follow
 from railgrind.sim.character.plates import runs_at, shape_plates
 from railgrind.sim.character.step_up import Stance, is_step, stance_of, take_stance
 from railgrind.sim.character.surfaces import (
@@ -132,7 +132,7 @@ def _land(body: Body, velocity: Vector, is_placed: bool) -> None:
 @subroutine
 def _wedge(body: Body, colliders: Colliders, velocity: Vector) -> None:
     """Rest on any number of faces that hold the body up together, as in a slot or a pit."""
-    clear = clear_centre(body, colliders)
+    clear = follow(body, colliders, clear_centre(body, colliders), load(body.position)).end
     below = advance(clear, UP, -_PROBE)
     _, planes = collide_and_slide(colliders, clear, below, body.clear_radius, ZERO)
     fall = along_planes((0.0, 0.0, -1.0), planes)
@@ -140,4 +140,5 @@ def _wedge(body: Body, colliders: Colliders, velocity: Vector) -> None:
     is_held = norm(fall) < 1e-9 or (planes[1] != ZERO and is_walkable(normal, body.config.ground))
     if is_held and dot(velocity, normal) <= RESTING_SPEED:
         take_stance(body, Stance(clear, advance(clear, planes[0], -body.clear_radius), normal))
+        store(body.clear_centre, clear)
         body.supported = body.is_wedged = True

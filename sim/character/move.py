@@ -33,6 +33,7 @@ from railgrind.sim.character.penetration import (
     follow,
     forget_clear_sphere,
     is_shallow,
+    recover,
 )
 from railgrind.sim.character.plates import is_across_plates, resolve_plates, withdraw_plates
 from railgrind.sim.character.snap_to_ground import is_under_steep_face, snap_to_ground
@@ -72,15 +73,16 @@ def move(body: Body, geometry: Geometry, command: Vector) -> Vector:
 
 @subroutine
 def _move_among(body: Body, colliders: Colliders, command: Vector) -> Vector:
-    normal = load(body.ground_normal) if body.is_carried else ZERO
+    normal, dt = load(body.ground_normal) if body.is_carried else ZERO, body.config.physics.dt
     wanted = in_surface(command, normal) if body.is_carried else advance(command, UP, -_sag(body))
-    start, sliding, is_settled = resolve_plates(body, colliders.ground, wanted)
-    sliding = in_surface(sliding, normal)
-    travel, is_blocked = _recover(body, colliders, start, sliding)
-    if is_settled and not is_blocked:
+    pushed, sliding, is_settled = resolve_plates(body, colliders.ground, wanted)
+    sliding, stance = in_surface(sliding, normal), stance_of(body)
+    start = _on_foothold(pushed, stance) if body.is_carried else pushed
+    is_blocked = not (is_settled and recover(body, colliders, start))
+    stance, clear = Stance(start, stance.point, stance.normal), clear_centre(body, colliders)
+    travel = Travel(stance, clear, wanted if is_blocked else sliding, dt)
+    if not is_blocked:
         travel, is_blocked = _advance(body, colliders, travel)
-    else:  # Bullet's solver would give up, as it does in a narrowing gap
-        travel, is_blocked = Travel(travel.stance, travel.clear, wanted, travel.time_left), True
     if is_blocked:
         travel = _slide(body, colliders, travel)
         sliding = travel.velocity
@@ -90,7 +92,7 @@ def _move_among(body: Body, colliders: Colliders, command: Vector) -> Vector:
     store(body.clear_centre, travel.clear)
     end = travel.stance.centre
     if not is_blocked:
-        detour = subtract(end, advance(start, sliding, body.config.physics.dt))
+        detour = subtract(end, advance(pushed, sliding, dt))
         velocity = _with_carry(body, colliders, command, sliding, detour)
         if _arrives(body, colliders, velocity, end):
             return velocity
@@ -98,20 +100,10 @@ def _move_among(body: Body, colliders: Colliders, command: Vector) -> Vector:
 
 
 @law
-def _recover(
-    body: Body, colliders: Colliders, pushed: Vector, velocity: Vector
-) -> tuple[Travel, bool]:
-    """Start from where the plates have `pushed` the body, and say if that fails to free it."""
-    stance, clear = stance_of(body), clear_centre(body, colliders)
-    if body.is_carried:  # a wall may have pushed it aside, so its height is the foothold's
-        height = stance.centre[2] + climb_of(subtract(pushed, stance.centre), stance.normal)
-        pushed = (pushed[0], pushed[1], height)
-    depth = norm(subtract(clear, load(body.position)))
-    store(body.clear_centre, follow(body, colliders, clear, pushed).end)
-    clear = clear_centre(body, colliders)
-    stance = Stance(pushed, stance.point, stance.normal)
-    is_stuck = norm(subtract(clear, pushed)) > depth / 2 + SUPPORT_GAP
-    return Travel(stance, clear, velocity, body.config.physics.dt), is_stuck
+def _on_foothold(centre: Vector, stance: Stance) -> Vector:
+    """A wall may have pushed the body aside, so its height is taken from the ground."""
+    height = stance.centre[2] + climb_of(subtract(centre, stance.centre), stance.normal)
+    return (centre[0], centre[1], height)
 
 
 @law
@@ -133,11 +125,11 @@ def _advance(body: Body, colliders: Colliders, travel: Travel) -> tuple[Travel, 
             body.keeps_foothold = holds or is_buried
         else:
             stance = Stance(add(stance.centre, step), stance.point, stance.normal)
+        if body.is_wedged and body.is_carried and not holds:  # a dip would lift it out
+            return travel, True
         reached = follow(body, colliders, clear, stance.centre)
         clear = reached.end
-        if not is_shallow(body, reached, stance.centre) or _climbs(
-            body, stance, clear, step, holds
-        ):
+        if not is_shallow(body, reached, stance.centre) or _climbs(body, stance, clear, step):
             return travel, True
         if holds:
             velocity = redirected(velocity, speed, stance.normal)
@@ -159,13 +151,11 @@ def _would_cross(
 
 
 @law
-def _climbs(body: Body, stance: Stance, clear: Vector, step: Vector, holds: bool) -> bool:
-    """Whether a stride on foot takes the body over something that is no step, or out of a wedge."""
+def _climbs(body: Body, stance: Stance, clear: Vector, step: Vector) -> bool:
+    """Whether a stride on foot has taken the body over something that is no step."""
     way_out = subtract(clear, stance.centre)
-    if not body.is_carried or norm(way_out) <= SUPPORT_GAP:
-        return False
-    is_over = dot(unit(way_out), stance.normal) > 0.1 and dot(way_out, step) >= 0.0
-    return is_over or (body.is_wedged and not holds)
+    is_inside = body.is_carried and norm(way_out) > SUPPORT_GAP
+    return is_inside and dot(unit(way_out), stance.normal) > 0.1 and dot(way_out, step) >= 0.0
 
 
 @law
@@ -228,8 +218,9 @@ def _arrives(body: Body, colliders: Colliders, velocity: Vector, end: Vector) ->
 def _driven(body: Body, colliders: Colliders, end: Vector, kept: Vector) -> Vector:
     """Take the plates away for this tick, and go straight to `end`. `kept` m/s are not carry."""
     withdraw_plates(body)
-    start, _, _ = resolve_plates(body, colliders.ground, ZERO)
+    start, _, _ = resolve_plates(body, colliders.ground, ZERO)  # the floor stays
     velocity = scale(subtract(end, start), 1.0 / body.config.physics.dt)
+    _, velocity, _ = resolve_plates(body, colliders.ground, velocity)
     store(body.carry, subtract(velocity, kept))
     return advance(velocity, UP, _sag(body))
 

@@ -7,7 +7,18 @@ than itself, and its centre never crosses a surface.
 """
 
 from railgrind.common.compiled.kernels import law, subroutine
-from railgrind.common.compiled.vectors import ZERO, Vector, dot, load, norm, store, subtract, unit
+from railgrind.common.compiled.vectors import (
+    ZERO,
+    Vector,
+    add,
+    dot,
+    horizontal,
+    load,
+    norm,
+    store,
+    subtract,
+    unit,
+)
 from railgrind.sim.body import Body
 from railgrind.sim.character.surfaces import SLOP, SUPPORT_GAP
 from railgrind.sim.character.sweep import (
@@ -20,8 +31,9 @@ from railgrind.sim.character.sweep import (
 
 _SKIN = 3 * SLOP  # m by which the clear sphere is smaller, so that a resting body touches nothing
 _NEAR_ENOUGH = 1e-4  # m
-_SQUARELY = 0.5  # the cosine between a dip and its surface's normal; less is a narrowing gap
-_DEEPEST = 0.99  # of the way to the point of contact
+_SQUARELY = 0.5  # the cosine between the way out and a surface's normal; less is a narrowing gap
+_DEEPEST = 0.99  # of the way to the points of contact
+_LONGEST_PUSH = 3.0  # dips; a plate that was turned upright pushes further than its surface would
 
 
 @law
@@ -57,9 +69,29 @@ def is_shallow(body: Body, clear: Slide, centre: Vector) -> bool:
     way_out = subtract(clear.end, centre)
     if norm(way_out) <= SUPPORT_GAP:
         return True
-    out, (first, second, third) = unit(way_out), clear.planes
-    cosine = max(dot(out, first), dot(out, second), dot(out, third))
-    return cosine >= _SQUARELY and norm(way_out) < _DEEPEST * cosine * body.clear_radius
+    deepest, squarest = _DEEPEST * body.clear_radius, 0.0
+    for i in range(3):
+        squarest = max(squarest, dot(unit(way_out), clear.planes[i]))
+        for j in range(i + 1):
+            between = unit(add(clear.planes[i], clear.planes[j]))
+            cosine = dot(between, clear.planes[i])
+            is_too_deep = cosine < _SQUARELY or dot(way_out, between) >= cosine * deepest
+            if is_too_deep and clear.planes[i] != ZERO:
+                return False
+    return squarest >= _SQUARELY
+
+
+@law
+def recover(body: Body, colliders: Colliders, pushed: Vector) -> bool:
+    """Whether being `pushed` there frees the body and flings it no further. If so, follow it."""
+    clear, position = clear_centre(body, colliders), load(body.position)
+    depth = norm(subtract(clear, position)) + body.config.physics.radius - body.clear_radius
+    reached = follow(body, colliders, clear, pushed).end
+    is_freed = norm(subtract(reached, pushed)) <= depth / 2 + SUPPORT_GAP
+    if is_freed and horizontal(subtract(pushed, position)) <= _LONGEST_PUSH * depth + SUPPORT_GAP:
+        store(body.clear_centre, reached)
+        return True
+    return False
 
 
 @law

@@ -25,7 +25,7 @@ from railgrind.sim.body import (
     is_landing,
 )
 from railgrind.sim.character.contacts import touch_of
-from railgrind.sim.character.surfaces import SLOP, resting_height
+from railgrind.sim.character.surfaces import SLOP, SUPPORT_GAP, resting_height
 
 _SQUARE = 0.005  # the sine of a lean too slight to matter
 _DEEPEST_PLATE = 0.9  # radii; a plate pushes the wrong way once the centre is behind it
@@ -54,7 +54,7 @@ def shape_plates(body: Body, ground: Ground) -> None:
                 rest = resting_height(touch, centre, radius, body.config.ground.step_height)
                 _set_plate(body, contact, UP, rest - centre[2])
         else:
-            contact.has_plate = depth > 0.0
+            contact.has_plate = depth > 0.0 and not body.is_wedged  # those would fight each other
             is_high_ledge = not is_on_face(touch) and touch.normal[2] > 0.0
             if body.supported or (is_high_ledge and runs_at(contact, load(body.velocity))):
                 _stand_upright(body, contact)
@@ -70,21 +70,19 @@ def shape_plates(body: Body, ground: Ground) -> None:
 @subroutine
 def resolve_plates(body: Body, ground: Ground, velocity: Vector) -> tuple[Vector, Vector, bool]:
     """The position and velocity that Bullet's solver will go on from, and whether it settles."""
-    radius, push = body.config.physics.radius, ZERO
+    radius, push, is_settled = body.config.physics.radius, ZERO, True
     floor_depth = radius - body.position[2] if ground.has_floor else 0.0
-    is_settled = True
-    for _ in range(SOLVER_ITERATIONS + 1 if body.plate_count else 1):
-        before = velocity
+    for _ in range(SOLVER_ITERATIONS if body.plate_count else 1):
         if floor_depth > 0.0:
             push, velocity = _resolved(push, velocity, UP, floor_depth)
-        change = velocity[2] - before[2]
+        is_settled = True
         for k in range(body.contact_count if body.plate_count else 0):
             contact: Contact = body.contacts[k]
+            normal, depth = load(contact.normal), radius - contact.distance
             if contact.has_plate:
-                normal = load(contact.normal)
-                change = max(change, -dot(velocity, normal))
-                push, velocity = _resolved(push, velocity, normal, radius - contact.distance)
-        is_settled = change <= RESTING_SPEED or not body.plate_count
+                is_settled &= dot(velocity, normal) >= -RESTING_SPEED
+                is_settled &= dot(push, normal) >= depth - SUPPORT_GAP
+                push, velocity = _resolved(push, velocity, normal, depth)
     return add(load(body.position), push), velocity, is_settled
 
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import gymnasium as gym
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from oracles.rough_ground import Site
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 import railgrind
-from oracles.rough_ground import Site
 from railgrind.courses.course import ground_of, triangles_of
 from railgrind.courses.ground import cast_rays, clearances
 from railgrind.sim.body import State
@@ -130,7 +130,7 @@ def _played(envs, edges, rng, ticks):
         centres = play.centres[tick] = bodies["position"]
         play.velocities[tick], play.states[tick] = bodies["velocity"], bodies["state"]
         if tick == ticks:
-            return play
+            break
         if tick % (0.8 * rate) == 0:
             near = edges.query(centres[:, :2], min(12, edges.n))[1]
             targets = edges.data[
@@ -146,6 +146,7 @@ def _played(envs, edges, rng, ticks):
         )
         actions[:, 3] = play.jumps[tick + 1] = rng.random(PLAYERS) < eagerness
         play.corrections[tick + 1] = envs.step(actions)[-1]["violations"]
+    return play
 
 
 def _lengths(vectors):
@@ -226,10 +227,13 @@ def _rose(play, config, from_ground):
     """Whether a flight has more energy than it had, but for one ledge and a dip."""
     gravity, radius = config.physics.gravity, config.physics.radius
     energy = gravity * play.centres[1:, :, 2] + _lengths(play.velocities[1:]) ** 2 / 2
+    cut = _lengths(play.velocities[1:]) * config.physics.dt  # m of fall that a contact may cut off
     rose, least = np.zeros_like(from_ground), energy[0]
     for tick in range(1, len(energy) if config.jump.air_acceleration == 0 else 0):
         least = np.where(from_ground[tick], energy[tick], np.minimum(least, energy[tick]))
-        rose[tick] = energy[tick] > least + gravity * (radius + config.ground.step_height)
+        rose[tick] = energy[tick] > least + gravity * (
+            radius + config.ground.step_height + cut[tick]
+        )
     return rose
 
 
