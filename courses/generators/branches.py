@@ -1,7 +1,7 @@
 """The obstacles of a maze. Each branch runs from a fork's entry, out to its lane, and over one.
 
-A branch gives back the pen of its last rail, for the join to finish. `side` is 1 for the left lane,
--1 for the right and 0 for the middle; whatever strays from a lane strays outward.
+A branch gives back the builder of its last rail, for the join to finish. `side` is 1 for the left
+lane, -1 for the right and 0 for the middle; whatever strays from a lane strays outward.
 """
 
 import math
@@ -29,12 +29,12 @@ TAKE_OFF = 8.0  # m of level, straight rail before a gap, likewise
 
 _LEAST_WINDOW = 1.4  # m; a step at the top speed is 1.2 m
 _STAND, _FAST = DEFAULTS.grind.stand_speed, DEFAULTS.grind.fast_speed  # m/s
-_SHARPEST = 0.76  # rad; a leap that turns by over 45° is no link
+_SHARPEST = 0.76  # rad; a jump that turns by over 45° is no link
 _HOP = longest_jump(SPRINT, -2 * CATCH)  # m in the air, from a rail back onto it
 
 
-class BranchRail(RailBuilder):
-    """A pen that has drawn the landing, and may mark exit events."""
+class MazeRailBuilder(RailBuilder):
+    """Builds a rail that begins with a straight landing, and may have exit events."""
 
     def __init__(self, entry: Waypoint, landing: float = LANDING) -> None:
         super().__init__(*entry)
@@ -71,101 +71,105 @@ class Draft:
         """Metres of rail from which a jump clears a gap."""
         return self.graded(4.5, 2.6, _LEAST_WINDOW)
 
-    def lay(self, pen: BranchRail, hang: bool = False) -> None:
-        events = [{"name": "hurdle", "at": at / pen.length, "exit": True} for at in pen.exits]
-        fields = {"points": np.array(pen.points), "hang": hang, "events": events}
+    def lay(self, builder: MazeRailBuilder, hang: bool = False) -> None:
+        events = [
+            {"name": "hurdle", "at": at / builder.length, "exit": True} for at in builder.exits
+        ]
+        fields = {"points": np.array(builder.points), "hang": hang, "events": events}
         self.rails.append(Rail.model_validate(fields))
 
-    def leap(self, pen: BranchRail, drop: float, window: float | None = None) -> Waypoint:
+    def gap_after(
+        self, builder: MazeRailBuilder, drop: float, window: float | None = None
+    ) -> Waypoint:
         """Lay the rail, and give the entry that lies a jump beyond it."""
-        self.lay(pen)
+        self.lay(builder)
         window = self.window() if window is None else window
         steer = self.draw(-1.0, 1.0) * self.graded(0.2, 0.6, 0.85)
-        return across(pen.place, exit_speed(pen), drop, window, steer)
+        return across(builder.place, exit_speed(builder), drop, window, steer)
 
 
-def gap(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
-    pen.run(TAKE_OFF)
-    return BranchRail(draft.leap(pen, draft.draw(-0.5, 5.0)))
+def gap(draft: Draft, builder: MazeRailBuilder, side: int) -> MazeRailBuilder:
+    builder.run(TAKE_OFF)
+    return MazeRailBuilder(draft.gap_after(builder, draft.draw(-0.5, 5.0)))
 
 
-def boost_gap(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
+def boost_gap(draft: Draft, builder: MazeRailBuilder, side: int) -> MazeRailBuilder:
     """A descent, and a gap that Sprint alone would not clear."""
-    _descend(draft, pen)
+    _descend(draft, builder)
     drop = draft.draw(4.0, 6.0)
-    gained = longest_jump(exit_speed(pen), drop) - longest_jump(SPRINT, drop)
-    return BranchRail(draft.leap(pen, drop, min(draft.window(), gained - CATCH / 2)))
+    gained = longest_jump(exit_speed(builder), drop) - longest_jump(SPRINT, drop)
+    return MazeRailBuilder(draft.gap_after(builder, drop, min(draft.window(), gained - CATCH / 2)))
 
 
-def _descend(draft: Draft, pen: BranchRail) -> None:
-    pen.run(draft.draw(18.0, 22.0), 0.0, -draft.draw(7.0, 9.0))
-    pen.run(3.0)
+def _descend(draft: Draft, builder: MazeRailBuilder) -> None:
+    builder.run(draft.draw(18.0, 22.0), 0.0, -draft.draw(7.0, 9.0))
+    builder.run(3.0)
 
 
-def high_rail(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
+def high_rail(draft: Draft, builder: MazeRailBuilder, side: int) -> MazeRailBuilder:
     """A rail too high for a jump from the level, and a ramp to jump from."""
-    pitch, rise, window = _ramp(draft, pen), draft.draw(1.0, 2.5), draft.window()
+    pitch, rise, window = _ramp(draft, builder), draft.draw(1.0, 2.5), draft.window()
     # The earliest take-off is the lowest too.
     back, down = window * math.cos(pitch), window * math.sin(pitch)
-    ahead = longest_jump(exit_speed(pen), -rise - down, pitch) - back
-    return BranchRail(pen.place.moved(ahead, 0.0, rise))
+    ahead = longest_jump(exit_speed(builder), -rise - down, pitch) - back
+    return MazeRailBuilder(builder.place.moved(ahead, 0.0, rise))
 
 
-def ski_jump(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
+def ski_jump(draft: Draft, builder: MazeRailBuilder, side: int) -> MazeRailBuilder:
     """A ramp that throws a sprinter onto a short landing, which a jump from it overshoots."""
-    pitch, drop = _ramp(draft, pen), draft.draw(0.0, 4.0)
-    ahead = longest_jump(exit_speed(pen), drop - CATCH, pitch, jump=0.0)
-    return _short_landing(draft, pen.place.moved(ahead - 1.0, 0.0, -drop), side)
+    pitch, drop = _ramp(draft, builder), draft.draw(0.0, 4.0)
+    ahead = longest_jump(exit_speed(builder), drop - CATCH, pitch, jump=0.0)
+    return _short_landing(draft, builder.place.moved(ahead - 1.0, 0.0, -drop), side)
 
 
-def _ramp(draft: Draft, pen: BranchRail) -> float:
+def _ramp(draft: Draft, builder: MazeRailBuilder) -> float:
     """Lays the rail, and gives the pitch at its end."""
     pitch = draft.draw(0.28, 0.4)
-    pen.run(3.0)
-    pen.ramp(pitch, 5.0)
-    draft.lay(pen)
+    builder.run(3.0)
+    builder.ramp(pitch, 5.0)
+    draft.lay(builder)
     return pitch
 
 
-def _short_landing(draft: Draft, entry: Waypoint, side: int) -> BranchRail:
-    pen = BranchRail(entry, draft.graded(12.0, 2.0, 0.5))
-    pen.run(5.0, 0.9 * (side or draft.side()))
-    return pen
+def _short_landing(draft: Draft, entry: Waypoint, side: int) -> MazeRailBuilder:
+    builder = MazeRailBuilder(entry, draft.graded(12.0, 2.0, 0.5))
+    builder.run(5.0, 0.9 * (side or draft.side()))
+    return builder
 
 
-def wide_gap(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
+def wide_gap(draft: Draft, builder: MazeRailBuilder, side: int) -> MazeRailBuilder:
     """A dead end that looks like another obstacle, but for a gap that no jump clears."""
     kind, short_by = draft.rng.random(), CATCH + draft.graded(5.0, 1.5, 0.5)
     if kind < 0.25:
-        pitch, drop = _ramp(draft, pen), draft.draw(-2.5, 2.0)
-        ahead = longest_jump(exit_speed(pen), drop, pitch) + short_by
-        return BranchRail(pen.place.moved(ahead, 0.0, -drop))
+        pitch, drop = _ramp(draft, builder), draft.draw(-2.5, 2.0)
+        ahead = longest_jump(exit_speed(builder), drop, pitch) + short_by
+        return MazeRailBuilder(builder.place.moved(ahead, 0.0, -drop))
     if kind < 0.5:
-        _descend(draft, pen)
+        _descend(draft, builder)
     else:
-        pen.run(TAKE_OFF)
-    return BranchRail(draft.leap(pen, draft.draw(-1.0, 6.0), -short_by))
+        builder.run(TAKE_OFF)
+    return MazeRailBuilder(draft.gap_after(builder, draft.draw(-1.0, 6.0), -short_by))
 
 
-def hurdle(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
+def hurdle(draft: Draft, builder: MazeRailBuilder, side: int) -> MazeRailBuilder:
     """An exit event on a gentle arc between two bends, which is little longer than a hop."""
     curvature = air_turn(SPRINT, 1.0) * draft.side() * draft.graded(0.1, 0.8, 0.95)
     spare = 1.0 + draft.window()
     before = draft.draw(spare + 1.0, _HOP - 1.0)
-    pen.run(6.0, 0.8 * side)
-    pen.run(before, curvature * before)
-    pen.exits.append(pen.length)
-    pen.run(_HOP + spare - before, curvature * (_HOP + spare - before))
-    pen.run(7.0, -1.1 * side)
-    return pen
+    builder.run(6.0, 0.8 * side)
+    builder.run(before, curvature * before)
+    builder.exits.append(builder.length)
+    builder.run(_HOP + spare - before, curvature * (_HOP + spare - before))
+    builder.run(7.0, -1.1 * side)
+    return builder
 
 
-def zipline(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
+def zipline(draft: Draft, builder: MazeRailBuilder, side: int) -> MazeRailBuilder:
     """A line that goes on past the rail below it, so that the rider must let go in time."""
-    pen.run(TAKE_OFF)
+    builder.run(TAKE_OFF)
     sag = DEFAULTS.grind.hang_depth + DEFAULTS.physics.radius
-    entry = draft.leap(pen, draft.draw(-0.3, 1.0))
-    line, slope = BranchRail(entry.moved(0.0, 0.0, sag), 0.0), draft.draw(0.05, 0.15)
+    entry = draft.gap_after(builder, draft.draw(-0.3, 1.0))
+    line, slope = MazeRailBuilder(entry.moved(0.0, 0.0, sag), 0.0), draft.draw(0.05, 0.15)
     to_rail, beyond = draft.draw(32.0, 36.0), 9.0
     line.move(to_rail + beyond, 0.0, -slope * (to_rail + beyond))
     draft.lay(line, hang=True)
@@ -173,33 +177,35 @@ def zipline(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
     return _short_landing(draft, below, side)
 
 
-def short_rail(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
+def short_rail(draft: Draft, builder: MazeRailBuilder, side: int) -> MazeRailBuilder:
     """A drop onto a rail that Sprint overshoots. One of the slower levels lands on it."""
-    _swerve(draft, pen, side)
+    _swerve(draft, builder, side)
     speed, jump = ((_STAND, 0.0), (_FAST, 0.0), (_FAST, JUMP))[draft.rng.integers(3)]
     drop = draft.draw(3.0, 9.0) if jump else draft.draw(5.0, 9.0)
-    entry = pen.place.moved(shortest_jump(speed, drop, jump) - 0.5, 0.0, -drop)
-    short = BranchRail(entry, draft.graded(12.0, 1.0, 0.5))
+    entry = builder.place.moved(shortest_jump(speed, drop, jump) - 0.5, 0.0, -drop)
+    short = MazeRailBuilder(entry, draft.graded(12.0, 1.0, 0.5))
     for _ in range(3):
         short.run(1.3, -side * math.pi / 6)
     short.run(3.0)
     draft.lay(short)
     # A rider may leave it at any speed, so the next rail lies close below.
-    return BranchRail(short.place.moved(1.0, 0.0, -1.8), 10.0)
+    return MazeRailBuilder(short.place.moved(1.0, 0.0, -1.8), 10.0)
 
 
-def sharp_turn(draft: Draft, pen: BranchRail, side: int) -> BranchRail:
+def sharp_turn(draft: Draft, builder: MazeRailBuilder, side: int) -> MazeRailBuilder:
     """A rail so far aside that only a slow flight turns tightly enough."""
-    _swerve(draft, pen, side)
+    _swerve(draft, builder, side)
     drop = draft.draw(1.0, 4.0)
     length = longest_jump(_STAND, drop) - 1.2
     turn = min(draft.graded(0.0, 0.8, 0.95) * air_turn(_STAND, length), _SHARPEST)
-    return BranchRail(pen.place.along_arc(length, -side * turn).moved(0.0, 0.0, -drop), 14.0)
+    return MazeRailBuilder(
+        builder.place.along_arc(length, -side * turn).moved(0.0, 0.0, -drop), 14.0
+    )
 
 
-def _swerve(draft: Draft, pen: BranchRail, side: int) -> None:
+def _swerve(draft: Draft, builder: MazeRailBuilder, side: int) -> None:
     """Ends a rail just after a bend, so that a jump from earlier on points the wrong way."""
-    pen.run(8.0)  # out of reach of the fork
-    pen.run(7.0, 0.8 * side)
-    pen.run(3.0)
-    draft.lay(pen)
+    builder.run(8.0)  # out of reach of the fork
+    builder.run(7.0, 0.8 * side)
+    builder.run(3.0)
+    draft.lay(builder)

@@ -22,9 +22,9 @@ CATCH = 1.0  # m; a rail's search radius
 _GRINDS = as_table(DEFAULTS)["grind"]
 
 
-def exit_speed(pen: RailBuilder) -> float:
-    """In m/s, of a rider who sprints along all that the pen has drawn."""
-    return sprint_exit_speed(np.array(pen.points), _GRINDS)
+def exit_speed(builder: RailBuilder) -> float:
+    """In m/s, of a rider who sprints along the rail as far as it is built."""
+    return sprint_exit_speed(np.array(builder.points), _GRINDS)
 
 
 def longest_jump(speed: float, drop: float, pitch: float = 0.0, jump: float = JUMP) -> float:

@@ -1,4 +1,4 @@
-"""Drawing a rail piece by piece."""
+"""Building a rail piece by piece."""
 
 import math
 from typing import NamedTuple
@@ -37,7 +37,7 @@ class Waypoint(NamedTuple):
 
 
 class RailBuilder:
-    """Each piece begins level."""
+    """The points of a rail so far, and the heading at its end. Each piece begins level."""
 
     def __init__(self, x: float, y: float, z: float, yaw: float) -> None:
         self.points = [(x, y, z)]

@@ -8,7 +8,7 @@ from railgrind.envs.tasks.task import Task
 from railgrind.envs.terms.body import BODY, FINISH, GRIND
 from railgrind.envs.terms.conditions import CONDITIONS
 from railgrind.envs.terms.rails import NEXT_RAIL
-from railgrind.envs.terms.terrain import OBSTACLES, RELIEF
+from railgrind.envs.terms.terrain import GRADES, OBSTACLES
 from railgrind.envs.terms.track import TRACK
 
 _SHARES = (0.7, 1.3)  # of each default
@@ -29,7 +29,7 @@ _PPO = {
 }
 
 HILL_RACE = Task(
-    BODY + FINISH + TRACK + GRIND + NEXT_RAIL + RELIEF + OBSTACLES + CONDITIONS,
+    BODY + FINISH + TRACK + GRIND + NEXT_RAIL + GRADES + OBSTACLES + CONDITIONS,
     hill_race,
     goal="lap",
     randomize={

@@ -30,7 +30,7 @@ class Block(IntEnum):
     COMPASS = auto()
     WAY = auto()
     BRANCHES = auto()
-    RELIEF = auto()
+    GRADES = auto()
     OBSTACLES = auto()
     CONDITIONS = auto()
     RIVALS = auto()
@@ -38,5 +38,5 @@ class Block(IntEnum):
     LIDAR = auto()  # it has a kernel of its own
 
 
-NEED_A_CIRCUIT = (Block.TRACK, Block.NEXT_RAIL, Block.RELIEF, Block.OBSTACLES)
+NEED_A_CIRCUIT = (Block.TRACK, Block.NEXT_RAIL, Block.GRADES, Block.OBSTACLES)
 NEED_A_MAZE = (Block.COMPASS, Block.WAY, Block.BRANCHES)

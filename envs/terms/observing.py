@@ -22,7 +22,7 @@ from railgrind.envs.terms.rails import write_gap, write_next_rail, write_route
 from railgrind.envs.terms.rivals import write_rivals, write_standing
 from railgrind.envs.terms.scoring import Scorecard
 from railgrind.envs.terms.term import Compiled, Observation
-from railgrind.envs.terms.terrain import write_obstacles, write_relief
+from railgrind.envs.terms.terrain import write_grades, write_obstacles
 from railgrind.envs.terms.track import write_track
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body, field_of
@@ -120,8 +120,8 @@ def _write_blocks(
         write_way(out, Block.WAY.value * _STRIDE, body, geometry)
     if blocks >> Block.BRANCHES.value & 1:
         write_branches(out, Block.BRANCHES.value * _STRIDE, body, geometry)
-    if blocks >> Block.RELIEF.value & 1:
-        write_relief(out, Block.RELIEF.value * _STRIDE, body, geometry)
+    if blocks >> Block.GRADES.value & 1:
+        write_grades(out, Block.GRADES.value * _STRIDE, body, geometry)
     if blocks >> Block.OBSTACLES.value & 1:
         write_obstacles(out, Block.OBSTACLES.value * _STRIDE, body, geometry)
     if blocks >> Block.CONDITIONS.value & 1:

@@ -16,8 +16,8 @@ GRADE_UNIT = 0.2
 _GRADE_ENDS = (5.0, 12.0, 22.0)  # m ahead
 _LEAST_AIM = 2.0  # m ahead; beside an obstacle, its side is taken to go on so far
 
-RELIEF = block(
-    Block.RELIEF,
+GRADES = block(
+    Block.GRADES,
     ("slope", -3, 3, 1),
     ("cross_slope", -3, 3, -1),
     *((f"grade_{end:g}m", -3, 3, 1) for end in _GRADE_ENDS),
@@ -25,7 +25,7 @@ RELIEF = block(
 
 
 @law
-def write_relief(out: Observations, at: int, body: Body, geometry: Geometry) -> None:
+def write_grades(out: Observations, at: int, body: Body, geometry: Geometry) -> None:
     forward, left, up = turned(load(body.ground_normal), -body.yaw)
     out[at], out[at + 1] = -forward / up / GRADE_UNIT, -left / up / GRADE_UNIT
     station, start = viewpoint(body, geometry)[0], 0.0

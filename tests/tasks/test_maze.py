@@ -42,10 +42,10 @@ def sprinter(env, jumps=True, steer=0.0):
 
 def obstacle_alone(obstacle, seed):
     draft = branches.Draft(np.random.default_rng(seed), difficulty=1.0)
-    pen = obstacle(draft, branches.RailPen(Waypoint(0.0, 0.0, 0.0, 0.0), 24.0), 1)
-    pen.run(20.0)
-    draft.lay(pen)
-    return maze(draft.rails, pen.points[-1], platforms=draft.platforms)
+    builder = obstacle(draft, branches.MazeRailBuilder(Waypoint(0.0, 0.0, 0.0, 0.0), 24.0), 1)
+    builder.run(20.0)
+    draft.lay(builder)
+    return maze(draft.rails, builder.points[-1], platforms=draft.platforms)
 
 
 def finishes(obstacle, driver_for, played_with=None, **keywords):
@@ -98,8 +98,8 @@ def test_the_long_jump_needs_a_run_up_from_the_far_side_of_its_platform():
 
         return drive
 
-    def obstacle(draft, pen, _):
-        return long_jump(draft, pen)
+    def obstacle(draft, builder, _):
+        return long_jump(draft, builder)
 
     assert finishes(obstacle, scripted) == 4
     assert finishes(obstacle, turning_on_the_spot) == 0
