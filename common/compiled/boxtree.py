@@ -6,12 +6,17 @@ heap: row 1 is the root, row k has children 2k and 2k + 1, and the second half h
 row is a low corner and a high corner.
 """
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.vectors import Vector
 from railgrind.common.schema import Floats
+
+_Shape = TypeVar("_Shape")
 
 _SEGMENTS_PER_LEAF = 4
 _FINITE = 1e100  # an endless search must still leave out the empty rows, which are infinitely far
@@ -86,20 +91,16 @@ def next_near_column(
     tree: Floats, count: int, after: int, foot: Vector, top: float, reach: float
 ) -> int:
     """As `next_near`, for all the points from `foot` straight up to the height `top`."""
-    if (after + 1) % _SEGMENTS_PER_LEAF:
-        return after + 1 if after + 1 < count else -1
-    row, leaves = _resumed(tree, count, after), len(tree) // 2
-    while row:
-        x = max(tree[row, 0] - foot[0], foot[0] - tree[row, 3], 0.0)
-        y = max(tree[row, 1] - foot[1], foot[1] - tree[row, 4], 0.0)
-        z = max(tree[row, 2] - top, foot[2] - tree[row, 5], 0.0)
-        if x * x + y * y + z * z > min(reach * reach, _FINITE):
-            row = _skip(row)
-        elif row < leaves:
-            row *= 2
-        else:
-            return (row - leaves) * _SEGMENTS_PER_LEAF
-    return -1
+    return _next(tree, count, after, _misses_column, (foot, top, reach))
+
+
+@law
+def _misses_column(low: Vector, high: Vector, column: tuple[Vector, float, float]) -> bool:
+    foot, top, reach = column
+    x = max(low[0] - foot[0], foot[0] - high[0], 0.0)
+    y = max(low[1] - foot[1], foot[1] - high[1], 0.0)
+    z = max(low[2] - top, foot[2] - high[2], 0.0)
+    return x * x + y * y + z * z > min(reach * reach, _FINITE)
 
 
 @law
@@ -107,24 +108,20 @@ def next_along(
     tree: Floats, count: int, after: int, origin: Vector, direction: Vector, reach: float
 ) -> int:
     """As `next_near`, for the first `reach` metres of a ray."""
-    if (after + 1) % _SEGMENTS_PER_LEAF:
-        return after + 1 if after + 1 < count else -1
-    row, leaves = _resumed(tree, count, after), len(tree) // 2
-    while row:
-        enters, exits = 0.0, min(reach, _FINITE)
-        for axis in range(3):
-            rate = direction[axis] if direction[axis] != 0.0 else 1.0 / _FINITE
-            low = (tree[row, axis] - _SLACK - origin[axis]) / rate
-            high = (tree[row, axis + 3] + _SLACK - origin[axis]) / rate
-            near, far = (low, high) if rate > 0.0 else (high, low)
-            enters, exits = max(enters, near), min(exits, far)
-        if enters > exits:
-            row = _skip(row)
-        elif row < leaves:
-            row *= 2
-        else:
-            return (row - leaves) * _SEGMENTS_PER_LEAF
-    return -1
+    return _next(tree, count, after, _misses_ray, (origin, direction, reach))
+
+
+@law
+def _misses_ray(low: Vector, high: Vector, ray: tuple[Vector, Vector, float]) -> bool:
+    origin, direction, reach = ray
+    enters, exits = 0.0, min(reach, _FINITE)
+    for axis in range(3):
+        rate = direction[axis] if direction[axis] != 0.0 else 1.0 / _FINITE
+        to_low = (low[axis] - _SLACK - origin[axis]) / rate
+        to_high = (high[axis] + _SLACK - origin[axis]) / rate
+        near, far = (to_low, to_high) if rate > 0.0 else (to_high, to_low)
+        enters, exits = max(enters, near), min(exits, far)
+    return enters > exits
 
 
 @law
@@ -132,27 +129,43 @@ def next_across(
     tree: Floats, count: int, after: int, eye: Vector, facing: Vector, reach: float, spread: float
 ) -> int:
     """As `next_along`, seen from above, for a ray that widens by `spread` metres in each metre."""
+    return _next(tree, count, after, _misses_wedge, (eye, facing, reach, spread))
+
+
+@law
+def _misses_wedge(low: Vector, high: Vector, wedge: tuple[Vector, Vector, float, float]) -> bool:
+    """An empty row gives NaN, and so is missed."""
+    eye, (dx, dy, _), reach, spread = wedge
+    half_x, half_y = (high[0] - low[0]) / 2, (high[1] - low[1]) / 2
+    x, y = low[0] + half_x - eye[0], low[1] + half_y - eye[1]
+    along, depth = x * dx + y * dy, half_x * abs(dx) + half_y * abs(dy)
+    width = half_x * abs(dy) + half_y * abs(dx) + spread * min(along + depth, reach) + _SLACK
+    return not (abs(y * dx - x * dy) <= width and -depth <= along <= reach + depth)
+
+
+@law
+def _next(
+    tree: Floats,
+    count: int,
+    after: int,
+    misses: Callable[[Vector, Vector, _Shape], bool],
+    shape: _Shape,
+) -> int:
+    """The first segment past `after` in a leaf that `shape` meets. Numba inlines `misses`."""
     if (after + 1) % _SEGMENTS_PER_LEAF:
         return after + 1 if after + 1 < count else -1
-    row, leaves, (dx, dy, _) = _resumed(tree, count, after), len(tree) // 2, facing
+    leaves = len(tree) // 2
+    row = min(count, 1) if after < 0 else _skip(leaves + after // _SEGMENTS_PER_LEAF)
     while row:
-        half_x, half_y = (tree[row, 3] - tree[row, 0]) / 2, (tree[row, 4] - tree[row, 1]) / 2
-        x, y = tree[row, 0] + half_x - eye[0], tree[row, 1] + half_y - eye[1]
-        along, depth = x * dx + y * dy, half_x * abs(dx) + half_y * abs(dy)
-        width = half_x * abs(dy) + half_y * abs(dx) + spread * min(along + depth, reach) + _SLACK
-        if not (abs(y * dx - x * dy) <= width and -depth <= along <= reach + depth):  # or it is NaN
+        low = tree[row, 0], tree[row, 1], tree[row, 2]
+        high = tree[row, 3], tree[row, 4], tree[row, 5]
+        if misses(low, high, shape):
             row = _skip(row)
         elif row < leaves:
             row *= 2
         else:
             return (row - leaves) * _SEGMENTS_PER_LEAF
     return -1
-
-
-@law
-def _resumed(tree: Floats, count: int, after: int) -> int:
-    """The row at which a search goes on once the leaf that holds `after` is done, or 0."""
-    return min(count, 1) if after < 0 else _skip(len(tree) // 2 + after // _SEGMENTS_PER_LEAF)
 
 
 @law
