@@ -137,6 +137,12 @@ def dismount(ride: Ride, path: Path, jumped: bool) -> None:
 
 
 @law
+def feet_below_zipline(grind: Grind, physics: Physics) -> float:
+    """Metres from a zipline straight down to the feet of its rider."""
+    return grind.hang_depth + physics.radius
+
+
+@law
 def _pose_on_rail(ride: Ride, frame: Frame, grind: Grind, physics: Physics) -> Pose:
     if ride.hanging:
         upright = from_angles(frame_yaw(frame.tangent, frame.up), 0.0, 0.0)

@@ -15,6 +15,7 @@ from railgrind.courses.circuits.circuit import Track
 from railgrind.courses.circuits.walls import Wall, build_walls
 from railgrind.courses.course import Course, Finish, ground_of
 from railgrind.courses.ground import Ground, lowest_top
+from railgrind.rails.constraint import feet_below_zipline
 from railgrind.rails.path import Network, build_network
 from railgrind.sim.progress.links import build_maze
 from railgrind.sim.progress.maze import Link, Way, distance_from
@@ -151,7 +152,7 @@ def _rail_route(course: Course, config: Config) -> tuple[Table, list[Floats]]:
     """From the start along each rail in turn to the finish, straight across the gaps."""
     radius = config.physics.radius
     (x, y, z), yaw = course.start_pose(radius, config.grind.hang_depth)
-    under_zipline = np.array([0.0, 0.0, config.grind.hang_depth + radius])
+    under_zipline = np.array([0.0, 0.0, feet_below_zipline(config.grind, config.physics)])
     feet = [rail.curve.positions - under_zipline * rail.hang for rail in course.rails]
     end, heading, station = (
         np.array([x, y, z - radius]),

@@ -22,6 +22,7 @@ from railgrind.courses.generators.gap_sizing import (
     shortest_jump,
 )
 from railgrind.courses.generators.rail_builder import RailBuilder, Waypoint
+from railgrind.rails.constraint import feet_below_zipline
 from railgrind.rails.rail import Rail
 
 LANDING = 8.0  # m of straight rail after an entry: more than any window
@@ -167,9 +168,9 @@ def hurdle(draft: Draft, builder: MazeRailBuilder, side: int) -> MazeRailBuilder
 def zipline(draft: Draft, builder: MazeRailBuilder, side: int) -> MazeRailBuilder:
     """A line that goes on past the rail below it, so that the rider must let go in time."""
     builder.run(TAKE_OFF)
-    sag = DEFAULTS.grind.hang_depth + DEFAULTS.physics.radius
+    overhead = feet_below_zipline(DEFAULTS.grind, DEFAULTS.physics)
     entry = draft.gap_after(builder, draft.draw(-0.3, 1.0))
-    line, slope = MazeRailBuilder(entry.moved(0.0, 0.0, sag), 0.0), draft.draw(0.05, 0.15)
+    line, slope = MazeRailBuilder(entry.moved(0.0, 0.0, overhead), 0.0), draft.draw(0.05, 0.15)
     to_rail, beyond = draft.draw(32.0, 36.0), 9.0
     line.move(to_rail + beyond, 0.0, -slope * (to_rail + beyond))
     draft.lay(line, hang=True)

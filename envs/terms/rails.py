@@ -24,6 +24,7 @@ from railgrind.envs.terms.blocks import (
 from railgrind.envs.terms.body import exit_ahead, seen_from
 from railgrind.envs.terms.term import block
 from railgrind.envs.terms.track import arc_curvature, full_lock_radius, squashed
+from railgrind.rails.constraint import feet_below_zipline
 from railgrind.rails.path import Path, frame_at
 from railgrind.sim.body import Body, State, feet_of
 from railgrind.sim.geometry import Geometry
@@ -91,7 +92,7 @@ def _over_track(geometry: Geometry, station: float, z: float) -> float:
 @law
 def _feet_at(body: Body, path: Path, point: Vector) -> Vector:
     """Where the feet are when the body is at this point of a rail."""
-    hanging = body.config.grind.hang_depth + body.config.physics.radius
+    hanging = feet_below_zipline(body.config.grind, body.config.physics)
     return advance(point, UP, -hanging) if path.hang else point
 
 

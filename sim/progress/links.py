@@ -27,6 +27,7 @@ from railgrind.config import Config
 from railgrind.controllers.constants import TURN
 from railgrind.controllers.kinematics import air_swerve, flight_distance, launch
 from railgrind.courses.course import Course, Finish
+from railgrind.rails.constraint import feet_below_zipline
 from railgrind.rails.exit_speed import sprint_exit_speed
 from railgrind.rails.path import Network, Path
 from railgrind.sim.progress.maze import FINISH, Link, Way, distance_on, on_top, to_edge
@@ -59,7 +60,7 @@ def build_maze(
     on_rails, on_foot = ways[: len(course.rails)], ways[len(course.rails) :]
     for field, source in (("is_ring", "closed"), ("is_zipline", "hang"), ("length", "length")):
         on_rails[field] = rails.paths[source]
-    on_rails["sag"] = rails.paths["hang"] * (config.grind.hang_depth + config.physics.radius)
+    on_rails["sag"] = rails.paths["hang"] * feet_below_zipline(config.grind, config.physics)
     grinds = configs["grind"]
     on_rails["top_speed"] = [sprint_exit_speed(r.curve.positions, grinds) for r in course.rails]
     on_foot["is_platform"], on_foot["top_speed"] = True, config.gait.top_speed
