@@ -36,7 +36,7 @@ from railgrind.recipes.rough_circuits import ROUGH, ROUGH_CORNERING
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body, motion_of, speed_of
 from railgrind.sim.geometry import Geometry
-from railgrind.sim.progress.route import circuit_cell, edge_distances, station_in
+from railgrind.sim.route import circuit_cell, edge_distances, station_in
 
 # Each body has a twin for each of these: m to the left, rad, m/s, steer and throttle.
 NUDGES = np.array([0.004, 0.002, 0.03, 0.02, 0.05])

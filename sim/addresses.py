@@ -15,9 +15,9 @@ from railgrind.courses.circuits.walls import Wall
 from railgrind.courses.pieces import Piece
 from railgrind.rails.path import Network, Path, Sample
 from railgrind.sim.geometry import Facts, Geometry
-from railgrind.sim.progress.maze import Link, Way
 from railgrind.sim.progress.obstacles import Obstacle
-from railgrind.sim.progress.route import Section
+from railgrind.sim.progress.ways import Link, Way
+from railgrind.sim.route import Section
 
 Addresses = NDArray[np.intp]
 ADDRESS_SHAPE = (len(Geometry._fields) - 1 + len(Network._fields), 2)

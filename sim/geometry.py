@@ -18,9 +18,9 @@ from railgrind.courses.ground import Ground, lowest_top
 from railgrind.rails.constraint import feet_below_zipline
 from railgrind.rails.path import Network, build_network
 from railgrind.sim.progress.links import build_maze
-from railgrind.sim.progress.maze import Link, Way, distance_from
 from railgrind.sim.progress.obstacles import NO_OBSTACLES, find_obstacles
-from railgrind.sim.progress.route import Section, lap_stations
+from railgrind.sim.progress.ways import Link, Way, distance_from
+from railgrind.sim.route import Section, lap_stations
 
 Goal = Literal["lap", "rails", "maze"] | None  # what progress runs along
 

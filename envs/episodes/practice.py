@@ -20,7 +20,7 @@ from railgrind.envs.options.reset_options import ResetOptions
 from railgrind.envs.terms.scoring import Outcome
 from railgrind.rails.exit_speed import sprint_along
 from railgrind.sim.geometry import Geometry
-from railgrind.sim.progress.maze import FINISH
+from railgrind.sim.progress.ways import FINISH
 from railgrind.sim.simulation import Placement, RailPlacement
 
 _EPISODES_PER_COURSE = 24  # on average; a course takes longer to make than an episode to play

@@ -12,7 +12,7 @@ from railgrind.common.compiled.vectors import load, mix, norm, subtract
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.kinematics import corner_speed, speed_after
-from railgrind.sim.progress.route import lap_cell_at
+from railgrind.sim.route import lap_cell_at
 
 _HALF_ARCS = (3.0, 5.0, 8.0, 12.0, 18.0)  # m to either side over which a bend is judged
 _ROOM_USED = 0.7  # of the width that the body is free to move in

@@ -24,8 +24,8 @@ from railgrind.envs.terms.term import block
 from railgrind.rails.path import Path, distance_to_exit, frame_at
 from railgrind.sim.body import Body, State, feet_of
 from railgrind.sim.geometry import Geometry
-from railgrind.sim.progress.maze import FINISH, Link, Way, to_edge, to_take_off
 from railgrind.sim.progress.update import distance_left
+from railgrind.sim.progress.ways import FINISH, Link, Way, to_edge, to_take_off
 
 JOURNEY_UNIT = 100.0  # m
 RAIL_POINTS = (0.0, 4.0, 8.0, 12.0, 16.0)  # m ahead along the rail

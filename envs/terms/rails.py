@@ -28,7 +28,7 @@ from railgrind.rails.constraint import feet_below_zipline
 from railgrind.rails.path import Path, frame_at
 from railgrind.sim.body import Body, State, feet_of
 from railgrind.sim.geometry import Geometry
-from railgrind.sim.progress.route import cell_at, section_at
+from railgrind.sim.route import cell_at, section_at
 
 RAIL_SIGHT = 40.0  # m along the lap
 _RAIL_MEMORY = 3.0  # m past its entry for which a rail stays in view

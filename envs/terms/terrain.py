@@ -9,7 +9,7 @@ from railgrind.envs.terms.track import arc_curvature, full_lock_radius, squashed
 from railgrind.sim.body import Body
 from railgrind.sim.geometry import Geometry
 from railgrind.sim.progress.obstacles import Obstacle
-from railgrind.sim.progress.route import edge_distances, lap_cell_at, section_at
+from railgrind.sim.route import edge_distances, lap_cell_at, section_at
 
 OBSTACLE_SIGHT = 30.0  # m along the lap
 GRADE_UNIT = 0.2

@@ -30,7 +30,7 @@ from railgrind.courses.course import Course, Finish
 from railgrind.rails.constraint import feet_below_zipline
 from railgrind.rails.exit_speed import sprint_exit_speed
 from railgrind.rails.path import Network, Path
-from railgrind.sim.progress.maze import FINISH, Link, Way, distance_on, on_top, to_edge
+from railgrind.sim.progress.ways import FINISH, Link, Way, distance_on, on_top, to_edge
 
 MOST_WAYS = 300  # every pair of them is tried
 

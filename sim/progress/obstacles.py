@@ -10,7 +10,7 @@ from railgrind.common.compiled.vectors import Vector, advance, load, wrap
 from railgrind.common.schema import Floats
 from railgrind.controllers.constants import WALL_HEIGHT
 from railgrind.courses.pieces import Piece
-from railgrind.sim.progress.route import (
+from railgrind.sim.route import (
     cell_fraction,
     circuit_cell,
     edge_distances,

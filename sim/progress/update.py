@@ -21,9 +21,9 @@ from railgrind.controllers.constants import WALL_HEIGHT
 from railgrind.rails.path import Path, sample_at
 from railgrind.sim.body import Body, State, TickLog, feet_of
 from railgrind.sim.geometry import Facts, Geometry
-from railgrind.sim.progress.maze import distance_from, distance_in_air, distance_on, platform_under
-from railgrind.sim.progress.route import cell_at, circuit_cell, nearest_cell, station_in, walk
 from railgrind.sim.progress.standings import past_the_line
+from railgrind.sim.progress.ways import distance_from, distance_in_air, distance_on, platform_under
+from railgrind.sim.route import cell_at, circuit_cell, nearest_cell, station_in, walk
 from railgrind.sim.tally import Trigger
 
 # Inside a corner tighter than the half-width, a short step may skip this many widths of the lap.
