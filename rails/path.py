@@ -1,13 +1,13 @@
 """Rails as tables that compiled code can walk by arc length."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from railgrind.common.compiled.boxtree import build_tree
+from railgrind.common.compiled.boxtree import BoxTree, build_tree
 from railgrind.common.compiled.kernels import law
-from railgrind.common.compiled.records import Array3, Record, Table, layout
+from railgrind.common.compiled.records import Array3, Record, RowsOf, Table, layout
 from railgrind.common.compiled.vectors import (
     Vector,
     advance,
@@ -50,10 +50,10 @@ class Sample(Record):
 class Network(NamedTuple):
     """All the rails of a course."""
 
-    paths: Table
-    samples: Table
+    paths: Annotated[Table, RowsOf(Path)]
+    samples: Annotated[Table, RowsOf(Sample)]
     exits: Floats  # the arc length of each exit event, m
-    tree: Floats  # over the stretch from each sample to the next
+    tree: BoxTree  # over the stretch from each sample to the next
 
 
 class Frame(NamedTuple):

@@ -36,6 +36,7 @@ from railgrind.recipes.rough_circuits import ROUGH, ROUGH_CORNERING
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body, motion_of, speed_of
 from railgrind.sim.geometry import Geometry
+from railgrind.sim.progress.lap import lap_in
 from railgrind.sim.route import circuit_cell, edge_distances, station_in
 
 # Each body has a twin for each of these: m to the left, rad, m/s, steer and throttle.
@@ -123,7 +124,7 @@ def _nudge(bodies: Table, addresses: Addresses, nudges: Floats) -> None:
             twin.yaw = body.yaw + nudges[env, 1] * (k == 1)
             speed = max(speed_of(body) + nudges[env, 2] * (k == 2), 0.0)
             store(twin.velocity, turned((speed, 0.0, 0.0), twin.yaw))
-            twin.route.cell, twin.route.station = body.route.route.cell, body.route.route.station
+            twin.route.cell, twin.route.station = body.route.cell, body.route.station
             twin.tally.progress = body.tally.progress
             _follow(twin, geometry_at(addresses, env))
 
@@ -169,7 +170,7 @@ def _tick(body: Body) -> None:
 def _follow(body: Body, geometry: Geometry) -> bool:
     """Move the station with the body. False if it has left the track."""
     centre = load(body.position)
-    cell = circuit_cell(geometry.route, geometry.route_tree, body.route.cell, centre)
+    cell = circuit_cell(geometry.route, lap_in(geometry).route_tree, body.route.cell, centre)
     if cell >= 0:
         station = station_in(geometry.route, cell, centre)
         body.tally.progress += wrap(station - body.route.station, geometry.facts[0].length)

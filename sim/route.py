@@ -6,14 +6,15 @@ for the nearest one, keeps it on its own branch where the route crosses itself.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from railgrind.common.compiled.boxtree import next_near
-from railgrind.common.compiled.kernels import kernel, law
-from railgrind.common.compiled.records import Array3, Record, Table
+from railgrind.common.compiled.boxtree import BoxTree, next_near
+from railgrind.common.compiled.kernels import law
+from railgrind.common.compiled.records import Array3, Record, Table, layout
 from railgrind.common.compiled.vectors import (
-    ZERO,
     Vector,
     clamp,
     dot,
@@ -37,6 +38,23 @@ class Section(Record):
     heading: float  # rad, not wrapped
     left: float  # m to the edge; 0 on a route of rails
     right: float
+
+
+Stretch = tuple[ArrayLike, ArrayLike, ArrayLike]  # the positions, tangents and stations of sections
+
+
+def route_along(stretches: Sequence[Stretch]) -> Table:
+    """An open route with no width."""
+    positions, tangents, stations = map(np.concatenate, zip(*stretches, strict=True))
+    route = np.zeros(len(stations), layout(Section))
+    route["position"], route["tangent"], route["station"] = positions, tangents, stations
+    return route
+
+
+def straight_to(end: Floats, start: Floats, station: float, tangent: Floats) -> Stretch:
+    """The section at `end` of a route that was at `start` at `station`, and ran along `tangent`."""
+    apart = math.dist(end, start)
+    return [end], [(end - start) / apart if apart else tangent], [station + apart]
 
 
 @law
@@ -128,7 +146,7 @@ def _holds(route: Table, cell: int, point: Vector) -> bool:
 
 
 @law
-def circuit_cell(route: Table, tree: Floats, cell: int, point: Vector) -> int:
+def circuit_cell(route: Table, tree: BoxTree, cell: int, point: Vector) -> int:
     """The cell of a circuit under `point` that is nearest to `cell` along the lap, or -1."""
     walked = walk(route, True, cell, point)
     if _holds(route, walked, point):
@@ -154,40 +172,3 @@ def nearest_cell(route: Table, point: Vector, facing: Vector) -> int:
         if cost < least:
             best, least = cell, cost
     return best
-
-
-@kernel
-def lap_stations(route: Table, tree: Floats, points: Floats) -> Floats:
-    """A station, not wrapped, for each point of a rail on a circuit.
-
-    The first and last stretches that lie over the track have its stations. Those between share
-    the difference evenly, so a shortcut pays as it is ridden, whatever it passes over.
-    """
-    stations, lap = np.zeros(len(points)), route[-1].station
-    first_start = first_end = last_start = last_end = -1
-    cell = 0
-    for k in range(len(points)):
-        found = circuit_cell(route, tree, cell, load(points[k]))
-        if found < 0:
-            continue
-        cell = found
-        stations[k] = station_in(route, cell, load(points[k]))
-        if first_start < 0:
-            first_start = last_start = k
-        elif last_end < k - 1:
-            last_start = k
-        last_end = k
-        if last_start == first_start:
-            first_end = k
-    if first_start < 0:
-        stations += route[nearest_cell(route, load(points[0]), ZERO)].station
-        return stations
-    for k in range(len(points)):
-        if k <= first_start or k > last_end:
-            stations[k] = stations[first_start if k <= first_start else last_end]
-        elif first_end < k < last_start:
-            rest = wrap(stations[last_start] - stations[k - 1], lap)
-            stations[k] = stations[k - 1] + rest / (last_start - k + 1)
-        else:
-            stations[k] = stations[k - 1] + wrap(stations[k] - stations[k - 1], lap)
-    return stations

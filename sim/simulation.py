@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from railgrind.common.compiled.directory import Directory, directory_of
 from railgrind.common.compiled.records import Table, as_bytes, copied, layout
 from railgrind.common.compiled.rotations import from_angles
 from railgrind.common.compiled.vectors import Vector
@@ -16,11 +17,12 @@ from railgrind.controllers.cheats import Cheat
 from railgrind.controllers.server import Rules
 from railgrind.courses.circuits.grid import start_line
 from railgrind.courses.course import Course
-from railgrind.sim.addresses import ADDRESS_SHAPE, Addresses, addresses_of
+from railgrind.sim.addresses import Addresses
 from railgrind.sim.body import Body, State, TickLog
+from railgrind.sim.building import build_geometry
 from railgrind.sim.bullet.world import World, world_capacity
 from railgrind.sim.character.racer_collisions import settle_shoves
-from railgrind.sim.geometry import Geometry, Goal, build_geometry
+from railgrind.sim.geometry import Geometry
 from railgrind.sim.progress.standings import line_up, rank_all
 from railgrind.sim.riding import put_on_rail
 from railgrind.sim.telemetry import Telemetry, as_telemetry, take_readings
@@ -66,7 +68,7 @@ class _Group(NamedTuple):
 
 class Simulation:
     def __init__(
-        self, scenes: int, config: Config, ticks: int, cheats: Sequence[Cheat], goal: Goal
+        self, scenes: int, config: Config, ticks: int, cheats: Sequence[Cheat], goal: str | None
     ) -> None:
         """A scene has a body for each of `cheats`, and a step has so many `ticks`.
 
@@ -75,12 +77,12 @@ class Simulation:
         self.racers, size = len(cheats), scenes * len(cheats)
         self.bodies = np.zeros(size, layout(Body))
         self.logs = np.full((size, ticks), _QUIET_TICK)
-        self.addresses = np.zeros((size, *ADDRESS_SHAPE), np.intp)
+        self.addresses = np.zeros(size, np.intp)
         self.courses: dict[int, Course] = {}  # by body
         self._config, self._physics, self._goal = config, config.physics, goal
         self._ticks, self._cheats = range(ticks), np.array(cheats, np.int64)
-        self._geometries: dict[int, Geometry] = {}  # keeps alive what `addresses` points to
-        self._known: dict[int, Geometry] = {}  # by the id of each course still in use
+        # By the id of each course still in use. It keeps alive what `addresses` points to.
+        self._known: dict[int, tuple[Geometry, Directory]] = {}
         self._lent, self._capacity = False, world_capacity(self.racers)
         self._groups = [self._group(first) for first in range(0, size, self._capacity)]
 
@@ -102,10 +104,13 @@ class Simulation:
         return self.courses[scene * self.racers]
 
     def geometry(self, course: Course) -> Geometry:
+        return self._built(course)[0]
+
+    def _built(self, course: Course) -> tuple[Geometry, Directory]:
         """Built once, and kept for as long as the course lives."""
         if id(course) not in self._known:
             geometry = build_geometry(course, self._goal, self._config)
-            self._known[id(course)] = geometry
+            self._known[id(course)] = geometry, directory_of(geometry)
             weakref.finalize(course, _forget, weakref.ref(self), id(course))
         return self._known[id(course)]
 
@@ -117,6 +122,7 @@ class Simulation:
         config: Table,
         armed: int,
         steep_is_wall: bool,
+        keeps_best: bool = False,
     ) -> None:
         """`config` is the bodies' row of settings, and `armed` has a bit for each trigger."""
         geometry, bodies = self.geometry(course), np.zeros(self.racers, layout(Body))
@@ -130,6 +136,7 @@ class Simulation:
                 body["position"], body["orientation"] = position, from_angles(yaw, 0.0, 0.0)
                 body["reported_velocity"] = (speed * math.cos(yaw), speed * math.sin(yaw), 0.0)
             body["armed"], body["steep_is_wall"], racing = armed, steep_is_wall, body["racing"]
+            body["route"]["keeps_best"] = keeps_best
             racing["seat"], racing["racers"] = seat, self.racers
             racing["place"] = racing["first_place"] = 1
         self.load(index, Scene(course, bodies, _QUIET_TICK))
@@ -142,9 +149,8 @@ class Simulation:
         """With `keep_world`, what a user added to a lent world stays if the course does."""
         rows = self.bodies_of(index)
         same_course = keep_world and self.courses.get(rows.start) is scene.course
-        geometry = self._geometries[index] = self.geometry(scene.course)
+        self.addresses[rows] = self._built(scene.course)[1].ctypes.data
         self.courses |= dict.fromkeys(range(rows.start, rows.stop), scene.course)
-        self.addresses[rows] = addresses_of(geometry)
         as_bytes(self.bodies)[rows] = as_bytes(scene.bodies)
         as_bytes(self.logs)[rows] = as_bytes(scene.logs)
         if self._lent and not same_course:  # a lent world holds this one scene

@@ -15,9 +15,11 @@ class Trigger(IntEnum):
 
 
 class OnRoute(Record):
-    cell: int  # of the route; in a maze, the way that it was last on
+    cell: int  # of the route, where the goal follows one
+    node: int  # that it was last on, where the goal has a graph
     station: float  # m along the route
     may_rejoin: bool  # it is off the route, or was put elsewhere, so it may come back anywhere
+    keeps_best: bool  # the task counts only progress beyond the best so far
 
 
 class Tally(Record):

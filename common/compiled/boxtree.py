@@ -7,14 +7,17 @@ row is a low corner and a high corner.
 """
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from railgrind.common.compiled.kernels import kernel, law
+from railgrind.common.compiled.records import RowsOf
 from railgrind.common.compiled.vectors import Vector
 from railgrind.common.schema import Floats
+
+BoxTree = Annotated[Floats, RowsOf(6)]
 
 _Shape = TypeVar("_Shape")
 
@@ -57,7 +60,7 @@ def _leaves_for(count: int) -> int:
 
 
 @kernel
-def build_tree(starts: Floats, ends: Floats, margins: Floats) -> Floats:
+def build_tree(starts: Floats, ends: Floats, margins: Floats) -> BoxTree:
     """The tree over segments `starts[i]` to `ends[i]`, each grown by `margins[i]`."""
     leaves = _leaves_for(len(starts))
     tree = np.empty((2 * leaves, 6))
@@ -78,17 +81,17 @@ def build_tree(starts: Floats, ends: Floats, margins: Floats) -> Floats:
 
 
 @law
-def next_near(tree: Floats, count: int, after: int, point: Vector, reach: float) -> int:
+def next_near(tree: BoxTree, count: int, after: int, point: Vector, reach: float) -> int:
     """The next of `count` segments that may lie within `reach` of `point`, or -1.
 
     Begin with `after` = -1 and pass each answer back in; segments come in rising order.
     """
-    return next_near_column(tree, count, after, point, point[2], reach)
+    return _next(tree, count, after, _misses_column, (point, point[2], reach))
 
 
 @law
 def next_near_column(
-    tree: Floats, count: int, after: int, foot: Vector, top: float, reach: float
+    tree: BoxTree, count: int, after: int, foot: Vector, top: float, reach: float
 ) -> int:
     """As `next_near`, for all the points from `foot` straight up to the height `top`."""
     return _next(tree, count, after, _misses_column, (foot, top, reach))
@@ -105,7 +108,7 @@ def _misses_column(low: Vector, high: Vector, column: tuple[Vector, float, float
 
 @law
 def next_along(
-    tree: Floats, count: int, after: int, origin: Vector, direction: Vector, reach: float
+    tree: BoxTree, count: int, after: int, origin: Vector, direction: Vector, reach: float
 ) -> int:
     """As `next_near`, for the first `reach` metres of a ray."""
     return _next(tree, count, after, _misses_ray, (origin, direction, reach))
@@ -126,7 +129,7 @@ def _misses_ray(low: Vector, high: Vector, ray: tuple[Vector, Vector, float]) ->
 
 @law
 def next_across(
-    tree: Floats, count: int, after: int, eye: Vector, facing: Vector, reach: float, spread: float
+    tree: BoxTree, count: int, after: int, eye: Vector, facing: Vector, reach: float, spread: float
 ) -> int:
     """As `next_along`, seen from above, for a ray that widens by `spread` metres in each metre."""
     return _next(tree, count, after, _misses_wedge, (eye, facing, reach, spread))
@@ -145,7 +148,7 @@ def _misses_wedge(low: Vector, high: Vector, wedge: tuple[Vector, Vector, float,
 
 @law
 def _next(
-    tree: Floats,
+    tree: BoxTree,
     count: int,
     after: int,
     misses: Callable[[Vector, Vector, _Shape], bool],

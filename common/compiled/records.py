@@ -29,6 +29,12 @@ class TableOf(NamedTuple):
     length: int
 
 
+class RowsOf(NamedTuple):
+    """Annotates an array of any length: each row is a record, or so many floats."""
+
+    row: type | int
+
+
 @cache
 def layout(cls: type) -> np.dtype[Any]:
     """The record type with the class's numeric fields and properties; other fields are left out."""

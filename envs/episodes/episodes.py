@@ -84,9 +84,8 @@ class Episodes:
         rows = self.simulation.bodies_of(index)
         self.cards[rows] = self._results[rows] = self._ledger[rows] = 0
         row = self._configure(index, start.course, start.config)
-        self.simulation.begin(
-            index, start.course, start.placements, row, task.armed_triggers, task.steep_is_wall
-        )
+        rules = task.armed_triggers, task.steep_is_wall, task.keeps_best_progress
+        self.simulation.begin(index, start.course, start.placements, row, *rules)
         cards = self.cards[rows]
         cards["deadline"], cards["opponent"] = task.deadline(length, config), start.opponents
         if start.seconds is not None:

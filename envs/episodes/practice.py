@@ -20,6 +20,7 @@ from railgrind.envs.options.reset_options import ResetOptions
 from railgrind.envs.terms.scoring import Outcome
 from railgrind.rails.exit_speed import sprint_along
 from railgrind.sim.geometry import Geometry
+from railgrind.sim.progress.maze import maze_in
 from railgrind.sim.progress.ways import FINISH
 from railgrind.sim.simulation import Placement, RailPlacement
 
@@ -54,7 +55,7 @@ def next_start(
     same = options.model_copy(update={"course": episodes.course(env)})
     start = draw_start(keywords, levels, env, generator, same)._replace(level=level)
     retries = episodes.outcomes[env] == Outcome.FELL and generator.random() < _RETRY_SHARE
-    way = int(episodes.simulation.bodies["route"]["cell"][env]) if retries else None
+    way = int(episodes.simulation.bodies["route"]["node"][env]) if retries else None
     return _moved(episodes, start, generator, way)
 
 
@@ -66,10 +67,11 @@ def _moved(
     if not config.grind.path_constraint:  # no rail may be ridden
         return start
     geometry = episodes.simulation.geometry(start.course)
-    weights = _weights(geometry.ways, geometry.links)
+    ways, links = maze_in(geometry)
+    weights = _weights(ways, links)
     if way is None or not weights[way]:
         way = int(rng.choice(len(weights), p=weights / weights.sum()))
-    is_platform = geometry.ways[way]["is_platform"]
+    is_platform = ways[way]["is_platform"]
     place, seconds = (_on_platform, _ON_PLATFORM) if is_platform else (_on_rail, _ON_RAIL)
     return start._replace(placements=[place(geometry, way, config, rng)], seconds=seconds)
 
@@ -84,20 +86,20 @@ def _weights(ways: Table, links: Table) -> Floats:
     return weights
 
 
-def _links_of(way: np.void, links: Table) -> Table:
-    return links[way["first_link"] : way["first_link"] + way["links"]]
+def _links_of(way: np.void, geometry: Geometry) -> Table:
+    return maze_in(geometry).links[way["first_link"] : way["first_link"] + way["links"]]
 
 
 def _on_rail(
     geometry: Geometry, rail: int, config: Config, rng: np.random.Generator
 ) -> RailPlacement:
     """Before a take-off or an exit event, with the boost of a sprint from the rail's start."""
-    way, path = geometry.ways[rail], geometry.rails.paths[rail]
+    way, path = maze_in(geometry).ways[rail], geometry.rails.paths[rail]
     if path["exits"] and rng.random() < _EXIT_SHARE:
         event = geometry.rails.exits[path["first_exit"] + rng.integers(path["exits"])]
         s = event - rng.uniform(*_BEFORE_EXIT)
     else:
-        links = _links_of(way, geometry.links)
+        links = _links_of(way, geometry)
         link = rng.choice(links[np.isfinite(links["to_go"])])
         is_near = rng.random() < _NEAR_SHARE and _suits_a_sprint(way, link, geometry, config)
         s = link["take_off_s"] - rng.uniform(*(_NEAR if is_near else _FAR))
@@ -112,7 +114,7 @@ def _suits_a_sprint(way: np.void, link: np.void, geometry: Geometry, config: Con
     """Else it overshoots or cannot turn in time, and a start near the take-off would be lost."""
     if link["target"] == FINISH:
         return True
-    is_platform = geometry.ways[link["target"]]["is_platform"]
+    is_platform = maze_in(geometry).ways[link["target"]]["is_platform"]
     catch = 0.0 if is_platform else geometry.rails.paths[link["target"]]["search_radius"]
     span = subtract(load(link["entry"]), load(link["take_off"]))
     speed, rise = launch(way["top_speed"], link["slope"], 0.0)
@@ -125,10 +127,10 @@ def _on_platform(
     geometry: Geometry, platform: int, config: Config, rng: np.random.Generator
 ) -> Placement:
     """At rest, and half of the time facing a way on."""
-    way = geometry.ways[platform]
+    way = maze_in(geometry).ways[platform]
     reach = np.maximum((way["half_length"] - _MARGIN, way["half_width"] - _MARGIN), 0.0)
     x, y = rng.uniform(-reach, reach)
     centre = add(load(way["centre"]), turned((x, y, config.physics.radius), way["yaw"]))
-    entry = load(rng.choice(_links_of(way, geometry.links)["entry"]))
+    entry = load(rng.choice(_links_of(way, geometry)["entry"]))
     aimed = heading(subtract(entry, centre)) + rng.normal(0.0, _AIM_ERROR)
     return Placement(centre, rng.choice((aimed, rng.uniform(-math.pi, math.pi))), 0.0, 0.0)

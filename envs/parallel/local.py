@@ -24,7 +24,7 @@ from railgrind.envs.terms.blocks import Observations
 from railgrind.envs.terms.scoring import Outcome
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body
-from railgrind.sim.progress.update import distance_left
+from railgrind.sim.progress.interface import distance_left
 
 Resets = Mapping[int, tuple[np.random.Generator | None, ResetOptions]]  # None keeps the env's own
 

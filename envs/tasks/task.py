@@ -18,8 +18,8 @@ from railgrind.envs.terms.mirroring import mirror_map
 from railgrind.envs.terms.observing import blocks_of
 from railgrind.envs.terms.scoring import ENDINGS, NO_DEADLINE, REWARDS, Outcome
 from railgrind.envs.terms.term import Compiled, Ending, Observation, Reward, Term, users_terms
-from railgrind.sim.geometry import Goal
-from railgrind.sim.progress.links import MOST_WAYS
+from railgrind.sim.progress.goals import GOALS
+from railgrind.sim.progress.lap import LAP
 from railgrind.sim.tally import Trigger
 
 _GRACE = 15.0  # s on top of the time that the course takes at the slowest pace
@@ -33,7 +33,7 @@ class Task:
 
     observations: tuple[Observation, ...]
     courses: Callable[..., Course]  # from a NumPy generator, and perhaps a `difficulty`
-    goal: Goal  # what a course must have, and progress runs along
+    goal: str | None  # what a course must have, and progress runs along
     rewards: tuple[Reward, ...] = REWARDS
     endings: tuple[Ending, ...] = ENDINGS
     keeps_rails: bool = True  # else they are left out of every course
@@ -51,9 +51,10 @@ class Task:
             raise InputError("observations: a task needs at least one")
         if not callable(self.courses):
             raise InputError("courses must be a function from a NumPy generator to a Course")
-        if self.goal not in ("lap", "rails", "maze", None):
-            raise InputError(f'goal must be "lap", "rails", "maze" or None, not {self.goal!r:.60}')
-        if self._is_on_rails and self._needs_circuit:
+        if self.goal not in list(GOALS):
+            names = ", ".join(f'"{name}"' for name in GOALS if name)
+            raise InputError(f"goal must be {names} or None, not {self.goal!r:.60}")
+        if self._observes_a_track and self.goal not in ("lap", None):
             raise InputError(
                 f'observations: those of a track need a lap, and the goal is "{self.goal}"'
             )
@@ -95,16 +96,9 @@ class Task:
 
     def adopt(self, course: Course) -> Course:
         """`course` as this task runs it. The message of a refusal goes on from its name."""
-        if self._is_on_rails and not course.rails:
-            raise InputError(
-                "has no rails" + "; a circuit alone suits Cornering" * bool(course.circuit)
-            )
-        if self.goal == "maze" and course.finish is None:
-            raise InputError("has no finish; rails that are ridden in order suit RailGrind")
-        if self.goal == "maze" and len(course.rails) + len(course.platforms) > MOST_WAYS:
-            raise InputError(f"has more rails and platforms than a maze's limit of {MOST_WAYS}")
-        if self._needs_circuit and course.circuit is None:
-            raise InputError("has no circuit" + "; rails alone suit RailGrind" * bool(course.rails))
+        GOALS[self.goal].check(course)
+        if self._observes_a_track:
+            LAP.check(course)
         if course.rails and not self.keeps_rails:
             return course.model_copy(update={"rails": ()})
         return course
@@ -120,12 +114,16 @@ class Task:
         return "difficulty" in signature(self.courses).parameters
 
     @property
-    def _is_on_rails(self) -> bool:
-        return self.goal in ("rails", "maze")
+    def keeps_best_progress(self) -> bool:
+        """Whether progress never falls, and rises only beyond the best so far.
+
+        Otherwise a learner in a maze would sooner drop than land on a detour.
+        """
+        return self.goal == "maze"
 
     @cached_property
-    def _needs_circuit(self) -> bool:
-        return self.goal == "lap" or not blocks_of(self.observations).isdisjoint(NEED_A_CIRCUIT)
+    def _observes_a_track(self) -> bool:
+        return not blocks_of(self.observations).isdisjoint(NEED_A_CIRCUIT)
 
     @cached_property
     def _outcomes(self) -> set[int]:
@@ -149,7 +147,7 @@ class Task:
         if Outcome.TIME_LIMIT not in self._outcomes:
             return NO_DEADLINE
         grind, top_speed = config.grind, config.gait.top_speed
-        if self._is_on_rails:
+        if GOALS[self.goal].is_on_rails:
             top_speed = min(top_speed, max(*grind.speeds, grind.min_speed, 0.1), grind.max_speed)
         seconds = _GRACE + route_length / (_SLOWEST_PACE * top_speed)
         return math.ceil(min(seconds / config.physics.dt, NO_DEADLINE))

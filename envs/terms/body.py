@@ -10,7 +10,7 @@ from railgrind.rails.constraint import Ride, may_jump_off
 from railgrind.rails.path import Frame, Network, Path, distance_to_exit, frame_at
 from railgrind.sim.body import Body, State, camera_yaw_of, feet_of, may_jump_from_ground, speed_of
 from railgrind.sim.geometry import Geometry
-from railgrind.sim.progress.update import distance_left
+from railgrind.sim.progress.interface import distance_left
 
 BODY = block(
     Block.BODY,

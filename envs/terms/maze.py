@@ -6,6 +6,7 @@ While there is a choice, nothing here tells whether a leap can be made or which 
 import math
 
 from railgrind.common.compiled.kernels import law, subroutine
+from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.vectors import (
     UP,
     advance,
@@ -24,7 +25,8 @@ from railgrind.envs.terms.term import block
 from railgrind.rails.path import Path, distance_to_exit, frame_at
 from railgrind.sim.body import Body, State, feet_of
 from railgrind.sim.geometry import Geometry
-from railgrind.sim.progress.update import distance_left
+from railgrind.sim.progress.interface import distance_left
+from railgrind.sim.progress.maze import maze_in
 from railgrind.sim.progress.ways import FINISH, Link, Way, to_edge, to_take_off
 
 JOURNEY_UNIT = 100.0  # m
@@ -72,7 +74,7 @@ _WAY_SIZE = len(WAY)
 @subroutine
 def write_way(out: Observations, at: int, body: Body, geometry: Geometry) -> None:
     """In the air, this is the way that the body left."""
-    way: Way = geometry.ways[body.route.cell]
+    way: Way = maze_in(geometry).ways[body.route.node]
     for offset in range(_WAY_SIZE):
         out[at + offset] = 0.0
     out[at], out[at + 1], out[at + 2] = way.is_platform, way.is_ring, way.is_zipline
@@ -81,7 +83,7 @@ def write_way(out: Observations, at: int, body: Body, geometry: Geometry) -> Non
             out[at + 3 + k] = to_edge(way, feet_of(body), body.yaw + angle) / DISTANCE_UNIT
         return
     rails, s, direction = geometry.rails, _arc_length(body, geometry), _direction(body)
-    path: Path = rails.paths[body.route.cell]
+    path: Path = rails.paths[body.route.node]
     to_exit = distance_to_exit(rails.exits, path, s, direction)
     if to_exit < math.inf:
         to_end = path.length - s if direction > 0 else s
@@ -99,7 +101,7 @@ def _setback(body: Body, way: Way, s: float, geometry: Geometry) -> float:
     """Metres to ride, on a way with no choice, before progress earns again."""
     if way.links == 0:
         return math.inf
-    link: Link = geometry.links[way.first_link]
+    link: Link = maze_in(geometry).links[way.first_link]
     to_go = link.to_go + to_take_off(way, link, s, feet_of(body))
     return to_go - distance_left(body, geometry.facts[0])
 
@@ -113,9 +115,9 @@ def _direction(body: Body) -> float:
 @law
 def _arc_length(body: Body, geometry: Geometry) -> float:
     """Of the body on its rail. In the air it runs on, as far as the body has flown."""
-    if body.state == State.GRIND or geometry.ways[body.route.cell].is_platform:
+    if body.state == State.GRIND or maze_in(geometry).ways[body.route.node].is_platform:
         return body.ride.s
-    left = frame_at(geometry.rails.samples, geometry.rails.paths[body.route.cell], body.ride.s, 1.0)
+    left = frame_at(geometry.rails.samples, geometry.rails.paths[body.route.node], body.ride.s, 1.0)
     return body.ride.s + dot(subtract(feet_of(body), left.point), left.tangent)
 
 
@@ -156,7 +158,8 @@ BRANCHES = block(
 @subroutine
 def write_branches(out: Observations, at: int, body: Body, geometry: Geometry) -> None:
     """The links that leave the body's way, beginning with the one that it is heading for."""
-    way: Way = geometry.ways[body.route.cell]
+    ways, links = maze_in(geometry)
+    way: Way = ways[body.route.node]
     s, before = _arc_length(body, geometry), (-math.inf, -1)
     for offset in range(4 + SHOWN_BRANCHES * _BRANCH_SIZE):
         out[at + offset] = 0.0
@@ -164,17 +167,17 @@ def write_branches(out: Observations, at: int, body: Body, geometry: Geometry) -
     for k in range(min(SHOWN_BRANCHES, way.links)):
         place, best = at + 4 + k * _BRANCH_SIZE, (math.inf, way.first_link)
         for row in range(way.first_link, way.first_link + way.links):
-            rank = (_out_of_the_way(body, way, geometry.links[row], s), row)
+            rank = (_out_of_the_way(body, way, links[row], s), row)
             if before < rank < best:
                 best = rank
-        before, link = best, geometry.links[best[1]]
+        before, link = best, links[best[1]]
         out[place] = _along(body, way, link, s) / DISTANCE_UNIT
         _write_leap(out, place + 1, body, link)
         if link.target != FINISH:
             _write_target(out, place + 10, link, geometry)
             _write_whole(out, place + 14, link, geometry)
         if link.target != FINISH and k == 0:
-            to: Way = geometry.ways[link.target]
+            to: Way = ways[link.target]
             out[at + 1], out[at + 2], out[at + 3] = to.is_platform, to.is_ring, to.is_zipline
 
 
@@ -214,11 +217,11 @@ def _write_leap(out: Observations, at: int, body: Body, link: Link) -> None:
 
 
 @law
-def _narrowest(way: Way, geometry: Geometry) -> int:
+def _narrowest(way: Way, links: Table) -> int:
     """The link that leaves a way over the shortest gap."""
     best = way.first_link
     for row in range(way.first_link, way.first_link + way.links):
-        if _gap(geometry.links[row]) < _gap(geometry.links[best]):
+        if _gap(links[row]) < _gap(links[best]):
             best = row
     return best
 
@@ -226,10 +229,11 @@ def _narrowest(way: Way, geometry: Geometry) -> int:
 @law
 def _write_target(out: Observations, at: int, link: Link, geometry: Geometry) -> None:
     """The way that a link leads to, and the gap after that."""
-    target: Way = geometry.ways[link.target]
+    ways, links = maze_in(geometry)
+    target: Way = ways[link.target]
     out[at + 2] = _NOTHING_IN_SIGHT / DISTANCE_UNIT
     if target.links:
-        onward: Link = geometry.links[_narrowest(target, geometry)]
+        onward: Link = links[_narrowest(target, links)]
         if not target.is_platform:
             path: Path = geometry.rails.paths[link.target]
             before = frame_at(geometry.rails.samples, path, onward.take_off_s - _RUN_UP, 1.0).point
@@ -241,7 +245,7 @@ def _write_target(out: Observations, at: int, link: Link, geometry: Geometry) ->
 @law
 def _write_whole(out: Observations, at: int, link: Link, geometry: Geometry) -> None:
     """A branch up to where it forks, joins or ends, across gaps of any width that is in sight."""
-    ways, links = geometry.ways, geometry.links
+    ways, links = maze_in(geometry)
     start, length, leaps = load(link.take_off), 0.0, 0
     while True:
         way: Way = ways[link.target]

@@ -8,6 +8,7 @@ from railgrind.envs.terms.term import block
 from railgrind.envs.terms.track import arc_curvature, full_lock_radius, squashed, viewpoint
 from railgrind.sim.body import Body
 from railgrind.sim.geometry import Geometry
+from railgrind.sim.progress.lap import lap_in
 from railgrind.sim.progress.obstacles import Obstacle
 from railgrind.sim.route import edge_distances, lap_cell_at, section_at
 
@@ -68,11 +69,8 @@ _EACH = len(OBSTACLES) // 2
 @law
 def write_obstacles(out: Observations, at: int, body: Body, geometry: Geometry) -> None:
     """The first two that the body has yet to pass. One that is out of sight is all zeros."""
-    obstacles, lap, radius = (
-        geometry.obstacles,
-        geometry.facts[0].length,
-        body.config.physics.radius,
-    )
+    obstacles = lap_in(geometry).obstacles
+    lap, radius = geometry.facts[0].length, body.config.physics.radius
     station, eye, yaw = viewpoint(body, geometry)
     first, high = 0, len(obstacles)
     while first < high:

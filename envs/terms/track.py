@@ -16,7 +16,7 @@ from railgrind.envs.terms.body import exit_ahead
 from railgrind.envs.terms.term import block
 from railgrind.sim.body import Body, State, speed_of
 from railgrind.sim.geometry import Geometry
-from railgrind.sim.progress.update import rail_station
+from railgrind.sim.progress.interface import rail_station
 from railgrind.sim.route import cell_at, edge_distances, lap_cell_at, section_at
 
 STRETCH_ENDS = (1.5, 3.0, 5.0, 7.5, 10.5, 14.0, 18.0, 23.0, 30.0)  # m ahead along the centre line

@@ -1,1 +1,1 @@
-"""How far a body has come toward its goal."""
+"""How far a body has come toward its goal. `interface.py` says what a kind of goal provides."""

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from railgrind.common.compiled.boxtree import BoxTree
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import Record, Table, as_bytes, layout
 from railgrind.common.compiled.vectors import Vector, advance, load, wrap
@@ -35,7 +36,7 @@ class Obstacle(Record):
 NO_OBSTACLES = np.zeros(0, layout(Obstacle))
 
 
-def find_obstacles(pieces: Table, route: Table, tree: Floats, cross_slopes: Floats) -> Table:
+def find_obstacles(pieces: Table, route: Table, tree: BoxTree, cross_slopes: Floats) -> Table:
     """In the order of their starts."""
     found = np.zeros(np.count_nonzero(pieces["is_box"]), layout(Obstacle))
     found = found[: _measure_all(pieces, route, tree, cross_slopes, found)]
@@ -46,7 +47,7 @@ def find_obstacles(pieces: Table, route: Table, tree: Floats, cross_slopes: Floa
 
 @kernel
 def _measure_all(
-    pieces: Table, route: Table, tree: Floats, cross_slopes: Floats, found: Table
+    pieces: Table, route: Table, tree: BoxTree, cross_slopes: Floats, found: Table
 ) -> int:
     count = 0
     for row in range(len(pieces)):

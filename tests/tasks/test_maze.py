@@ -13,7 +13,8 @@ from railgrind.agents.runs.run_config import resolve
 from railgrind.courses.generators import branches
 from railgrind.courses.generators.mazes import long_jump, random_maze
 from railgrind.courses.generators.rail_builder import Waypoint
-from railgrind.sim.geometry import build_geometry
+from railgrind.sim.building import build_geometry
+from railgrind.sim.progress.maze import maze_in
 
 PROGRESS_ONLY = {"reward": dict.fromkeys(("time", "jump", "finish", "fail"), 0) | {"progress": 1}}
 
@@ -121,9 +122,9 @@ def test_the_driver_finishes_the_easiest_and_the_hardest_mazes(difficulty):
 @pytest.mark.parametrize("difficulty", [0, 0.5, 1])
 def test_every_maze_has_a_way_through_and_only_hard_ones_fork(difficulty):
     courses = [random_maze(np.random.default_rng(seed), difficulty) for seed in range(20)]
-    mazes = [build_geometry(course, "maze", railgrind.Config()) for course in courses]
-    for each in mazes:
-        start = each.ways[len(each.rails.paths)]
+    mazes = [maze_in(build_geometry(course, "maze", railgrind.Config())) for course in courses]
+    for course, each in zip(courses, mazes, strict=True):
+        start = each.ways[len(course.rails)]
         assert np.isfinite(each.links[start["first_link"]]["to_go"])
         assert (each.ways["links"] > 1).sum() >= 3 * (difficulty > 0)
     ways, links = (np.concatenate([getattr(m, name) for m in mazes]) for name in ("ways", "links"))
