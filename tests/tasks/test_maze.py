@@ -1,12 +1,14 @@
 """RailMaze: its obstacles on real Bullet, its distance to go, what it shows, and `difficulty`."""
 
 import math
+from functools import cache, partial
 
 import gymnasium as gym
 import numpy as np
 import pybullet
 import pytest
 from rig import FULL_THROTTLE, RAIL_GRIND, RAIL_MAZE, episode, variant
+from tasks.batches import on_each
 
 import railgrind
 from railgrind.agents.runs.run_config import resolve
@@ -26,21 +28,27 @@ def maze(rails, finish, **fields):
     )
 
 
-def named(env, observation):
-    return dict(zip(env.unwrapped.observation_names, observation, strict=True))
+NAMES = [term.name for term in railgrind.get_task(RAIL_MAZE).observations]
+SCRIPTED = railgrind.scripted_policy(RAIL_MAZE)
 
 
-def sprinter(env, jumps=True, steer=0.0):
+def named(observations):
+    return dict(zip(NAMES, observations.T, strict=True))
+
+
+def action(steer, sprints, jumps):
+    return np.array([steer, 2.0 * sprints - 1, 2.0 * jumps - 1]).T
+
+
+def sprinter(observations, jumps=True):
     """Sprints, and may jump at the last moment before an end."""
-
-    def drive(observation):
-        seen = named(env, observation)
-        at_end = seen["grinding"] and not seen["rail_past_exit"] and seen["to_rail_exit"] < 0.06
-        return steer, 1.0, 1.0 if jumps and at_end and seen["branch_0_gap"] else -1.0
-
-    return drive
+    seen = named(observations)
+    at_end = (seen["grinding"] > 0) & (seen["rail_past_exit"] == 0) & (seen["to_rail_exit"] < 0.06)
+    always = np.ones_like(at_end)
+    return action(0.0 * always, always, jumps & at_end & (seen["branch_0_gap"] > 0))
 
 
+@cache
 def obstacle_alone(obstacle, seed):
     draft = branches.Draft(np.random.default_rng(seed), difficulty=1.0)
     builder = obstacle(draft, branches.MazeRailBuilder(Waypoint(0.0, 0.0, 0.0, 0.0), 24.0), 1)
@@ -49,73 +57,61 @@ def obstacle_alone(obstacle, seed):
     return maze(draft.rails, builder.points[-1], platforms=draft.platforms)
 
 
-def finishes(obstacle, driver_for, played_with=None, **keywords):
+def finishes(obstacle, driver, played_with=None, **keywords):
     """The links follow the env's `config`, so settings that close the way are `played_with`."""
-    env = gym.make(RAIL_MAZE, **keywords)
-    courses = (obstacle_alone(obstacle, seed) for seed in range(4))
-    options = ({"course": each, "config": played_with} for each in courses)
-    infos = [episode(env, driver_for(env), options=each)[1] for each in options]
-    return sum(info["is_success"] for info in infos)
-
-
-def scripted(_):
-    return railgrind.scripted_policy(RAIL_MAZE)
+    courses = [obstacle_alone(obstacle, seed) for seed in range(4)]
+    return on_each(RAIL_MAZE, courses, driver, played_with, **keywords)["is_success"].sum()
 
 
 @pytest.mark.parametrize(
-    ("obstacle", "jumps"),
+    ("obstacle", "jumping"),
     [
-        (branches.gap, False),
-        (branches.high_rail, False),
-        (branches.hurdle, False),
-        (branches.zipline, False),
-        (branches.short_rail, False),
-        (branches.short_rail, True),
-        (branches.sharp_turn, False),
-        (branches.sharp_turn, True),
-        (branches.ski_jump, True),
+        (branches.gap, [False]),
+        (branches.high_rail, [False]),
+        (branches.hurdle, [False]),
+        (branches.zipline, [False]),
+        (branches.short_rail, [False, True]),
+        (branches.sharp_turn, [False, True]),
+        (branches.ski_jump, [True]),
     ],
 )
-def test_at_its_hardest_an_obstacle_stops_a_sprinter_but_not_the_driver(obstacle, jumps):
-    assert finishes(obstacle, lambda env: sprinter(env, jumps)) == 0
-    assert finishes(obstacle, scripted) == 4
+def test_at_its_hardest_an_obstacle_stops_a_sprinter_but_not_the_driver(obstacle, jumping):
+    for jumps in jumping:
+        assert finishes(obstacle, partial(sprinter, jumps=jumps)) == 0
+    assert finishes(obstacle, SCRIPTED) == 4
 
 
 def test_a_boost_gap_needs_the_boost():
-    assert finishes(branches.boost_gap, scripted) == 4
+    assert finishes(branches.boost_gap, SCRIPTED) == 4
     no_boost = {"grind": {"downhill_acceleration": 0}}
-    assert finishes(branches.boost_gap, scripted, played_with=no_boost) == 0
+    assert finishes(branches.boost_gap, SCRIPTED, played_with=no_boost) == 0
 
 
 def test_the_long_jump_needs_a_run_up_from_the_far_side_of_its_platform():
-    def turning_on_the_spot(env):
-        def drive(observation):
-            seen = named(env, observation)
-            if not seen["on_platform"]:
-                return scripted(env)(observation)
-            bearing = math.pi * seen["branch_0_bearing"]
-            at_edge = abs(bearing) < 0.2 and seen["edge_ahead"] < 0.06
-            return 8 * bearing, 1.0 if abs(bearing) < 0.2 else -1.0, 1.0 if at_edge else -1.0
-
-        return drive
+    def turning_on_the_spot(observations):
+        seen = named(observations)
+        bearing = math.pi * seen["branch_0_bearing"]
+        is_aimed = abs(bearing) < 0.2
+        own = action(8 * bearing, is_aimed, is_aimed & (seen["edge_ahead"] < 0.06))
+        return np.where(seen["on_platform"][:, None], own, SCRIPTED(observations))
 
     def obstacle(draft, builder, _):
         return long_jump(draft, builder)
 
-    assert finishes(obstacle, scripted) == 4
+    assert finishes(obstacle, SCRIPTED) == 4
     assert finishes(obstacle, turning_on_the_spot) == 0
     assert finishes(obstacle, turning_on_the_spot, config={"gait": {"acceleration": 30}}) > 0
 
 
 def test_no_jump_clears_a_dead_end():
     springy = {"jump": {"speed": 7}}
-    assert finishes(branches.wide_gap, scripted, railgrind.Config(), config=springy) == 0
-    assert finishes(branches.wide_gap, scripted, config=springy) > 0
+    assert finishes(branches.wide_gap, SCRIPTED, railgrind.Config(), config=springy) == 0
+    assert finishes(branches.wide_gap, SCRIPTED, config=springy) > 0
 
 
 @pytest.mark.parametrize("difficulty", [0, 1])
 def test_the_driver_finishes_the_easiest_and_the_hardest_mazes(difficulty):
-    score = railgrind.evaluate(scripted(None), RAIL_MAZE, episodes=8, difficulty=difficulty)
+    score = railgrind.evaluate(SCRIPTED, RAIL_MAZE, episodes=8, difficulty=difficulty)
     assert (score.success_rate, score.violations) == (1.0, 0)
 
 
@@ -147,7 +143,7 @@ FORK = maze(
 
 def test_the_branches_are_shown_with_what_each_leads_to():
     env = gym.make(RAIL_MAZE, course=FORK)
-    seen = named(env, env.reset()[0])
+    seen = named(env.reset()[0])
     assert seen["branches"] == 1
     assert [4 * seen[f"branch_{k}_left"] for k in range(3)] == pytest.approx([0, 3, -3])
     gaps = [20 * seen[f"branch_{k}_next_gap"] for k in range(3)]
@@ -159,7 +155,7 @@ def test_the_branches_are_shown_with_what_each_leads_to():
 
 def test_progress_is_the_fall_in_the_shortest_distance_whichever_way_is_taken():
     env = gym.make(RAIL_MAZE, course=FORK, config=PROGRESS_ONLY)
-    rewards, info = episode(env, scripted(env))
+    rewards, info = episode(env, SCRIPTED)
     shortest = (
         30 + math.dist((30, 0, 0), (48, 3, -2)) + 42 + math.dist((90, 3, -2), (105, 2, -3)) + 35
     )
@@ -169,10 +165,10 @@ def test_progress_is_the_fall_in_the_shortest_distance_whichever_way_is_taken():
 
 def test_landing_on_a_longer_branch_costs_nothing_but_earns_nothing_until_it_has_caught_up():
     env = gym.make(RAIL_MAZE, course=FORK, config=PROGRESS_ONLY)
-    drive, observation, steps, ended = sprinter(env), env.reset()[0], [], False
+    observation, steps, ended = env.reset()[0], [], False
     while not ended:
-        observation, reward, ended, *_ = env.step(drive(observation))
-        steps.append((env.unwrapped.telemetry().rail, named(env, observation)["setback"], reward))
+        observation, reward, ended, *_ = env.step(sprinter(observation))
+        steps.append((env.unwrapped.telemetry().rail, named(observation)["setback"], reward))
     assert min(reward for *_, reward in steps) >= 0
     behind = [(100 * setback, reward) for rail, setback, reward in steps if rail == 2]
     longer_by = FORK.rails[2].length - FORK.rails[1].length
@@ -183,7 +179,7 @@ def test_landing_on_a_longer_branch_costs_nothing_but_earns_nothing_until_it_has
 
 def test_a_dead_end_earns_nothing():
     env = gym.make(RAIL_MAZE, course=FORK, config=PROGRESS_ONLY)
-    rewards, info = episode(env, sprinter(env), options={"position": (48, -3, -1.5)})
+    rewards, info = episode(env, sprinter, options={"position": (48, -3, -1.5)})
     assert (info["outcome"], sum(rewards)) == ("fell", 0)
     assert info["grind_time"] > 1
 
@@ -198,16 +194,14 @@ def test_going_round_a_ring_earns_nothing():
     earned = np.cumsum([env.step(FULL_THROTTLE)[1] for _ in range(300)])
     assert np.ptp(earned) < 8 * math.pi * 2
     assert earned.max() == pytest.approx(8 * math.pi / 2, abs=1)
-    assert episode(env, scripted(env))[1]["is_success"]
+    assert episode(env, SCRIPTED)[1]["is_success"]
 
 
 def test_a_saved_maze_plays_as_the_generated_one(tmp_path):
     env = gym.make(RAIL_MAZE, difficulty=0.2)
-    generated = episode(env, scripted(env), seed=0)[0]
+    generated = episode(env, SCRIPTED, seed=0)[0]
     env.unwrapped.course.save(tmp_path / "maze.toml")
-    assert (
-        episode(gym.make(RAIL_MAZE, course=tmp_path / "maze.toml"), scripted(env))[0] == generated
-    )
+    assert episode(gym.make(RAIL_MAZE, course=tmp_path / "maze.toml"), SCRIPTED)[0] == generated
 
 
 def test_difficulty_reaches_training_and_a_users_generator():

@@ -53,6 +53,14 @@ def test_progress_is_distance_along_the_centre_line_in_any_lane():
     assert now.progress > 15
 
 
+def test_with_no_circuit_or_rail_progress_is_along_the_line_to_the_finish():
+    env = sandbox({"finish": {"position": (50, 0, 0.5)}}, "steer", action_repeat=30)
+    path = run(started(env, yaw=0.9), FULL_THROTTLE, 20)
+    along = [now.position[0] for now in path]
+    assert [now.progress for now in path] == pytest.approx(np.minimum(along, 50))
+    assert along[-1] > 50
+
+
 def test_a_lap_ends_as_a_success_at_the_tick_that_crosses_the_line():
     env = task(CORNERING, {"circuit": OVAL}, config={"reward": PROGRESS_ONLY})
     rewards, info = episode(env, scripted_policy(CORNERING))

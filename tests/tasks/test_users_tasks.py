@@ -126,19 +126,20 @@ def test_built_in_terms_can_be_dropped_reordered_reweighted_and_mixed():
     )
     railgrind.register("tests/Mixed-v0", changed)
     env, plain = gym.make("tests/Mixed-v0"), gym.make(CORNERING)
-    assert np.array_equal(env.reset(seed=0)[0], [0, *plain.reset(seed=0)[0][:9][::-1]])
-    drive = railgrind.scripted_policy(CORNERING)
-    rewards, info = episode(env, lambda _: _step_both(plain, drive), seed=0)
+    seen, drive = plain.reset(seed=0)[0], railgrind.scripted_policy(CORNERING)
+    assert np.array_equal(env.reset(seed=0)[0], [0, *seen[:9][::-1]])
+
+    def as_in_the_plain_task(_):
+        nonlocal seen
+        action = drive(seen)
+        seen = plain.step(action)[0]
+        return action
+
+    rewards, info = episode(env, as_in_the_plain_task, seed=0)
     assert sum(rewards) == pytest.approx(env.unwrapped.telemetry().progress)
     assert (info["outcome"], list(info["reward_terms"])) == ("finished", ["metres", "violation"])
     with pytest.raises(ValueError, match=r"reward\.jump"):
         gym.make("tests/Mixed-v0", config={"reward": {"jump": -1}})
-
-
-def _step_both(plain, drive):
-    action = drive(plain.unwrapped.restore(plain.unwrapped.snapshot()))
-    plain.step(action)
-    return action
 
 
 @pytest.mark.parametrize(
