@@ -8,16 +8,17 @@ from railgrind.envs.terms.term import block
 from railgrind.envs.terms.track import arc_curvature, full_lock_radius, squashed, viewpoint
 from railgrind.sim.body import Body
 from railgrind.sim.geometry import Geometry
+from railgrind.sim.progress.lap import lap_in
 from railgrind.sim.progress.obstacles import Obstacle
-from railgrind.sim.progress.route import edge_distances, lap_cell_at, section_at
+from railgrind.sim.route import edge_distances, lap_cell_at, section_at
 
 OBSTACLE_SIGHT = 30.0  # m along the lap
 GRADE_UNIT = 0.2
 _GRADE_ENDS = (5.0, 12.0, 22.0)  # m ahead
 _LEAST_AIM = 2.0  # m ahead; beside an obstacle, its side is taken to go on so far
 
-RELIEF = block(
-    Block.RELIEF,
+GRADES = block(
+    Block.GRADES,
     ("slope", -3, 3, 1),
     ("cross_slope", -3, 3, -1),
     *((f"grade_{end:g}m", -3, 3, 1) for end in _GRADE_ENDS),
@@ -25,7 +26,7 @@ RELIEF = block(
 
 
 @law
-def write_relief(out: Observations, at: int, body: Body, geometry: Geometry) -> None:
+def write_grades(out: Observations, at: int, body: Body, geometry: Geometry) -> None:
     forward, left, up = turned(load(body.ground_normal), -body.yaw)
     out[at], out[at + 1] = -forward / up / GRADE_UNIT, -left / up / GRADE_UNIT
     station, start = viewpoint(body, geometry)[0], 0.0
@@ -68,11 +69,8 @@ _EACH = len(OBSTACLES) // 2
 @law
 def write_obstacles(out: Observations, at: int, body: Body, geometry: Geometry) -> None:
     """The first two that the body has yet to pass. One that is out of sight is all zeros."""
-    obstacles, lap, radius = (
-        geometry.obstacles,
-        geometry.facts[0].length,
-        body.config.physics.radius,
-    )
+    obstacles = lap_in(geometry).obstacles
+    lap, radius = geometry.facts[0].length, body.config.physics.radius
     station, eye, yaw = viewpoint(body, geometry)
     first, high = 0, len(obstacles)
     while first < high:
