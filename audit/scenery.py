@@ -13,6 +13,7 @@ from railgrind.audit.timeline import Rows
 from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 from railgrind.courses.course import Course
+from railgrind.rails.constraint import feet_below_zipline
 from railgrind.rails.rail import SAMPLE_SPACING
 
 TALLEST = 4.0  # radii; the highest that a logged point, such as the eyes, may be
@@ -28,7 +29,7 @@ class CourseGround:
         rails = course.rails if config.grind.path_constraint else ()
         self.search_radius = max((rail.search_radius for rail in rails), default=0.0)
         # Under a zipline the body hangs upright.
-        below = (config.grind.hang_depth + self._radius) * _UP
+        below = feet_below_zipline(config.grind, config.physics) * _UP
         self._paths = _stacked([rail.curve.positions - below * rail.hang for rail in rails])
         self._ups = _stacked([np.where(rail.hang, _UP, rail.ups) for rail in rails])
         self._tangents = _stacked([rail.curve.tangents for rail in rails])

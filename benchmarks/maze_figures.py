@@ -12,7 +12,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import railgrind
-from railgrind.sim.geometry import build_geometry
+from railgrind.sim.building import build_geometry
+from railgrind.sim.progress.maze import maze_in
 from railgrind.viewer.plots.ground import draw_ground
 
 _RAIL_MAZE = "railgrind/RailMaze-v0"
@@ -25,7 +26,7 @@ def draw_map(picture: str) -> None:
     env: Any = gym.make(_RAIL_MAZE, split="test").unwrapped
     env.reset(options={"level": _LEVEL})
     course, figure = env.course, Figure(figsize=(13, 6), layout="constrained")
-    links = build_geometry(course, "maze", env.config).links
+    links = maze_in(build_geometry(course, "maze", env.config)).links
     above, side = figure.subplots(2, sharex=True, height_ratios=(3, 1))
     for axes, view in ((above, (0, 1)), (side, (0, 2))):
         draw_ground(axes, course, view)

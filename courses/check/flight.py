@@ -19,6 +19,7 @@ from railgrind.config import Config
 from railgrind.controllers.air import air_turn_cap, jump_is_over
 from railgrind.controllers.kinematics import flight_time
 from railgrind.courses.check.moves import LONGEST_FLIGHT
+from railgrind.rails.constraint import feet_below_zipline
 from railgrind.rails.grind import (
     FAST,
     SPRINT,
@@ -73,8 +74,8 @@ class RailSurface:
         self._points, self._ups = rail.curve.positions, rail.ups  # of the feet
         if rail.hang:
             self._ups = np.broadcast_to(UP, self._points.shape)
-            self._points = self._points - self._ups * (
-                config.grind.hang_depth + config.physics.radius
+            self._points = self._points - self._ups * feet_below_zipline(
+                config.grind, config.physics
             )
         self._spacing = rail.length / (len(self._points) - 1)
         self.low, self.high = self._points.min(axis=0), self._points.max(axis=0)

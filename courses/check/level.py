@@ -13,6 +13,7 @@ from railgrind.courses.check.moves import Terrain, fly, spots_at
 from railgrind.courses.check.problem import Problem
 from railgrind.courses.check.shapes import all_triangles, rims
 from railgrind.courses.course import Course, ground_of
+from railgrind.rails.constraint import feet_below_zipline
 
 MOST_STEPS = 12_000_000  # of the sphere, in all the searches together
 
@@ -38,7 +39,7 @@ class Level:
     def terrain(self, lane: Floats = NO_LANE) -> Terrain:
         physics, footing = self.config.physics, self.config.ground
         lowest = min(self.low[2], 0.0) if self.course.ground else self.low[2]
-        lowest -= self.config.grind.hang_depth + physics.radius
+        lowest -= feet_below_zipline(self.config.grind, physics)
         laws = physics.radius, footing.slope_cosine, footing.step_height, physics.gravity
         return Terrain(ground_of(self.course), lane, *laws, float(lowest))
 

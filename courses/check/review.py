@@ -16,6 +16,7 @@ from railgrind.courses.check.problem import SUNK, Problem, as_position
 from railgrind.courses.check.ways import Gap, Ways
 from railgrind.courses.circuits.circuit import Circuit, Track
 from railgrind.courses.course import Course
+from railgrind.rails.constraint import feet_below_zipline
 from railgrind.rails.rail import Rail
 
 _STRAIGHT = 1e6  # m; a bend this wide is rounding
@@ -166,7 +167,7 @@ def _steep_track(track: Track, config: Config) -> list[Problem]:
 def _rail_problems(course: Course, index: int, rail: Rail, config: Config) -> list[Problem]:
     positions, problems = rail.curve.positions, []
     lowest = int(positions[:, 2].argmin())
-    feet_below = config.grind.hang_depth + config.physics.radius  # a zipline, m
+    feet_below = feet_below_zipline(config.grind, config.physics)
     if course.ground and positions[lowest, 2] < -SUNK:
         message = (
             f"rails[{index}] goes through the ground, {-positions[lowest, 2]:.2f} m below it "
