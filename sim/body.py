@@ -45,6 +45,8 @@ class Contact(Record):
     normal: Array3
     face: Array3
     kind: int
+    push: float  # m that its plate is foreseen to give
+    impulse: float  # m/s, likewise
     has_plate: bool
 
 

@@ -93,9 +93,12 @@ def _move_among(body: Body, colliders: Colliders, command: Vector) -> Vector:
     end = travel.stance.centre
     if not is_blocked:
         detour = subtract(end, advance(pushed, sliding, dt))
-        velocity = _with_carry(body, colliders, command, sliding, detour)
-        if _arrives(body, colliders, velocity, end):
-            return velocity
+        is_held = _is_held_up(body, colliders, command, detour)
+        # Across a plate, Bullet could not tell the carry from the run.
+        if is_held or not is_across_plates(body, detour):
+            velocity = _with_carry(body, command, sliding, detour, is_held)
+            if _arrives(body, colliders, velocity, end):
+                return velocity
     return _driven(body, colliders, end, sliding)
 
 
@@ -154,7 +157,7 @@ def _would_cross(
 def _climbs(body: Body, stance: Stance, clear: Vector, step: Vector) -> bool:
     """Whether a stride on foot has taken the body over something that is no step."""
     way_out = subtract(clear, stance.centre)
-    is_inside = body.is_carried and norm(way_out) > SUPPORT_GAP
+    is_inside = body.keeps_foothold and norm(way_out) > SUPPORT_GAP
     return is_inside and dot(unit(way_out), stance.normal) > 0.1 and dot(way_out, step) >= 0.0
 
 
@@ -176,8 +179,19 @@ def _slide(body: Body, colliders: Colliders, travel: Travel) -> Travel:
 
 
 @law
+def _is_held_up(body: Body, colliders: Colliders, command: Vector, detour: Vector) -> bool:
+    """Whether Bullet's own contact will keep a carried body at its height."""
+    normal, radius = load(body.ground_normal), body.config.physics.radius
+    is_on_floor = colliders.ground.has_floor and body.position[2] <= radius + SUPPORT_GAP
+    is_touching = is_on_floor or (is_landing(body) and not body.is_wedged)
+    sinking = advance(scale(normal, dot(command, normal)), UP, -_sag(body))
+    is_level = dot(detour, normal) <= SUPPORT_GAP
+    return body.is_carried and is_touching and is_level and not _is_fast(body, sinking)
+
+
+@law
 def _with_carry(
-    body: Body, colliders: Colliders, command: Vector, sliding: Vector, detour: Vector
+    body: Body, command: Vector, sliding: Vector, detour: Vector, is_held: bool
 ) -> Vector:
     """The velocity that makes a `detour`, in metres, from where Bullet would take the body."""
     physics, normal = body.config.physics, load(body.ground_normal)
@@ -189,11 +203,7 @@ def _with_carry(
         store(body.carry, advance(scale(detour, 1.0 / physics.dt), UP, -_sag(body) * unused))
         return advance(command, detour, 1.0 / physics.dt)
     run, against_gravity = in_surface(command, normal), scale(UP, _sag(body))
-    is_on_floor = colliders.ground.has_floor and body.position[2] <= physics.radius + SUPPORT_GAP
-    is_held = is_on_floor or (is_landing(body) and not body.is_wedged)
-    is_held = is_held and not _is_fast(body, subtract(subtract(command, run), against_gravity))
-    if is_held and dot(detour, normal) <= SUPPORT_GAP:
-        # Bullet's own contact holds the body up, so only the slope's pull is made up for.
+    if is_held:  # so only the slope's pull is made up for
         detour, run = in_surface(detour, normal), command
         against_gravity = in_surface(against_gravity, normal)
     if norm(detour) > 1e-10:
@@ -204,11 +214,8 @@ def _with_carry(
 @law
 def _arrives(body: Body, colliders: Colliders, velocity: Vector, end: Vector) -> bool:
     """Whether Bullet, given this velocity, puts the body at `end` or only dips it further."""
-    dt = body.config.physics.dt
-    if body.plate_count and is_across_plates(body, scale(load(body.carry), dt)):
-        return False  # Bullet cannot tell the carry from the run
     start, sliding, _ = resolve_plates(body, colliders.ground, advance(velocity, UP, -_sag(body)))
-    arrival = advance(start, sliding, dt)
+    arrival = advance(start, sliding, body.config.physics.dt)
     if norm(subtract(arrival, end)) <= SUPPORT_GAP:
         return True
     return is_shallow(body, follow(body, colliders, load(body.clear_centre), arrival), arrival)

@@ -33,6 +33,7 @@ _SKIN = 3 * SLOP  # m by which the clear sphere is smaller, so that a resting bo
 _NEAR_ENOUGH = 1e-4  # m
 _SQUARELY = 0.5  # the cosine between the way out and a surface's normal; less is a narrowing gap
 _DEEPEST = 0.99  # of the way to the points of contact
+_RESIDUE = 0.01  # radii of a dip that may be left for the next push
 _LONGEST_PUSH = 3.0  # dips; a plate that was turned upright pushes further than its surface would
 
 
@@ -87,7 +88,7 @@ def recover(body: Body, colliders: Colliders, pushed: Vector) -> bool:
     clear, position = clear_centre(body, colliders), load(body.position)
     depth = norm(subtract(clear, position)) + body.config.physics.radius - body.clear_radius
     reached = follow(body, colliders, clear, pushed).end
-    is_freed = norm(subtract(reached, pushed)) <= depth / 2 + SUPPORT_GAP
+    is_freed = norm(subtract(reached, pushed)) <= depth / 2 + _RESIDUE * body.clear_radius
     if is_freed and horizontal(subtract(pushed, position)) <= _LONGEST_PUSH * depth + SUPPORT_GAP:
         store(body.clear_centre, reached)
         return True

@@ -17,7 +17,6 @@ from railgrind.controllers.ground import in_surface
 from railgrind.courses.ground import Ground
 from railgrind.courses.pieces import is_on_face
 from railgrind.sim.body import (
-    RESTING_SPEED,
     SOLVER_ITERATIONS,
     Body,
     Contact,
@@ -27,6 +26,7 @@ from railgrind.sim.body import (
 from railgrind.sim.character.contacts import touch_of
 from railgrind.sim.character.surfaces import SLOP, SUPPORT_GAP, resting_height
 
+_SETTLED = 0.01  # m/s that the last iteration of the solver may still add
 _SQUARE = 0.005  # the sine of a lean too slight to matter
 _DEEPEST_PLATE = 0.9  # radii; a plate pushes the wrong way once the centre is behind it
 # Bullet keeps an old contact that still lines up, as it would when a plate is turned right round.
@@ -69,31 +69,43 @@ def shape_plates(body: Body, ground: Ground) -> None:
 
 @subroutine
 def resolve_plates(body: Body, ground: Ground, velocity: Vector) -> tuple[Vector, Vector, bool]:
-    """The position and velocity that Bullet's solver will go on from, and whether it settles."""
-    radius, push, is_settled = body.config.physics.radius, ZERO, True
+    """The position and velocity that Bullet's solver will go on from, and whether it settles.
+
+    It is the same projected Gauss-Seidel, over the plates and the floor.
+    """
+    radius, push = body.config.physics.radius, ZERO
     floor_depth = radius - body.position[2] if ground.has_floor else 0.0
-    for _ in range(SOLVER_ITERATIONS if body.plate_count else 1):
+    floor_push = floor_impulse = more_push = more_impulse = 0.0
+    count = body.contact_count if body.plate_count else 0
+    for k in range(count):
+        body.contacts[k].push = body.contacts[k].impulse = 0.0
+    for _ in range(SOLVER_ITERATIONS if count else 1):
+        more_push = more_impulse = 0.0
         if floor_depth > 0.0:
-            push, velocity = _resolved(push, velocity, UP, floor_depth)
-        is_settled = True
-        for k in range(body.contact_count if body.plate_count else 0):
+            push, floor_push, _ = _solved(push, UP, floor_depth - SLOP, floor_push)
+            velocity, floor_impulse, _ = _solved(velocity, UP, 0.0, floor_impulse)
+        for k in range(count):
             contact: Contact = body.contacts[k]
-            normal, depth = load(contact.normal), radius - contact.distance
             if contact.has_plate:
-                is_settled &= dot(velocity, normal) >= -RESTING_SPEED
-                is_settled &= dot(push, normal) >= depth - SUPPORT_GAP
-                push, velocity = _resolved(push, velocity, normal, depth)
+                normal, depth = load(contact.normal), radius - SLOP - contact.distance
+                push, contact.push, added = _solved(push, normal, depth, contact.push)
+                more_push += added
+                velocity, contact.impulse, added = _solved(velocity, normal, 0.0, contact.impulse)
+                more_impulse += added
+    is_settled = more_push <= SUPPORT_GAP and more_impulse <= _SETTLED
     return add(load(body.position), push), velocity, is_settled
 
 
 @law
-def _resolved(
-    push: Vector, velocity: Vector, normal: Vector, depth: float
-) -> tuple[Vector, Vector]:
-    return (
-        advance(push, normal, max(depth - SLOP - dot(push, normal), 0.0)),
-        advance(velocity, normal, max(-dot(velocity, normal), 0.0)),
-    )
+def _solved(
+    vector: Vector, normal: Vector, least: float, total: float
+) -> tuple[Vector, float, float]:
+    """Bring the part along `normal` to `least`, by a `total` that is never negative.
+
+    Gives the vector, the new total and the change in it.
+    """
+    added = max(least - dot(vector, normal), -total)
+    return advance(vector, normal, added), total + added, added
 
 
 @law

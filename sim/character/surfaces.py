@@ -26,6 +26,7 @@ from railgrind.courses.pieces import Touch, is_on_face
 SUPPORT_GAP = 1e-3  # m of clearance that still counts as resting
 SLOP = 1e-5  # m by which Bullet leaves a resting body inside the ground
 PAST_THE_EDGE = 0.02  # radii beyond an edge at which the ground is looked at
+_JOINED = 5e-4  # m
 _ALONG_A_RIDGE = math.tan(math.radians(15))  # a move that is more askew crosses it
 
 
@@ -83,7 +84,10 @@ def _is_along_ridge(
     above = advance(advance(touch.point, aside, math.copysign(past, lean)), UP, past)
     reach = past + past / limits.slope_cosine
     below = cast_ray(ground, above, scale(UP, -1.0), reach)
-    return below.distance <= reach and is_walkable(below.normal, limits)
+    if below.distance > reach or not is_walkable(below.normal, limits):
+        return False
+    across = subtract(advance(above, UP, -below.distance), touch.point)
+    return abs(dot(across, below.normal)) < _JOINED  # else it is the foot of a small step
 
 
 @law
