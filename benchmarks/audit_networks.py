@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from players import ROBLOX, SCENES, Match, play, scene  # type: ignore[import-not-found]
+from oracles.players import ROBLOX, SCENES, Match, play, scene  # type: ignore[import-not-found]
 
 import railgrind
 from railgrind.audit.networks import NETWORKS, Traffic, faster, lag_switch, send, sparse_rows

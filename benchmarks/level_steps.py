@@ -9,7 +9,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from worlds import height_field  # type: ignore[import-not-found]
+from oracles.worlds import height_field  # type: ignore[import-not-found]
 
 import railgrind
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from referee import Referee  # type: ignore[import-not-found]
+from oracles.referee import Referee  # type: ignore[import-not-found]
 
 import railgrind
 

@@ -10,26 +10,18 @@ import math
 import sys
 from contextlib import closing
 
-import gymnasium as gym
 import numpy as np
+from oracles.replay import replayed  # type: ignore[import-not-found]
 
 import railgrind
 from railgrind.agents.evaluation.episodes import EpisodeSet
 from railgrind.agents.evaluation.protocol import REFERENCES_FORMAT, SEEDS, references_file
 from railgrind.agents.optimal.lap import optimal_times
-from railgrind.agents.search.planner import Plan, Planner
+from railgrind.agents.search.planner import Planner
 from railgrind.common.progress import track
 from railgrind.envs.registry import full_id, short_name
 
 _MOST_TRIES = 8  # for an episode that nothing has yet finished cleanly
-
-
-def replayed(env_id: str, seed: int, plan: Plan) -> float:
-    with railgrind.ServerValidation(gym.make(env_id, split="test")) as env:
-        env.reset(seed=seed)
-        info = [env.step(action)[4] for action in plan.actions][-1]
-    is_clean = info["is_success"] and not (info["wall_hits"] or info["episode_violations"])
-    return float(info["time"]) if is_clean else math.inf
 
 
 def best_known_times(episodes: EpisodeSet, width: int) -> list[float]:

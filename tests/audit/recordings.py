@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
-import players
 import pybullet
+from oracles import players
 
 import railgrind
 from railgrind.audit.networks import faster

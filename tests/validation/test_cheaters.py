@@ -7,12 +7,11 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-import referee
-import solids
-from cheat_table import CHEATS, extreme_commands, play, roam
-from honest_ticks import drawn_settings
-from referee import Referee
-from worlds import WORLDS
+from oracles import referee, solids
+from oracles.cheaters import CHEATS, extreme_commands, play, roam
+from oracles.referee import Referee
+from oracles.settings import drawn_settings
+from oracles.worlds import WORLDS
 
 import railgrind
 

@@ -6,9 +6,10 @@ from collections import Counter
 import gymnasium as gym
 import numpy as np
 import pytest
-from honest_ticks import drawn_settings, drive, shaped_stints, stints
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from oracles.honest_clients import drive, shaped_stints, stints
+from oracles.settings import drawn_settings
 
 import railgrind
 from railgrind import scripted_policy

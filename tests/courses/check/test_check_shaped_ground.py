@@ -8,7 +8,7 @@ from itertools import pairwise
 import gymnasium as gym
 import numpy as np
 import pytest
-from worlds import height_field
+from oracles.worlds import height_field
 
 from railgrind import Config, Course
 from railgrind.cli.main import main

@@ -1,4 +1,4 @@
-"""Random levels with ground of every shape, and settings drawn far from the defaults."""
+"""Random levels with ground of every shape."""
 
 import math
 from collections.abc import Callable
@@ -120,22 +120,3 @@ def _spot(rng: Rng) -> tuple[float, float]:
     """A place in the level, clear of the start."""
     way, distance = rng.uniform(0, math.tau), rng.uniform(9, 0.8 * HALF)
     return distance * math.cos(way), distance * math.sin(way)
-
-
-def drawn_physics(rng: Rng) -> Keys:
-    """Gravity, tick, body and footing. One draw in four is Roblox's."""
-    if rng.random() < 0.25:
-        physics = {"gravity": 54.9, "tick_rate": int(rng.choice([60, 240])), "radius": 0.56}
-        return {"physics": physics, "ground": {"step_height": 0.56, "max_slope_deg": 80.0}}
-    return {
-        "physics": {
-            "gravity": float(np.exp(rng.uniform(math.log(1.6), math.log(60)))),
-            "tick_rate": int(rng.choice([20, 30, 50, 60, 120, 240])),
-            "radius": float(np.exp(rng.uniform(math.log(0.15), math.log(1.5)))),
-        },
-        "ground": {
-            "max_slope_deg": rng.uniform(25, 70),
-            "step_height": float(rng.choice([0.0, 0.3, rng.uniform(0.05, 0.8)])),
-            "snap_deg": float(rng.choice([0.0, 12.0, rng.uniform(2, 45)])),
-        },
-    }

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from worlds import world  # type: ignore[import-not-found]
+from oracles.worlds import world
 
 import railgrind
 from railgrind.sim.telemetry import take_readings
@@ -46,7 +46,7 @@ def scene(place: str, seed: int) -> tuple[str, railgrind.Course]:
     if place in _TASKS:
         with gym.make(f"railgrind/{place}-v0") as env:
             env.reset(seed=seed)
-            return place, env.unwrapped.course  # type: ignore[attr-defined]
+            return place, env.unwrapped.course
     if place in ("skate-park", "rail_park"):
         return "Sandbox", railgrind.Course.load(place)
     task = "Cornering" if place == "hill_circuit" else "Sandbox"
@@ -73,7 +73,7 @@ def play(
     )
     observations, _ = envs.reset(seed=seed)
     act = _driver(driver, env_id, config, players, rng)
-    bodies = envs.unwrapped._envs.episodes.simulation.bodies  # type: ignore[attr-defined]
+    bodies = envs.unwrapped._envs.episodes.simulation.bodies
     plays, lives, ended = np.zeros((players, round(seconds * rate), 6)), np.zeros(players), False
     for tick in range(plays.shape[1]):
         readings = take_readings(bodies)

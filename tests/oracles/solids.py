@@ -62,6 +62,6 @@ class Solids:
         near = self._triangles[((self._lows < high) & (self._highs > low)).all(axis=0)]
         if len(near):
             pairs = np.tile(near, (len(places), 1, 1)), np.repeat(places, len(near), axis=0)
-            nearest = closest_point(*pairs)  # type: ignore[no-untyped-call]
+            nearest = closest_point(*pairs)
             points.append(nearest.reshape(len(places), -1, 3))
         return np.concatenate(points, axis=1)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pybullet
-from solids import Solids, Touches  # type: ignore[import-not-found]
+from oracles.solids import Solids, Touches
 
 UP = np.array([0.0, 0.0, 1.0])
 EXACT = 1e-5  # m/s or rad/s
