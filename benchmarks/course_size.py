@@ -4,16 +4,19 @@ Run `python benchmarks/course_size.py`. Times are CPU time. The cases take turns
 spell hits them all alike, and each keeps its best round.
 """
 
+import itertools
 import logging
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 
 from railgrind import Course
+from railgrind.cli.bench.workloads import SingleEnv
 from railgrind.common.schema import Floats
 
 POINTS = (10_000, 100_000)
@@ -76,14 +79,9 @@ def measure(task: str, path: Path) -> tuple[float, float]:
 
     actions = np.zeros((STEPS, 3), np.float32)
     actions[::30, 2] = 1.0
-    with gym.make(f"railgrind/{task}-v0", course=course) as env:
-        env.reset(seed=0)
-        start = time.process_time()
-        for action in actions:
-            if any(env.step(action)[2:4]):
-                env.reset()
-        step = (time.process_time() - start) / STEPS
-    return load, step
+    env, upcoming = gym.make(f"railgrind/{task}-v0", course=course), itertools.cycle(actions)
+    with closing(SingleEnv(env, lambda _: next(upcoming), time.process_time)) as workload:
+        return load, workload.run(STEPS).seconds / STEPS
 
 
 def main() -> None:

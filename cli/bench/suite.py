@@ -1,28 +1,27 @@
-"""One run of the benchmark: the workloads take turns, so that a busy spell slows them alike."""
+"""One run of the benchmark: its workloads, its other trials, and the targets for them."""
 
 import operator
 import platform
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import psutil
 
 from railgrind.cli.bench import footprint, workloads
+from railgrind.cli.bench.timing import Entry, Figures, time_by_turns
 from railgrind.cli.bench.trained_agent import AGENT_FIGURES, time_to_agent
-from railgrind.cli.bench.workloads import Driver, Timing, VectorEnv, Workload
+from railgrind.cli.bench.workloads import Driver, VectorEnv
 from railgrind.common.progress import track
 from railgrind.common.versions import running_versions
 
 BENCH_FORMAT = 1
 
 _MEETS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
-
-Figures = dict[str, Any]
 
 
 class Effort(NamedTuple):
@@ -52,15 +51,9 @@ QUICK = Effort(
 )
 
 
-class _Entry(NamedTuple):
-    label: str
-    build: Callable[[], Workload]
-    steps: int
-
-
 def benchmark(driver: Driver, effort: Effort) -> Figures:
     """What `railgrind bench --json` prints. A figure that was left out is absent or None."""
-    speeds = _speeds(_entries(driver, effort), effort.rounds)
+    speeds = time_by_turns(_entries(driver, effort), effort.rounds)
     trials: dict[str, Callable[[], Figures]] = {
         "memory_mb": partial(footprint.memory, effort.memory_envs, effort.memory_resets),
         "startup_s": partial(_startup, effort),
@@ -80,50 +73,29 @@ def benchmark(driver: Driver, effort: Effort) -> Figures:
     }
 
 
-def _entries(driver: Driver, effort: Effort) -> dict[str, _Entry]:
+def _entries(driver: Driver, effort: Effort) -> dict[str, Entry]:
     steps, plain = effort.steps, {"id": workloads.ENV_ID}
     moments = workloads.moments_of_episodes(driver, effort.episodes, plain)
-    entries = {"bare": _Entry("Bare Bullet loop, 64 spheres", workloads.BareLoop, steps)}
+    entries = {"bare": Entry("Bare Bullet loop, 64 spheres", workloads.BareLoop, steps)}
     if find_spec(workloads.HOPPER_MODULE):
         hopper = partial(workloads.Peer, workloads.bullet_hopper)
-        entries["hopper"] = _Entry("HopperBulletEnv-v0", hopper, steps // 16)
+        entries["hopper"] = Entry("HopperBulletEnv-v0", hopper, steps // 16)
     if find_spec(workloads.ENVPOOL_MODULE):
         hoppers = partial(workloads.Peer, workloads.PooledHoppers)
-        entries["envpool"] = _Entry("EnvPool's Hopper-v4, 64 on one thread", hoppers, steps // 4)
-    entries["single"] = _Entry("Single env", partial(workloads.our_single_env, driver), steps // 4)
+        entries["envpool"] = Entry("EnvPool's Hopper-v4, 64 on one thread", hoppers, steps // 4)
+    entries["single"] = Entry("Single env", partial(workloads.our_single_env, driver), steps // 4)
     for size in effort.sizes:
-        build = partial(VectorEnv, size, driver, moments, **plain)
-        entries[f"vector_{size}"] = _Entry(f"{size:,} envs", build, steps)
+        build = partial(VectorEnv.from_moments, size, driver, moments, **plain)
+        entries[f"vector_{size}"] = Entry(f"{size:,} envs", build, steps)
         if size in effort.sizes_with_workers:
             label = f"{size:,} envs, 2 workers"
-            entries[f"workers_{size}"] = _Entry(label, partial(build, workers=2), steps)
+            entries[f"workers_{size}"] = Entry(label, partial(build, workers=2), steps)
     for name, (label, keywords) in workloads.variants().items():
         own = workloads.moments_of_episodes(driver, effort.episodes, keywords)
-        entries[name] = _Entry(label, partial(VectorEnv, 64, driver, own, **keywords), steps)
-    return entries | {"ppo": _Entry("PPO, end to end on one core", workloads.Training, steps // 2)}
-
-
-def _speeds(entries: dict[str, _Entry], rounds: int) -> Figures:
-    with ExitStack() as stack:
-        built = {}
-        for name, entry in track(entries.items(), len(entries), "setting up"):
-            built[name] = stack.enter_context(closing(entry.build()))
-            built[name].run(entry.steps // 8)  # warms it up
-        samples: dict[str, list[Timing]] = {name: [] for name in entries}
-        for name in track(list(entries) * rounds, len(entries) * rounds, "timing"):
-            samples[name].append(built[name].run(entries[name].steps))
-    return {name: _summary(entries[name].label, taken) for name, taken in samples.items()}
-
-
-def _summary(label: str, samples: list[Timing]) -> Figures:
-    rates = [sample.steps / sample.seconds for sample in samples]
-    resets = sum(sample.resets or 0 for sample in samples)
-    return {
-        "label": label,
-        "steps_per_second": median(rates),
-        "range": [min(rates), max(rates)],
-        "steps_per_reset": sum(sample.steps for sample in samples) / resets if resets else None,
-    }
+        entries[name] = Entry(
+            label, partial(VectorEnv.from_moments, 64, driver, own, **keywords), steps
+        )
+    return entries | {"ppo": Entry("PPO, end to end on one core", workloads.Training, steps // 2)}
 
 
 def _startup(effort: Effort) -> dict[str, float | None]:

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from time import perf_counter
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
@@ -14,6 +14,7 @@ import pybullet
 
 from railgrind.agents.runs.run_config import resolve
 from railgrind.agents.sb3 import make_sb3_vec_env
+from railgrind.cli.bench.timing import Timing, Workload
 from railgrind.common.worker import Worker
 from railgrind.controllers.settings import Physics
 from railgrind.envs.episodes.snapshots import EpisodeState, Snapshot
@@ -31,18 +32,7 @@ _MOMENT_INTERVAL = 3  # steps
 _PHYSICS = Physics()
 
 Driver = Callable[[Any], Any]
-
-
-class Timing(NamedTuple):
-    steps: int
-    seconds: float
-    resets: int | None = None
-
-
-class Workload(Protocol):
-    def run(self, steps: int) -> Timing: ...
-
-    def close(self) -> None: ...
+Clock = Callable[[], float]  # s
 
 
 class BareLoop:
@@ -83,20 +73,20 @@ class BareLoop:
 class SingleEnv:
     """An env from `gym.make`. Its steps and resets are timed, and the driver is not."""
 
-    def __init__(self, env: gym.Env[Any, Any], driver: Driver) -> None:
-        self._env, self._driver = env, driver
+    def __init__(self, env: gym.Env[Any, Any], driver: Driver, clock: Clock = perf_counter) -> None:
+        self._env, self._driver, self._clock = env, driver, clock
         self._observation, _ = env.reset(seed=0)
 
     def run(self, steps: int) -> Timing:
         env, observation, seconds, resets = self._env, self._observation, 0.0, 0
         for _ in range(steps):
             action = self._driver(observation)
-            began = perf_counter()
+            began = self._clock()
             observation, _, terminated, truncated, _ = env.step(action)
             if terminated or truncated:
                 observation, _ = env.reset()
                 resets += 1
-            seconds += perf_counter() - began
+            seconds += self._clock() - began
         self._observation = observation
         return Timing(steps, seconds, resets)
 
@@ -186,9 +176,17 @@ def moments_of_episodes(driver: Driver, episodes: int, keywords: dict[str, Any])
 
 
 class VectorEnv:
-    def __init__(self, size: int, driver: Driver, moments: Snapshot, **keywords: Any) -> None:
-        self._envs = VectorServerValidation(gym.make_vec(num_envs=size, **keywords))
-        self._driver = driver
+    """Envs that show `observations`. Their steps and resets are timed, and the driver is not."""
+
+    def __init__(
+        self, envs: Any, observations: Any, driver: Driver, clock: Clock = perf_counter
+    ) -> None:
+        self._envs, self._observations = envs, observations
+        self._driver, self._clock = driver, clock
+
+    @classmethod
+    def from_moments(cls, size: int, driver: Driver, moments: Snapshot, **keywords: Any) -> Self:
+        envs: Any = VectorServerValidation(gym.make_vec(num_envs=size, **keywords))
         random, count = np.random.default_rng(size), len(moments.episodes)
         chosen = zip(
             random.choice(count, size, replace=size > count), random.spawn(size), strict=True
@@ -196,16 +194,16 @@ class VectorEnv:
         # Each env gets a copy of its course: a shared one would sit in the processor's cache.
         episodes = (_copied(moments.episodes[k])._replace(generator=own) for k, own in chosen)
         start = replace(moments, episodes=tuple(episodes))
-        self._observations = self._envs.unwrapped.restore(start)  # type: ignore[attr-defined]
+        return cls(envs, envs.unwrapped.restore(start), driver)
 
     def run(self, steps: int) -> Timing:
         envs, rounds = self._envs, max(steps // self._envs.num_envs, 1)
         seconds, resets = 0.0, 0
         for _ in range(rounds):
             actions = self._driver(self._observations)
-            began = perf_counter()
+            began = self._clock()
             self._observations, _, terminated, truncated, _ = envs.step(actions)
-            seconds += perf_counter() - began
+            seconds += self._clock() - began
             resets += int(np.count_nonzero(terminated | truncated))
         return Timing(rounds * envs.num_envs, seconds, resets)
 
