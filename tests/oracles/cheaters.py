@@ -63,10 +63,13 @@ def _sprints(rng: np.random.Generator) -> Iterator[Any]:
         yield from [action] * rng.choice([2, 15, 40])
 
 
-def roam(client: str, rules: str, ground: str, seed: int, ticks: int = 400) -> Referee:
-    """One random run on a random level. The seed alone decides the level and the settings."""
+def roam(
+    client: str, rules: str, ground: str, seed: int, ticks: int = 400, **jump: float
+) -> Referee:
+    """One random run on a random level. The seed decides the level, and the settings but `jump`."""
     rng = np.random.default_rng(seed)
     config = drawn_game(seed, rng)
+    config["jump"] = config.get("jump", {}) | jump
     env = gym.make(
         "railgrind/Sandbox-v0",
         course=world(ground, rng),

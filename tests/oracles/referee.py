@@ -47,7 +47,7 @@ class Referee:
         self._pose = self._as_told(self._read(), self._env.telemetry())
         self._state = self._env.telemetry().state
         self._rail: Any = None
-        self._was_pressed = False
+        self._was_pressed = self._is_turning_on = False
         self._ticks_on_ground = math.inf if self._state in ("idle", "locomotion") else 0
         self._ticks_on_rail = 0
         self._bases, self._boosts = np.zeros((2, 2))  # the least and the most, m/s
@@ -112,10 +112,16 @@ class Referee:
         moved = (after.centre - before.centre) * self._hz
         along = moved * (1, 1, 0)
         along[2] = -(along @ normal) / normal[2] if running else 0.0
-        now = float(np.linalg.norm(along))
-        cap = turning.base_rate / (
-            1 + turning.speed_decay * (max(was, now) if is_plain and running else was)
-        )
+        now, capped_at = float(np.linalg.norm(along)), was
+        if is_plain and running:
+            capped_at = max(was, now)
+        elif not (running or jumped):
+            unpushed, launch = launch, self._pushed(before, along if is_plain else None, turn)
+            if is_plain:
+                self.seen["gain"] += bool(np.linalg.norm(launch - unpushed) > EXACT)
+                least = most = math.hypot(*launch[:2])
+                capped_at = max(was, most)
+        cap = turning.base_rate / (1 + turning.speed_decay * capped_at)
         if abs(turn) * self._hz > cap * (1 if running else jump.air_control) + EXACT:
             yield "turn"
         if not is_plain:
@@ -132,7 +138,7 @@ class Referee:
         if now < least - EXACT:
             yield "braking"
         astray = _sidestep(after.forward, along) if running else _sidestep(launch, along, turn)
-        if (running or was > 1e-3) and astray > EXACT:
+        if (running or most > 1e-3) and astray > EXACT:
             yield "direction"
         # A take-off turns in its surface, which changes the rate at which it climbs.
         fall = launch[2] - self._sag - (along - launch)[:2] @ normal[:2] / normal[2]
@@ -151,6 +157,23 @@ class Referee:
         unexplained = np.linalg.norm(self._pose.velocity - after.velocity)
         if not lands and unexplained > settling:
             yield "acceleration"  # the env would go on from a velocity that Bullet did not give
+
+    def _pushed(self, before: ObservedPose, flown: Any, turn: float) -> Any:
+        """The velocity after what the air may add along the facing, and before the `turn`.
+
+        It is the legal one nearest to the velocity `flown`; or the fastest, if that is None.
+        """
+        gait, facing = self._config.gait, before.forward * (1, 1, 0)
+        facing /= max(np.linalg.norm(facing), 1e-300)
+        top, speed = max(gait.run_speed, gait.sprint_speed), math.hypot(*before.velocity[:2])
+        ahead = before.velocity @ facing
+        # Neither the speed along the facing nor the whole speed is raised past the top.
+        furthest = min(top, math.sqrt(max(top**2 - speed**2, 0.0) + ahead**2))
+        most = min(self._config.jump.air_acceleration / self._hz, max(furthest - ahead, 0.0))
+        if flown is None:
+            return before.velocity + facing * most * (abs(ahead + most) > abs(ahead))
+        asked = math.hypot(*flown[:2]) * math.cos(_angle(facing, flown) - turn)
+        return before.velocity + facing * np.clip(asked - ahead, 0.0, most)
 
     def _is_plain(self, touches: Touches, before: ObservedPose, on_foot: bool) -> bool:
         """Whether the body meets nothing in this tick but the one plane that it stands on."""
@@ -236,6 +259,9 @@ class Referee:
 
     def _grind(self, before: ObservedPose, after: ObservedPose) -> Iterator[str]:
         mounting = self._ticks_on_rail / self._hz < self._config.grind.mount_time + 0.5 / self._hz
+        mounting, self._is_turning_on = mounting or self._is_turning_on, False
+        if mounting:  # Bullet cuts a turn of over 45° in a tick short, and the next one ends it
+            self._is_turning_on = min(before.up @ after.up, before.forward @ after.forward) < 0.707
         least, most = self._rail_speeds(before)
         self.seen["mount" if mounting else "rail"] += 1
         if mounting:

@@ -32,6 +32,9 @@ def drawn_settings(rng: np.random.Generator) -> dict[str, Any]:
         extreme = extremes and rng.random() < 0.25
         return float(rng.choice(extremes) if extreme else rng.uniform(low, high))
 
+    # From a stream of its own, so that a seed gives the same level and driver whatever it is.
+    air = rng.spawn(1)[0]
+    air_acceleration = air.choice([0.0, air.uniform(0.5, 6), air.uniform(20, 200), math.inf])
     return {
         "turning": {
             "base_rate": draw(2, 10, 40),
@@ -47,6 +50,7 @@ def drawn_settings(rng: np.random.Generator) -> dict[str, Any]:
         "jump": {
             "speed": draw(2, 10, 0),
             "air_control": draw(0, 1, 0, 1),
+            "air_acceleration": float(air_acceleration),
             "ground_time": draw(0, 0.5, 0),
         },
         "grind": {

@@ -118,7 +118,7 @@ def test_the_referee_sees_each_cheat_on_hills_and_none_under_strict(cheat):
     ],
 )
 def test_the_referee_and_the_simulation_agree_on_a_rare_contact(client, ground, seed, ticks):
-    assert roam(client, "strict", ground, seed, ticks).breaches == {}
+    assert roam(client, "strict", ground, seed, ticks, air_acceleration=0).breaches == {}
 
 
 def test_a_zipline_is_no_faster_for_a_cheat():
