@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from railgrind.audit.breaches import MARGIN, SPANS, Breach, Measured, Spans, find_breaches, merged
-from railgrind.audit.footing import SupportMasks
+from railgrind.audit.footing import SupportMasks, height_error
 from railgrind.audit.limits import caps, fastest_speed, impossible_speed
 from railgrind.audit.log import Log
 from railgrind.audit.timeline import Rows, least_since, running_total
 from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
+from railgrind.controllers.kinematics import fall_time
 
 _SWERVE = 1.0  # rad between the steps before and after one
 _SPEED_SPAN = 0.1  # s over which the speed of a step is taken
@@ -31,6 +32,7 @@ class Running:
         instant = impossible_speed(config) / physics.dt  # m/s²; as good as infinite, but finite
         self._acceleration = min(config.gait.acceleration, instant)
         self._deceleration = min(config.gait.deceleration, instant)
+        self._air_acceleration = min(config.jump.air_acceleration, instant)
 
     def speed_changes(self, rails_known: bool) -> list[Breach]:
         """Acceleration anywhere, and braking where no wall could have done it."""
@@ -51,12 +53,17 @@ class Running:
             return least, low * along / seconds, most
 
         def change(starts: Rows, ends: Rows, rate: float) -> tuple[Any, Any, Floats]:
-            middles = (starts + ends) // 2
-            seconds = np.minimum(
-                timeline.seconds(starts, ends) / 2, on_foot[ends] - on_foot[starts]
-            )
+            """The air's rate holds for a loss too: it slows a body that flies backward."""
+            middles, half = (starts + ends) // 2, timeline.seconds(starts, ends) / 2
+            running = np.minimum(half, on_foot[ends] - on_foot[starts])
+            flying = np.minimum(half, self._in_flight[ends] - self._in_flight[starts])
+            air = self._air_acceleration * (flying > 0)
+            # The higher rate counts for as long as it can have held, and the lower for the rest.
+            higher, lower = np.maximum(rate, air), np.minimum(rate, air)
+            seconds = np.where(air > rate, flying, running)
+            most = lower * (half - seconds) * (1 + MARGIN)
             seconds += timeline.over(starts, ends)
-            most = rate * (seconds * (1 + MARGIN) + timeline.error + self._dt)
+            most += higher * (seconds * (1 + MARGIN) + timeline.error + self._dt)
             return speeds(starts, middles), speeds(middles, ends), most
 
         def gain(starts: Rows, ends: Rows) -> Measured:
@@ -148,6 +155,13 @@ class Running:
         return merged("wall", "m", self._log, Spans(steps, steps + 1, moved, np.zeros(len(steps))))
 
     @cached_property
+    def _in_flight(self) -> Floats:
+        """A running total of the seconds in which it may have flown, if too low to show."""
+        unseen = fall_time(2 * height_error(self._log), self._config.physics.gravity)
+        steps = self._timeline.around(~self._footing.grounded, unseen, unseen)
+        return running_total(self._timeline.durations * steps)
+
+    @cached_property
     def _fastest_turns(self) -> Floats:
         """The most that the cap on the ground can have averaged in each step, in rad/s."""
         timeline, steps = self._timeline, np.arange(len(self._log.strides))
@@ -158,7 +172,8 @@ class Running:
         seconds = timeline.seconds(starts, ends)
         speeds = self._log.least_distance(starts, ends) / seconds * self._stretches(starts, ends)[0]
         # The cap is convex, so its mean is highest if the speed swings between two extremes.
-        swing = max(self._acceleration, self._deceleration) * seconds / 2
+        air = self._air_acceleration * (self._in_flight[ends] > self._in_flight[starts])
+        swing = np.maximum(max(self._acceleration, self._deceleration), air) * seconds / 2
         low = np.maximum(speeds - swing, 0.0)
         high = np.minimum(speeds + swing, np.maximum(speeds, fastest_speed(self._config)))
         share = (speeds - low) / np.maximum(high - low, 1e-9)
