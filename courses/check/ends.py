@@ -25,6 +25,7 @@ def start_problems(course: Course, config: Config, ways: Ways) -> list[Problem]:
         not course.rails
         and (ways.level.has_ground or not course.circuit)
         and _over_void(course, start, radius)
+        and not len(ways.start_glides)
     ):
         message = "the start is over the void, with nothing to stand on"
     else:

@@ -17,7 +17,7 @@ from railgrind.common.compiled.vectors import UP, ZERO, Vector, advance, horizon
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.air import air_turn_cap, jump_is_over
-from railgrind.controllers.kinematics import flight_time
+from railgrind.controllers.kinematics import air_distance, flight_time
 from railgrind.courses.check.moves import LONGEST_FLIGHT
 from railgrind.rails.grind import (
     FAST,
@@ -43,6 +43,12 @@ class Launch(NamedTuple):
     velocity: Vector
     jump: Vector | None  # its direction; None when the body just runs off
     sample: int  # of the rail
+    wanted: float = 0.0  # m/s; the level speed that it gains toward in the air
+
+    @property
+    def fastest(self) -> float:
+        """The level speed, in m/s, that the flight comes to at most."""
+        return max(horizontal(self.velocity), self.wanted)
 
 
 class FinishBall:
@@ -140,10 +146,19 @@ class RailSurface:
         reached = [float(np.interp(index * self._spacing, *run)) for run in self._runs]
         velocities = [scale(tangent, speed) for speed in _speeds(min(reached), max(reached))]
         if runs_off:
-            yield from (Launch(feet, velocity, None, index) for velocity in velocities)
+            yield from self._with_gains([Launch(feet, each, None, index) for each in velocities])
         if self.rail.jump_off and (push := self._config.jump.speed) > 0:
             up = ZERO if self.rail.hang else up  # a jump only lets go of a zipline
-            yield from (Launch(feet, advance(each, up, push), up, index) for each in velocities)
+            jumps = [Launch(feet, advance(each, up, push), up, index) for each in velocities]
+            yield from self._with_gains(jumps)
+
+    def _with_gains(self, launches: list[Launch]) -> Iterator[Launch]:
+        """The `launches`; then the fastest and the slowest, with each speed that the air adds."""
+        yield from launches
+        top = self._config.gait.top_speed
+        for launch in dict.fromkeys((launches[0], launches[-1])):
+            if self._config.jump.air_acceleration > 0 and launch.fastest < top:
+                yield from (launch._replace(wanted=v) for v in _speeds(launch.fastest, top)[:-1])
 
     @cached_property
     def _runs(self) -> list[tuple[list[float], list[float]]]:
@@ -198,11 +213,11 @@ def _flight_time(rise: float, drop: float, config: Config) -> float:
 
 
 def _arrives(launch: Launch, target: Target, config: Config) -> bool:
-    (x, y, z), velocity, jump, _ = launch
+    (x, y, z), velocity, jump, _, wanted = launch
     gravity, dt = config.physics.gravity, config.physics.dt
     duration = _flight_time(velocity[2], z - target.low[2] + target.search_radius, config)
     apart = horizontal(load(np.clip(launch.feet, target.low, target.high) - launch.feet))
-    if apart > horizontal(velocity) * (duration + dt) + target.search_radius + SAMPLE_SPACING:
+    if apart > launch.fastest * (duration + dt) + target.search_radius + SAMPLE_SPACING:
         return False
     first = 0
     while jump is not None and not isinstance(target, FinishBall):  # only a fall is captured
@@ -215,13 +230,15 @@ def _arrives(launch: Launch, target: Target, config: Config) -> bool:
     heights = z + velocity[2] * times - gravity * times * (times + dt) / 2
 
     # Each flight is the arc toward one aim, as tight as air control allows. Places are x + iy.
-    level = complex(*velocity[:2])
-    speed, heading = abs(level), level / abs(level) if level else 1.0
+    level, speed = complex(*velocity[:2]), max(launch.fastest, 1e-9)
+    heading = level / abs(level) if level else 1.0
     aims = (target.aims(launch.feet)[:, :2] @ (1, 1j) - complex(x, y)) / heading
-    cap = air_turn_cap(speed, config.turning, config.jump)
-    rates = np.clip(2 * speed * aims.imag / np.maximum(np.abs(aims) ** 2, 1e-9), -cap, cap)
-    half_turns = np.unique(np.append(rates, 0.0))[:, None] * times / 2
-    places = complex(x, y) + level * times * np.sinc(half_turns / np.pi) * np.exp(1j * half_turns)
+    tightest = air_turn_cap(speed, config.turning, config.jump) / speed  # rad/m
+    bends = np.clip(2 * aims.imag / np.maximum(np.abs(aims) ** 2, 1e-9), -tightest, tightest)
+    lengths = air_distance(abs(level), wanted, config.jump.air_acceleration, times)
+    half_turns = np.unique(np.append(bends, 0.0))[:, None] * lengths / 2
+    chords = lengths * np.sinc(half_turns / np.pi) * np.exp(1j * half_turns)
+    places = complex(x, y) + heading * chords
 
     points = np.stack(np.broadcast_arrays(places.real, places.imag, heights), axis=-1)
     within = math.hypot(target.search_radius, SAMPLE_SPACING / 2)  # both paths are samples

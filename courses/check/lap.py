@@ -85,6 +85,7 @@ class _Lap:
             dropped = spots_at(np.array([level.start]), search.terrain.radius, self._start)
             dropped["standing"] = True
         yield dropped
+        yield level.glides_from_start(search.terrain, self._start)
         taken: dict[tuple[RailSurface, int], Floats] = {}
         while found := next(self._rails_in_reach(taken), None):
             (ride, _), stations = found

@@ -26,10 +26,12 @@ from railgrind.common.compiled.vectors import (
     unit,
 )
 from railgrind.common.schema import Floats
+from railgrind.controllers.kinematics import air_distance, air_speed
 from railgrind.courses.check.lane import keep_in_lane
 from railgrind.courses.ground import Ground, cast_ray, touch_ground
 
 LONGEST_FLIGHT = 20.0  # s
+CRAWL = 1e-6  # m/s; next to no speed, but with a heading to gain along
 _ON_FACE = 0.97  # cosine between a contact and a face, above which its edge counts as the face
 _DOWN = (0.0, 0.0, -1.0)
 _PUSHES = 12
@@ -51,6 +53,7 @@ class Terrain(NamedTuple):
     slope_cosine: float
     step_height: float  # m
     gravity: float  # m/s²
+    air_acceleration: float  # m/s²
     lowest: float  # z below which nothing is left to land on or to reach
 
 
@@ -107,10 +110,18 @@ def run(terrain: Terrain, spots: Table, headings: Floats, lengths: Floats) -> No
 
 @kernel
 def fly(
-    terrain: Terrain, spots: Table, velocities: Floats, turn_rates: Floats, aims: Floats
+    terrain: Terrain,
+    spots: Table,
+    velocities: Floats,
+    wanted: Floats,
+    turn_rates: Floats,
+    aims: Floats,
 ) -> None:
-    """Move each spot along its arc, until it lands or is lost."""
-    radius, gravity = terrain.radius, terrain.gravity
+    """Move each spot along its arc, until it lands or is lost.
+
+    Its level speed rises toward `wanted`, in m/s, as fast as the air allows.
+    """
+    radius, gravity, push = terrain.radius, terrain.gravity, terrain.air_acceleration
     for i in range(len(spots)):
         spot: Spot = spots[i]
         spot.met_wall, spot.met_edge, spot.steps = False, False, 0
@@ -119,10 +130,16 @@ def fly(
         spot.miss = norm(subtract(load(spot.centre), aim))
         while state == _FREE and time < LONGEST_FLIGHT and spot.centre[2] > terrain.lowest:
             was, stride = load(spot.centre), max(room, _STRIDE * radius)
-            speed = norm(velocity)
+            level = horizontal(velocity)
+            lacking = max(wanted[i] - level, 0.0) if push > 0.0 else 0.0
+            speed = norm(velocity) + lacking
             dt = 2 * stride / (speed + math.sqrt(speed**2 + 2 * gravity * stride))
             velocity = advance(turned(velocity, turn_rates[i] * dt / 2), UP, -gravity * dt / 2)
+            if lacking > 0.0:
+                velocity = _at_level_speed(velocity, air_distance(level, wanted[i], push, dt) / dt)
             store(spot.centre, advance(was, velocity, dt))
+            if lacking > 0.0:
+                velocity = _at_level_speed(velocity, air_speed(level, wanted[i], push, dt))
             velocity = advance(turned(velocity, turn_rates[i] * dt / 2), UP, -gravity * dt / 2)
             x, y, z = load(spot.centre)
             store(spot.foot, (x, y, max(z, was[2]) - radius))
@@ -133,6 +150,11 @@ def fly(
             spot.steps += 1
             time += dt
         spot.standing = state == _HELD
+
+
+@law
+def _at_level_speed(velocity: Vector, speed: float) -> Vector:
+    return advance((0.0, 0.0, velocity[2]), unit((velocity[0], velocity[1], 0.0)), speed)
 
 
 @law

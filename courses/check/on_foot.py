@@ -10,13 +10,13 @@ from railgrind.common.compiled.records import Table
 from railgrind.common.schema import Floats
 from railgrind.controllers.air import air_turn_cap
 from railgrind.courses.check.flight import RailSurface, Target
+from railgrind.courses.check.level import STEERING
 from railgrind.courses.check.moves import spots_at
 from railgrind.courses.check.problem import Problem, as_position
 from railgrind.courses.check.search import Search
 from railgrind.courses.ground import cast_rays
 from railgrind.rails.rail import SAMPLE_SPACING
 
-_STEERING = np.linspace(-1.0, 1.0, 5)  # shares of the turn cap in the air
 _STEEPEST = math.cos(math.radians(85.0))  # the highest that `max_slope_deg` can be
 
 
@@ -57,19 +57,17 @@ def landings(search: Search, ride: RailSurface, stations: Floats | None = None) 
     for launches in map(list, (ride.exits(), ride.jumps())):
         if not launches:
             continue
-        rows = np.repeat(np.arange(len(launches)), len(_STEERING))
+        rows = np.repeat(np.arange(len(launches)), len(STEERING))
         feet, velocities = (np.array([each[k] for each in launches])[rows] for k in (0, 1))
         samples = np.array([each.sample for each in launches])[rows]
-        caps = [
-            air_turn_cap(math.hypot(*each.velocity[:2]), config.turning, config.jump)
-            for each in launches
-        ]
+        wanted = np.array([each.wanted for each in launches])[rows]
+        caps = [air_turn_cap(each.fastest, config.turning, config.jump) for each in launches]
         feet[:, 2] += config.physics.radius
         velocities[:, 2] -= config.physics.gravity * config.physics.dt / 2  # as Bullet integrates
         spots = spots_at(
             feet, config.physics.radius, 0.0 if stations is None else stations[samples]
         )
-        yield search.fly(spots, velocities, np.outer(caps, _STEERING).ravel())
+        yield search.fly(spots, velocities, wanted, np.outer(caps, STEERING).ravel())
 
 
 def blame_slopes(failed: Search, whither: str) -> None:

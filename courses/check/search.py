@@ -117,18 +117,20 @@ class Search:
         ends = spots[some] if by_spot else spots[best[some]]
         aims = points[best[some]] if by_spot else points[some]
         headings, _ = _bearings(ends["foot"] + legs.radius * ends["normal"], aims)
-        return self.fly(ends, launch(ends, headings, speeds[some], legs), aims=aims)
+        speeds, wanted = speeds[some, 0], speeds[some, 1]
+        return self.fly(ends, launch(ends, headings, speeds, legs), wanted, aims=aims)
 
     def fly(
         self,
         spots: Table,
         velocities: Floats,
+        wanted: Floats,
         turns: Floats | None = None,
         aims: Floats | None = None,
     ) -> Table:
         turns = np.zeros(len(spots)) if turns is None else turns
         aims = np.full_like(velocities, np.inf) if aims is None else aims
-        fly(self.terrain, spots, velocities, turns, aims)
+        fly(self.terrain, spots, velocities, wanted, turns, aims)
         return self._paid(spots)
 
     def _spread(self, batch: int) -> None:
@@ -146,7 +148,7 @@ class Search:
         fresh = np.flatnonzero(stopped)[self._unseen(ends[stopped], self._take_off, ways)]
         rows, legs = np.repeat(fresh, len(_SHARES)), self.level.legs
         leaps, speeds = ends[rows], np.tile(_SHARES * legs.top_speed, len(fresh))
-        self.add(self.fly(leaps, launch(leaps, headings[rows], speeds, legs)))
+        self.add(self.fly(leaps, launch(leaps, headings[rows], speeds, legs), speeds))
 
     def _leap_at_rims(self) -> None:
         """Eight directions miss a small or a far landing, so each rim is aimed at as well."""

@@ -42,6 +42,10 @@ class Ways:
         return self.level.dropped_from_start(self.level.terrain())
 
     @cached_property
+    def start_glides(self) -> Table:
+        return self.level.glides_from_start(self.level.terrain())
+
+    @cached_property
     def start_heading(self) -> int:
         """+1 or -1 as the first rail takes the body from the start onward or back, else 0."""
         if not self.rides:
@@ -65,7 +69,7 @@ class Ways:
             message = "no rail captures the body: grind.path_constraint is false"
             problems.append(Problem("no_grinding", message, starts[0]))
         if self.start_heading <= 0 and not self._on_foot(
-            [self.start_spot], [], self.rides[0], "rails[0]"
+            [self.start_spot, self.start_glides], [], self.rides[0], "rails[0]"
         ):
             if self.start_heading < 0:
                 message = "the start faces back along rails[0]; turn it with yaw_deg"
@@ -90,7 +94,9 @@ class Ways:
 
     def runs_to(self, goal: FinishBall) -> bool:
         """From the start, or from where any rail can set the body down."""
-        return self._on_foot([self.start_spot], self.rides[::-1], goal, "the finish")
+        return self._on_foot(
+            [self.start_spot, self.start_glides], self.rides[::-1], goal, "the finish"
+        )
 
     def _gap(self, index: int) -> Gap:
         source, target = self.rides[index - 1], self.rides[index]

@@ -80,6 +80,8 @@ def lands_in_bullet(course, settings):
         ({"second": {"search_radius": 0.3}}, {}),
         ({"first": {"jump_off": False}}, {}),
         ({}, {"grind": {"speeds": [4, 6, 9]}, "jump": {"speed": 7}}),
+        ({}, {"grind": {"speeds": [4, 6, 9]}, "jump": {"air_acceleration": 4}}),
+        ({"run_up": 5}, {"jump": {"air_acceleration": 40}}),
     ],
 )
 def test_the_widest_gap_is_the_one_that_bullet_clears(shape, settings):

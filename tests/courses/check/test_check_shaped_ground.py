@@ -148,6 +148,48 @@ def test_a_ramp_clears_a_gap_that_a_flat_jump_cannot(settings):
         assert not bullet_finishes(settings, take_offs, **chasm(gap + 0.5, degrees))
 
 
+@pytest.mark.parametrize("rate", [5.0, math.inf])
+def test_a_flight_that_gains_speed_clears_more_from_a_steep_ramp(rate):
+    def chasm(gap):
+        decks = [box((-5, 30)), box((30 + gap, 130)), ramp(30 - 4 / math.tan(0.7), 40.1, 4)]
+        return {"ground": False, "platforms": decks, "finish": at(40 + gap, 0, 0.5, radius=3)}
+
+    settings = {"jump": {"air_acceleration": rate}}
+    gap = largest(lambda gap: not kinds(settings, **chasm(gap)), 30, 70, 0.2)
+    assert kinds(**chasm(gap - 5)) == ["finish"]
+    take_offs = np.arange(29.2, 30.0, 0.1)
+    assert bullet_finishes(settings, take_offs, 9, **chasm(gap - 1.5))
+    assert not bullet_finishes(settings, take_offs, 9, **chasm(gap + 0.5))
+
+
+@pytest.mark.parametrize("by_rail", [False, True])
+def test_a_fall_that_gains_speed_reaches_a_deck_that_a_plain_one_misses(by_rail):
+    def drop(gap):
+        keys = {"ground": False, "platforms": [box((gap, 90))], "start": at(0, 0, 10.5)}
+        rail = {"points": [(-0.5, 0, 10), (1, 0, 10)], "jump_off": False}
+        return keys | {"finish": at(70, 0, 0.5), "rails": [rail] * by_rail}
+
+    slow = {"grind": {"speeds": [3, 3, 3]}}
+    settings = slow | {"jump": {"air_acceleration": 10}}
+    gap = largest(lambda gap: not kinds(settings, **drop(gap)), 1, 40, 0.2)
+    assert kinds(slow, **drop(gap - 5)) == ["finish" if by_rail else "start"]
+    assert bullet_finishes(settings, seconds=8, **drop(gap - 1.0))
+    assert not bullet_finishes(settings, seconds=8, **drop(gap + 0.5))
+
+
+@pytest.mark.parametrize("rate", [10.0, math.inf])
+def test_the_tallest_crate_is_the_one_that_a_standing_jump_gets_onto(rate):
+    def crate(height):
+        decks = [box((-0.5, 0.5)), box((0.5, 30), z=(-1, height))]
+        return {"ground": False, "platforms": decks, "finish": at(25, 0, height + 0.5)}
+
+    settings = ROBLOX | {"jump": {"speed": 14, "air_acceleration": rate}}
+    settings["physics"] = ROBLOX["physics"] | {"radius": 0.5}
+    height = largest(lambda height: not kinds(settings, **crate(height)), 0.5, 4, 0.05)
+    assert bullet_finishes(settings, [-0.5], 4, **crate(height - 0.5))
+    assert not bullet_finishes(settings, [-0.5], 4, **crate(height + 0.15))
+
+
 def test_small_stones_are_found_in_any_direction():
     turns = np.cumsum(np.random.default_rng(0).uniform(-0.7, 0.7, 12))
     places = np.cumsum(14 * np.column_stack([np.cos(turns), np.sin(turns)]), axis=0)
