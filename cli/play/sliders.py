@@ -35,6 +35,7 @@ _PAGES: dict[str, dict[str, _Range | list[Any]]] = {
         "physics.gravity": _Range(40.0, 1000.0, positive=True),
         "jump.speed": _Range(20.0, 100.0),
         "jump.air_control": _Range(1.0, 1.0),
+        "jump.air_acceleration": _Range(40.0, endless=True),
         "jump.ground_time": _Range(1.0),
     },
     "tilt": {

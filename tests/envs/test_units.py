@@ -15,7 +15,7 @@ from railgrind.envs.options.randomization import flattened
 ROBLOX = """
 units = "studs"
 physics.gravity = 196.2
-jump.speed = 50
+jump = { speed = 50, air_acceleration = 100 }
 gait = { run_speed = 16, sprint_speed = 120, acceleration = inf }
 grind = { speeds = [20, 40, 120], max_speed = 120 }
 turning = { speed_decay = 0.08, base_rate = 3 }
@@ -30,6 +30,7 @@ def test_a_file_in_studs_loads_in_metres_and_keeps_the_other_defaults(tmp_path):
     assert config.grind.speeds == pytest.approx((5.6, 11.2, 33.6))
     assert (config.turning.speed_decay, config.turning.base_rate) == pytest.approx((0.08 / 0.28, 3))
     assert (config.gait.acceleration, config.gait.deceleration) == (math.inf, 7)
+    assert config.jump.air_acceleration == pytest.approx(28)
     assert config.physics.radius == 0.5
     config.save(tmp_path / "again.toml")
     assert Config.load(tmp_path / "again.toml") == config

@@ -119,6 +119,7 @@ def test_a_moved_setting_that_the_file_lacks_is_added_in_its_unit(play, tmp_path
     before = resolve(read_layer(file))
     sliders = {"turning.speed_decay": 0.5, "jump.air_control": 0.25, "tilt.model": 1}
     sliders |= {"gait.acceleration": math.inf, "grind.stand_speed": 3, "physics.gravity": 14}
+    sliders |= {"jump.air_acceleration": 12}
     play(f"Sandbox --config {file} --save {file}", 1, moving(sliders))
     after, wanted = resolve(read_layer(file)), tuned(before.config, sliders)
     assert (after.train, after.ppo) == (before.train, before.ppo)
