@@ -1,10 +1,10 @@
 """The benchmark reports what it should. How fast the machine is, no test asks."""
 
 import json
-import subprocess
-import sys
-from contextlib import closing
+import os
+from contextlib import closing, redirect_stdout
 from importlib.util import find_spec
+from unittest.mock import patch
 
 import pytest
 
@@ -12,15 +12,28 @@ import railgrind
 from railgrind.cli.bench import footprint, suite, workloads
 from railgrind.cli.bench.command import print_figures
 from railgrind.cli.bench.trained_agent import AGENT_FIGURES, time_to_agent
+from railgrind.cli.main import main
 from railgrind.common.errors import WorkerError
 
 
 @pytest.fixture(scope="module")
-def figures():
-    command = [sys.executable, "-m", "railgrind", "bench", "--quick", "--json"]
-    ran = subprocess.run(command, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stderr
-    return json.loads(ran.stdout)
+def figures(tmp_path_factory):
+    """All that reaches stdout, from Python, from C or from a worker, must be the JSON."""
+    path, stdout = tmp_path_factory.mktemp("bench") / "stdout", os.dup(1)
+    smaller = suite.QUICK._replace(sizes=(64, 256), episodes=8, memory_envs=8)
+    with (
+        path.open("w", encoding="utf-8") as file,
+        redirect_stdout(file),
+        patch.object(suite, "QUICK", smaller),
+    ):
+        os.dup2(file.fileno(), 1)
+        try:
+            with pytest.raises(SystemExit, match=r"^0$"):
+                main(["bench", "--quick", "--json"])
+        finally:
+            os.dup2(stdout, 1)
+            os.close(stdout)
+    return json.loads(path.read_text(encoding="utf-8"))
 
 
 def test_each_ratio_comes_from_the_medians(figures):

@@ -1,10 +1,15 @@
 import json
+from functools import cache
 
 import numpy as np
 import pytest
+import typer.main
 
 from railgrind.cli.main import main
 from railgrind.common.compiled.kernels import _CompileNotice
+
+# Building the command line takes longer than auditing a short log.
+_built_once = cache(typer.main.get_command)
 
 
 @pytest.fixture(autouse=True)
@@ -14,8 +19,9 @@ def quiet_compiler(monkeypatch):
 
 
 @pytest.fixture
-def run_audit(capsys):
+def run_audit(capsys, monkeypatch):
     """The exit status, stdout and stderr of `railgrind audit`."""
+    monkeypatch.setattr(typer.main, "get_command", _built_once)
 
     def run(*arguments):
         with pytest.raises(SystemExit) as exit_:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
-import pybullet
 from oracles import players
+from scipy.spatial.transform import Rotation
 
 import railgrind
 from railgrind.audit.networks import faster
@@ -25,19 +25,21 @@ class Recording(NamedTuple):
 def record(task, act, seconds, seed=0, **keywords):
     with gym.make(f"railgrind/{task}-v0", action_repeat=1, **keywords) as env:
         observation, _ = env.reset(seed=seed)
-        rows, ups, core = [], [], env.unwrapped
+        poses, core = [], env.unwrapped
         rate = core.config.physics.tick_rate
+        bodies = core._episodes.simulation.bodies
         for tick in range(seconds * rate):
-            centre, turn = pybullet.getBasePositionAndOrientation(core.body_id, core.client_id)
-            axes = np.reshape(pybullet.getMatrixFromQuaternion(turn), (3, 3))
-            rows.append((tick / rate, *centre, math.atan2(axes[1, 0], axes[0, 0])))
-            ups.append(axes[:, 2])
+            poses.append(np.append(bodies["position"], bodies["orientation"]))  # as Bullet gave it
             if tick % (rate // 15) == 0:
                 action = act(tick / rate, observation)
             observation, _, over, _, info = env.step(action)
             if over:
                 break
-        return Recording(np.array(rows), np.array(ups), core.course, info["wall_hits"])
+        centres, turns = np.split(np.array(poses), [3], axis=1)
+        axes = Rotation.from_quat(turns).as_matrix()
+        yaws = np.arctan2(axes[:, 1, 0], axes[:, 0, 0])
+        rows = np.column_stack([np.arange(len(poses)) / rate, centres, yaws])
+        return Recording(rows, axes[..., 2], core.course, info["wall_hits"])
 
 
 def stick(*script):

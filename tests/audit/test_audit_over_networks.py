@@ -29,9 +29,10 @@ def test_nobody_honest_is_accused(scene, report, tmp_path):
     rows = np.concatenate(
         [arrived(plays, name) + np.eye(7)[0] * 3 * k for k, name in enumerate(NETWORKS)]
     )
+    on_course = saved(course, tmp_path)
     for clock in (True, False):
-        for options in ((), saved(course, tmp_path)):
-            log = logged(tmp_path, rows, clock)
+        log = logged(tmp_path, rows, clock)
+        for options in ((), on_course):
             found = report(log, "--config", tmp_path / "game.toml", *options)
             assert found["violations"] == found["unexplained"] == []
             assert {each["clock"] for each in found["players"]} == {

@@ -38,6 +38,7 @@ class Referee:
         self.breaches: Counter[str] = Counter()
         self.seen: Counter[str] = Counter()  # ticks of each kind
         self._env = env.unwrapped
+        self._in_bullet = self._env.body_id, self._env.client_id
         self._config, self._course = self._env.config, self._env.course
         physics = self._config.physics
         self._hz, self._radius = physics.tick_rate, physics.radius
@@ -69,9 +70,9 @@ class Referee:
         self._state = told.state
 
     def _read(self) -> ObservedPose:
-        body, client = self._env.body_id, self._env.client_id
+        body, client = self._in_bullet
         centre, turn = pybullet.getBasePositionAndOrientation(body, client)
-        axes = np.reshape(pybullet.getMatrixFromQuaternion(turn), (3, 3)).T
+        axes = np.array(pybullet.getMatrixFromQuaternion(turn)).reshape(3, 3).T
         velocity, _ = pybullet.getBaseVelocity(body, client)
         return ObservedPose(np.array(centre), axes[0], axes[2], np.array(velocity))
 
@@ -100,7 +101,7 @@ class Referee:
         # What the laws allow before any contact: the speed in the surface, or the horizontal one.
         run = before.velocity - normal * (before.velocity @ normal)
         launch = run + before.up * jump.speed * rested if jumped else before.velocity
-        was = float(np.linalg.norm(run)) if running else math.hypot(*launch[:2])
+        was = math.hypot(*run) if running else math.hypot(*launch[:2])
         least = most = was
         if running:
             least = was - gait.deceleration / self._hz
@@ -112,13 +113,13 @@ class Referee:
         moved = (after.centre - before.centre) * self._hz
         along = moved * (1, 1, 0)
         along[2] = -(along @ normal) / normal[2] if running else 0.0
-        now, capped_at = float(np.linalg.norm(along)), was
+        now, capped_at = math.hypot(*along), was
         if is_plain and running:
             capped_at = max(was, now)
-        elif not (running or jumped):
+        elif jump.air_acceleration > 0.0 and not (running or jumped):
             unpushed, launch = launch, self._pushed(before, along if is_plain else None, turn)
             if is_plain:
-                self.seen["gain"] += bool(np.linalg.norm(launch - unpushed) > EXACT)
+                self.seen["gain"] += math.dist(launch, unpushed) > EXACT
                 least = most = math.hypot(*launch[:2])
                 capped_at = max(was, most)
         cap = turning.base_rate / (1 + turning.speed_decay * capped_at)
@@ -143,7 +144,7 @@ class Referee:
         # A take-off turns in its surface, which changes the rate at which it climbs.
         fall = launch[2] - self._sag - (along - launch)[:2] @ normal[:2] / normal[2]
         # A body that rests a little inside the ground is set back onto it.
-        settling = RESTING + (SETTLING + np.clip(-touches.gaps[0], 0.0, RESTING)) * self._hz
+        settling = RESTING + (SETTLING + min(max(-touches.gaps[0], 0.0), RESTING)) * self._hz
         if running:
             rise = after.velocity @ normal - max(before.velocity @ normal, 0.0)
             if rise > settling:
@@ -154,7 +155,7 @@ class Referee:
         elif abs(moved[2] - fall) > EXACT:
             yield "vertical"
         lands = self._pose.normal @ normal < 1.0 - 1e-9
-        unexplained = np.linalg.norm(self._pose.velocity - after.velocity)
+        unexplained = math.dist(self._pose.velocity, after.velocity)
         if not lands and unexplained > settling:
             yield "acceleration"  # the env would go on from a velocity that Bullet did not give
 
@@ -164,7 +165,7 @@ class Referee:
         It is the legal one nearest to the velocity `flown`; or the fastest, if that is None.
         """
         gait, facing = self._config.gait, before.forward * (1, 1, 0)
-        facing /= max(np.linalg.norm(facing), 1e-300)
+        facing /= max(math.hypot(*facing), 1e-300)
         top, speed = max(gait.run_speed, gait.sprint_speed), math.hypot(*before.velocity[:2])
         ahead = before.velocity @ facing
         # Neither the speed along the facing nor the whole speed is raised past the top.
@@ -173,13 +174,13 @@ class Referee:
         if flown is None:
             return before.velocity + facing * most * (abs(ahead + most) > abs(ahead))
         asked = math.hypot(*flown[:2]) * math.cos(_angle(facing, flown) - turn)
-        return before.velocity + facing * np.clip(asked - ahead, 0.0, most)
+        return before.velocity + facing * min(max(asked - ahead, 0.0), most)
 
     def _is_plain(self, touches: Touches, before: ObservedPose, on_foot: bool) -> bool:
         """Whether the body meets nothing in this tick but the one plane that it stands on."""
         if not len(touches.points):
             return not on_foot
-        normal, speed = before.normal, np.linalg.norm(before.velocity) + self._sag
+        normal, speed = before.normal, math.hypot(*before.velocity) + self._sag
         is_fast = speed / self._hz >= self._radius - RESTING  # then it is stopped short
         if not on_foot and (normal[2] < 1.0 or is_fast):
             return False
@@ -205,11 +206,11 @@ class Referee:
             tilt = math.hypot(*before.normal[:2]) / before.normal[2]
             steered = abs(turn) * math.hypot(*launch[:2]) * tilt
             fall = launch - UP * self._sag
-            fastest = max(np.linalg.norm(launch), np.linalg.norm(fall)) + steered
+            fastest = max(math.hypot(*launch), math.hypot(*fall)) + steered
         else:
             fastest = math.hypot(most, min(before.velocity @ before.normal, 0.0)) + self._sag
             fastest = most if _is_carried(before) and _is_carried(self._pose) else fastest
-        if np.linalg.norm(self._pose.velocity) > fastest + EXACT:
+        if math.hypot(*self._pose.velocity) > fastest + EXACT:
             yield "acceleration"
         # Being pushed out of a wall or the ground moves the body, and so does a step.
         sunk = max(-touches.gaps[0], 0.0)

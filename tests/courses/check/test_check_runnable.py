@@ -86,8 +86,10 @@ def gets_over_in_bullet(height, settings):
         places = np.zeros(count)
         for _ in range(3 * Config(**settings).physics.tick_rate):
             envs.step([[0, 1, 1 if x > 29 - k / 2 else -1] for k, x in enumerate(places)])
-            places = np.array([envs.telemetry(index).position[0] for index in range(count)])
-    return places.max() > 31
+            places = envs.unwrapped._envs.episodes.simulation.bodies["position"][:, 0]
+            if places.max() > 31:
+                return True
+    return False
 
 
 @pytest.mark.parametrize(

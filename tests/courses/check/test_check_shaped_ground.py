@@ -64,7 +64,7 @@ def bullet_finishes(settings, take_offs=(math.inf,), seconds=7, **keys):
     with closing(envs):
         envs.reset(seed=0)
         for _ in range(seconds * Config(**settings).physics.tick_rate):
-            places = np.array([envs.telemetry(index).position for index in range(count)])
+            places = envs.unwrapped._envs.episodes.simulation.bodies["position"]
             if np.linalg.norm(places - course.finish.position, axis=1).min() < course.finish.radius:
                 return True
             envs.step(
