@@ -7,12 +7,11 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-import referee
-import solids
-from cheat_table import CHEATS, extreme_commands, play, roam
-from honest_ticks import drawn_settings
-from referee import Referee
-from worlds import WORLDS
+from oracles import referee, solids
+from oracles.cheaters import CHEATS, extreme_commands, play, roam
+from oracles.referee import Referee
+from oracles.settings import drawn_settings
+from oracles.worlds import WORLDS
 
 import railgrind
 
@@ -119,7 +118,7 @@ def test_the_referee_sees_each_cheat_on_hills_and_none_under_strict(cheat):
     ],
 )
 def test_the_referee_and_the_simulation_agree_on_a_rare_contact(client, ground, seed, ticks):
-    assert roam(client, "strict", ground, seed, ticks).breaches == {}
+    assert roam(client, "strict", ground, seed, ticks, air_acceleration=0).breaches == {}
 
 
 def test_a_zipline_is_no_faster_for_a_cheat():
