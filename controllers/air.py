@@ -88,6 +88,14 @@ def air_command(
     """`acceleration` is `jump.air_acceleration`, or 0 in the tick of a take-off."""
     angle = input_angle(intent, motion.yaw)
     gain = air_gain(motion, wanted_speed(intent, angle, turning, gait), acceleration, dt)
+    return flying(motion, gain, angle, turning, jump, dt)
+
+
+@law
+def flying(
+    motion: Motion, gain: float, angle: float, turning: Turning, jump: Jump, dt: float
+) -> Command:
+    """Gain `gain` m/s along the facing, then steer toward an input `angle` rad off it."""
     pushed = pushed_forward(motion, gain)
     cap = air_turn_cap(max(horizontal(motion.velocity), horizontal(pushed.velocity)), turning, jump)
     return coasting(pushed, steering_rate(angle, cap, dt), dt)

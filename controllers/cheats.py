@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.vectors import Vector, advance, dot, horizontal
-from railgrind.controllers.air import coasting
+from railgrind.controllers.air import air_gain, coasting, flying, pushed_forward
 from railgrind.controllers.command import Command, Intent, Motion, with_velocity
 from railgrind.controllers.ground import (
     climb_of,
@@ -64,10 +64,30 @@ def cheat_on_ground(
 
 
 @law
-def cheat_in_air(cheat: int, honest: Command, motion: Motion, intent: Intent, dt: float) -> Command:
+def cheat_in_air(
+    cheat: int,
+    honest: Command,
+    motion: Motion,
+    intent: Intent,
+    acceleration: float,
+    turning: Turning,
+    gait: Gait,
+    jump: Jump,
+    dt: float,
+) -> Command:
+    """A flight that gains no speed honestly gains none by a cheat either."""
+    if cheat != Cheat.TURN and cheat != Cheat.SPEED and cheat != Cheat.ACCELERATION:
+        return honest
+    angle = input_angle(intent, motion.yaw)
+    wanted = wanted_speed(intent, angle, turning, gait)
+    if cheat == Cheat.SPEED:
+        wanted *= _SPEED_GAIN
+    if cheat == Cheat.ACCELERATION and acceleration > 0.0:
+        acceleration = math.inf
+    gain = air_gain(motion, wanted, acceleration, dt)
     if cheat == Cheat.TURN:
-        return coasting(motion, input_angle(intent, motion.yaw) / dt, dt)
-    return honest
+        return coasting(pushed_forward(motion, gain), angle / dt, dt)
+    return flying(motion, gain, angle, turning, jump, dt)
 
 
 @law

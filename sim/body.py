@@ -115,6 +115,7 @@ class Body(Record):
     jump_climb: float  # m/s at which the run was rising before the jump
     jump_elapsed: float  # s
     jump_wait: float  # s until the ground allows a jump
+    is_deflected: bool  # this flight has met a steep slope
     ride: Ride
 
     route: OnRoute
@@ -198,6 +199,12 @@ def on_foot(body: Body) -> bool:
 def is_landing(body: Body) -> bool:
     """Whether the ground has yet to stop what is left of a fall."""
     return dot(load(body.velocity), load(body.ground_normal)) < -RESTING_SPEED
+
+
+@law
+def air_acceleration_of(body: Body) -> float:
+    """In m/s². A steep slope would turn each gain into a climb, so meeting one ends them."""
+    return 0.0 if body.is_deflected else body.config.jump.air_acceleration
 
 
 @law

@@ -24,7 +24,7 @@ from railgrind.controllers.command import Command
 from railgrind.controllers.ground import ground_command, redirected
 from railgrind.rails.grind import clamped_boost, next_base, read_input, sloped_boost
 from railgrind.rails.path import Frame
-from railgrind.sim.body import Body, may_jump_from_ground, motion_of, on_foot
+from railgrind.sim.body import Body, air_acceleration_of, may_jump_from_ground, motion_of, on_foot
 
 
 @law
@@ -40,9 +40,11 @@ def command_off_rail(body: Body, cheat: int) -> Command:
         command = cheat_on_ground(cheat, command, motion, intent, config.turning, config.gait, dt)
     else:
         motion = taking_off(motion, config.jump) if jumping else motion
-        push = 0.0 if jumping else config.jump.air_acceleration
+        push = 0.0 if jumping else air_acceleration_of(body)
         command = air_command(motion, intent, push, config.turning, config.gait, config.jump, dt)
-        command = cheat_in_air(cheat, command, motion, intent, dt)
+        command = cheat_in_air(
+            cheat, command, motion, intent, push, config.turning, config.gait, config.jump, dt
+        )
     return cheat_off_rail(cheat, command, motion, intent, body.tick, config.jump, physics)
 
 

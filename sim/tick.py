@@ -34,6 +34,7 @@ from railgrind.sim.body import (
     Body,
     State,
     TickLog,
+    air_acceleration_of,
     feet_of,
     may_jump_from_ground,
     motion_of,
@@ -169,7 +170,7 @@ def _move_off_rail(body: Body, cheat: int, rules: int, log: TickLog) -> tuple[Ve
             command, motion, may_jump, config.turning, config.gait, config.jump, dt
         )
     else:
-        push = config.jump.air_acceleration
+        push = air_acceleration_of(body)
         verdict = strict_in_air(command, motion, push, config.turning, config.gait, config.jump, dt)
     _record(verdict, log)
     velocity, body.yaw_rate = verdict.command

@@ -6,14 +6,12 @@ from railgrind.common.compiled.boxtree import next_near
 from railgrind.common.compiled.kernels import law, subroutine
 from railgrind.common.compiled.vectors import (
     Vector,
-    advance,
     clamp,
     dot,
     load,
     norm,
     store,
     subtract,
-    turned,
     unit,
 )
 from railgrind.courses.circuits.walls import nearest_walls
@@ -83,23 +81,6 @@ def colliders_near(body: Body, geometry: Geometry, travel: float) -> Colliders:
     """What the body may meet in its next `travel` metres."""
     walls = geometry.walls if body.wall_clearance <= travel else geometry.walls[:0]
     return Colliders(ground_in(geometry), walls, geometry.wall_tree)
-
-
-@law
-def without_climbing(body: Body, command: Vector) -> Vector:
-    """Take off what air acceleration adds toward a steep slope, which would turn it into lift."""
-    if body.supported or body.config.jump.air_acceleration == 0.0:
-        return command
-    yaw = body.yaw + body.yaw_rate * body.config.physics.dt
-    gain = turned(command, -yaw)[0] - turned(load(body.velocity), -body.yaw)[0]
-    push = turned((max(gain, 0.0), 0.0, 0.0), yaw)
-    for k in range(body.contact_count):
-        contact: Contact = body.contacts[k]
-        if contact.kind >= ContactKind.STEEP and contact.normal[2] > 0.0:
-            downhill = unit((contact.normal[0], contact.normal[1], 0.0))
-            uphill = max(-dot(push, downhill), 0.0)
-            command, push = advance(command, downhill, uphill), advance(push, downhill, uphill)
-    return command
 
 
 @law

@@ -33,6 +33,7 @@ from railgrind.sim.geometry import Geometry, ground_in
 
 _PROBE = 2 * SUPPORT_GAP  # m that a wedged body is tried downward
 _DEEPEST_SLOPE = 0.15  # radii; a wall can push a carried body a little way into rising ground
+_UPRIGHT = 1e-3  # sine of the lean up to which a face is a wall, and no slope
 
 
 @law
@@ -64,7 +65,17 @@ def update_ground_state(body: Body, geometry: Geometry, is_placed: bool) -> None
         velocity = _held_to(velocity, load(body.foothold.normal), body.run_speed)
     store(body.velocity, velocity)
     store(body.ground_normal, load(body.foothold.normal))
+    is_flying = not (body.supported or body.state == State.GRIND)
+    body.is_deflected = is_flying and (body.is_deflected or _touches_steep_slope(body))
     shape_plates(body, ground)
+
+
+@law
+def _touches_steep_slope(body: Body) -> bool:
+    for k in range(body.contact_count):
+        if _UPRIGHT < body.contacts[k].face[2] < body.config.ground.slope_cosine:
+            return True
+    return False
 
 
 @law

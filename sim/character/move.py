@@ -27,7 +27,7 @@ from railgrind.common.compiled.vectors import (
 )
 from railgrind.controllers.ground import climb_of, in_surface, redirected, surface_speed
 from railgrind.sim.body import Body, State, is_landing, on_foot
-from railgrind.sim.character.contacts import colliders_near, without_climbing
+from railgrind.sim.character.contacts import colliders_near
 from railgrind.sim.character.penetration import (
     clear_centre,
     follow,
@@ -66,7 +66,7 @@ def move(body: Body, geometry: Geometry, command: Vector) -> Vector:
         velocity = command if body.is_carried else advance(command, UP, -_sag(body))
         colliders = colliders_near(body, geometry, norm(velocity) * physics.dt)
         if len(colliders.ground.pieces) or len(colliders.walls) or _is_fast(body, velocity):
-            return _move_among(body, colliders, without_climbing(body, command))
+            return _move_among(body, colliders, command)
     forget_clear_sphere(body)  # a rail passes through everything, and the floor is Bullet's own
     return command
 

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import pytest
 import tomli_w
-from reference_times import replayed
+from oracles.replay import replayed
 from rig import CORNERING, GRIND_RACE, HILL_RACE, RAIL_GRIND, RAIL_MAZE
 
 import railgrind

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-import races
+from oracles import races
 from rig import DT, ring, stadium
 
 import railgrind

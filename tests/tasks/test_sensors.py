@@ -5,9 +5,9 @@ import math
 import gymnasium as gym
 import numpy as np
 import pytest
+from oracles.worlds import world
 from rig import CORNERING, GRIND_RACE, SANDBOX
 from stable_baselines3 import PPO
-from worlds import world
 
 import railgrind
 from railgrind.agents.runs.run_config import resolve
