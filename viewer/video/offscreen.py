@@ -14,7 +14,7 @@ import pybullet
 from numpy.typing import NDArray
 
 from railgrind.common.schema import Floats
-from railgrind.viewer.avatar.avatar import Racers
+from railgrind.viewer.racers import Racers
 from railgrind.viewer.scene.cameras import FIELD_OF_VIEW, Camera, View
 from railgrind.viewer.scene.meshes import SUN
 from railgrind.viewer.scene.prop_bodies import PropBodies

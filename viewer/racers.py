@@ -1,4 +1,4 @@
-"""A figure on the stage, with its shadow, its sparks and the trolley that it hangs from."""
+"""The racers on the stage: figures posed from a shot, with their shadows, sparks and trolleys."""
 
 import math
 
