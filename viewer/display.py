@@ -16,7 +16,8 @@ from railgrind.viewer.scene.scenery import Scenery, build_scenery
 from railgrind.viewer.shots import Follower, Shot
 from railgrind.viewer.video.offscreen import Offscreen, Pixels
 from railgrind.viewer.video.overlay import with_hud
-from railgrind.viewer.window.window import NoWindowError, Window, WindowClosedError, WindowOptions
+from railgrind.viewer.window.messages import WindowOptions
+from railgrind.viewer.window.window import NoWindowError, Window, WindowClosedError
 
 FRAME_SIZE = (480, 272)  # pixels; video codecs like multiples of 16
 

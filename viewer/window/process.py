@@ -11,7 +11,7 @@ import numpy as np
 import pybullet
 
 from railgrind.common.schema import Floats
-from railgrind.viewer.avatar.avatar import Avatar, Racers
+from railgrind.viewer.racers import Avatar, Racers
 from railgrind.viewer.scene import meshes
 from railgrind.viewer.scene.cameras import Camera, View, is_in_the_way
 from railgrind.viewer.scene.prop_bodies import PropBodies
@@ -19,8 +19,8 @@ from railgrind.viewer.scene.scenery import MOST_TRIANGLES, Floor, Scenery
 from railgrind.viewer.scene.stage import SKY, Stage
 from railgrind.viewer.shots import Shot
 from railgrind.viewer.window.hud import Hud
+from railgrind.viewer.window.messages import Cue, Inputs, WindowOptions
 from railgrind.viewer.window.sliders import SliderPanel
-from railgrind.viewer.window.window import Cue, Inputs, WindowOptions
 
 _WIDTH, _HEIGHT = 1280, 720  # pixels
 _FRAME_TIME, _HUD_TIME = 1 / 60, 0.1  # s

@@ -8,7 +8,7 @@ import pybullet
 from railgrind.viewer.scene.cameras import View
 from railgrind.viewer.scene.stage import Stage
 from railgrind.viewer.window.hud import DARK, GOLD, WHITE, Card
-from railgrind.viewer.window.window import Slider
+from railgrind.viewer.window.messages import Slider
 
 # In half heights of the window: x from its right edge, y from its middle.
 _PANEL, _START, _END = -0.8, -0.75, -0.05

@@ -8,13 +8,14 @@ import os
 import sys
 import weakref
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from railgrind.common.errors import InputError, WorkerError
 from railgrind.common.worker import Worker
-from railgrind.viewer.scene.cameras import Camera
 from railgrind.viewer.scene.scenery import Scenery
 from railgrind.viewer.shots import Shot
+from railgrind.viewer.window.messages import Cue, Inputs, WindowOptions
+from railgrind.viewer.window.process import Gui
 
 
 class NoWindowError(InputError):
@@ -23,40 +24,6 @@ class NoWindowError(InputError):
 
 class WindowClosedError(Exception):
     """The user has closed the window."""
-
-
-class Slider(NamedTuple):
-    """Its values are steps of a 200th of `high`. With `choices` it is a switch between those."""
-
-    page: str
-    name: str
-    low: float
-    high: float
-    start: float  # for a switch, the number of the choice
-    choices: tuple[str, ...] = ()
-    endless: bool = False  # its far end stands for infinity
-
-
-class WindowOptions(NamedTuple):
-    camera: Camera = Camera.CHASE
-    keys: str = ""  # help for keys other than the window's own
-    sliders: tuple[Slider, ...] = ()
-
-
-class Cue(NamedTuple):
-    """What the window is to show next."""
-
-    scenery: Scenery | None  # None keeps the last
-    shot: Shot
-    ghost: Shot | None
-    notice: str
-
-
-class Inputs(NamedTuple):
-    held: frozenset[str]  # keys that are down, or were at some time since the last report
-    pressed: frozenset[str]  # keys that went down since the last report
-    sliders: dict[str, float]  # those that have moved since the last report
-    view_yaw: float  # rad; the way the camera looks
 
 
 _open_windows: "weakref.WeakSet[Window]" = weakref.WeakSet()
@@ -71,7 +38,7 @@ class Window:
         self._worker = Worker(quiet=True)
         self._scenery: Scenery | None = None
         try:
-            self._ask(_open_gui, layout)
+            self._ask(Gui, layout)
         except WindowClosedError:
             display = os.environ.get("DISPLAY", "")
             raise NoWindowError(
@@ -103,9 +70,3 @@ class Window:
         except Exception:
             self.close()
             raise
-
-
-def _open_gui(layout: WindowOptions) -> object:
-    from railgrind.viewer.window.process import Gui  # it imports this module
-
-    return Gui(layout)
