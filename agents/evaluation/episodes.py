@@ -20,8 +20,8 @@ from railgrind.envs.options.keywords import (
     Keywords,
     episode_keywords,
     read_keywords,
-    whole_number,
 )
+from railgrind.envs.options.values import whole_number
 from railgrind.envs.terms.term import users_terms
 from railgrind.envs.validation import VectorServerValidation
 

@@ -1,14 +1,13 @@
 """The keywords of an env, checked."""
 
-import math
 import os
 import warnings
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from inspect import signature
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -18,23 +17,21 @@ from railgrind.config import Config, ConfigLike
 from railgrind.controllers.cheats import Cheat
 from railgrind.courses.course import Course
 from railgrind.envs.options.controls import Controls
+from railgrind.envs.options.interface import MAX_ACTION_REPEAT, Interface
+from railgrind.envs.options.opponents import Opponent, read_opponents
 from railgrind.envs.options.randomization import Ranges, read_ranges
+from railgrind.envs.options.values import choose, is_list, whole_number
 from railgrind.envs.registry import TASKS, full_id, short_name
-from railgrind.envs.sensors.sensing import Sensor, elements_shown, observation_space
+from railgrind.envs.sensors.sensing import Sensor
 from railgrind.envs.tasks.task import Task
-from railgrind.envs.terms.body import CAMERA
 from railgrind.envs.terms.term import Observation
 from railgrind.sim.body import MOST_RACERS
 
 if TYPE_CHECKING:
-    from railgrind.envs.episodes.opponents import Opponent
     from railgrind.viewer.avatar.figure import Figure
 
-MAX_ACTION_REPEAT = 600  # ticks
 MAX_LATENCY = 1000  # steps
 GENERATED_LEVELS = range(2**32)  # in each split
-
-_Choice = TypeVar("_Choice", bound=IntEnum)
 
 
 class Split(IntEnum):
@@ -59,25 +56,27 @@ class Keywords(NamedTuple):
     sensor: Sensor
     practice: bool = False
     agents: int = 1  # the racers that the caller drives: the first, or all
-    opponents: "tuple[Opponent, ...]" = ()  # who may drive the rest; none means the shipped racer
+    opponents: tuple[Opponent, ...] = ()  # who may drive the rest; none means the shipped racer
 
     @property
     def racers(self) -> int:
         return len(self.cheats)
 
     @property
+    def interface(self) -> Interface:
+        return Interface(self.task, self.sensor, self.controls, self.action_repeat)
+
+    @property
     def observations(self) -> tuple[Observation, ...]:
-        """A stick is relative to the camera, so with one the policy is told where that looks."""
-        camera = CAMERA if self.controls is Controls.STICK else ()
-        return elements_shown(self.sensor, self.task.observations + camera, bool(self.task.rivals))
+        return self.interface.observations
 
     @property
     def observation_space(self) -> "spaces.Box[Any]":
-        return observation_space(self.sensor, self.observations)
+        return self.interface.observation_space
 
     @property
     def observation_names(self) -> tuple[str, ...]:
-        return tuple(term.name for term in self.observations)
+        return self.interface.observation_names
 
     @property
     def varies(self) -> bool:
@@ -165,10 +164,9 @@ def read_avatar(file: Any) -> "Figure | None":
 
 
 def with_opponent(keywords: Keywords, opponent: Any) -> Keywords:
-    from railgrind.envs.episodes.opponents import read_opponents  # it imports this module
-
     _require_race(keywords.env_id, "opponent")
-    return keywords._replace(opponents=read_opponents(opponent, keywords))
+    opponents = read_opponents(opponent, keywords.env_id, keywords.interface)
+    return keywords._replace(opponents=opponents)
 
 
 def _with_courses(keywords: Keywords, source: Any) -> Keywords:
@@ -247,25 +245,3 @@ def _read_latency(latency: Any) -> tuple[int, int]:
     if len(steps) != 2 or steps[0] > steps[1]:
         raise InputError(f"latency must be a number of steps or a range (low, high), not {latency}")
     return steps[0], steps[1]
-
-
-def is_list(value: object) -> bool:
-    return isinstance(value, list | tuple | range) or np.ndim(value) > 0  # type: ignore[arg-type]
-
-
-def choose(choices: type[_Choice], name: object, keyword: str) -> _Choice:
-    names = {choice.name.lower(): choice for choice in choices}
-    if not isinstance(name, str) or name not in names:
-        raise InputError(f"{keyword} must be one of {', '.join(names)}; not {name!r}")
-    return names[name]
-
-
-def whole_number(value: object, keyword: str, least: int = 1, most: float = math.inf) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-        raise InputError(f"{keyword} must be a whole number {limits}, not {value!r:.60}")
-    return int(value)

@@ -9,8 +9,9 @@ from railgrind.common.errors import InputError
 from railgrind.common.files.text import read_toml
 from railgrind.common.schema import Document, Model, NonNegative, Point
 from railgrind.config import Config
-from railgrind.envs.options.keywords import GENERATED_LEVELS, Keywords, is_list, whole_number
+from railgrind.envs.options.keywords import GENERATED_LEVELS, Keywords
 from railgrind.envs.options.randomization import SAME_IN_EVERY_EPISODE
+from railgrind.envs.options.values import is_list, whole_number
 
 _ONE_FOR_EACH_ENV = ("course", "level", "config", "slot")
 
