@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from railgrind.common.compiled.vectors import Vector
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import MAX_FILE_BYTES, printable, read_text
 from railgrind.courses.circuits.circuit import DEFAULT_WIDTH
-from railgrind.courses.course import Course
 from railgrind.courses.formats.course_file import parse_course
 from railgrind.courses.formats.drawing import Axes, Drawing, Kind, Stroke, axes_for
 from railgrind.courses.formats.foreign import TABLE_SUFFIXES, refusing_other_formats
@@ -43,12 +43,16 @@ from railgrind.courses.limits import MeshBudget, RailBudget, check_length, polyl
 SUFFIXES = (".toml", *TABLE_SUFFIXES, ".obj", ".tres", ".tscn")
 
 _SUNK = 0.05  # m
-_Built = TypeVar("_Built")
+_Built = TypeVar("_Built", bound="_HasStart")
 _POINT_IN_FAULT = re.compile(r"(circuit|rails\[\d+\])[^;]*?\b(?:point|points: row) (\d+)")
 _VALUE_IN_FAULT = re.compile(
     r"((?:point|row) \d+|the track) (?:has |holds |is banked by )[^;]*?(?=;| at )"
 )
 _log = logging.getLogger("railgrind")
+
+
+class _HasStart(Protocol):
+    def start_pose(self) -> tuple[Vector, float]: ...
 
 
 class Source(NamedTuple):
@@ -68,6 +72,7 @@ class CourseDraft:
     keys: dict[str, Any] = field(default_factory=dict)
     sources: list[Source] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    _starts_on_the_meshes: bool = False  # though it has rails, which would come first
     _origins: dict[str, tuple[Path, Stroke]] = field(default_factory=dict)
     _drawings: dict[tuple[str, object], Drawing] = field(default_factory=dict)
     _bytes_read: int = 0
@@ -77,6 +82,9 @@ class CourseDraft:
 
     def build(self, model: Callable[..., _Built]) -> _Built:
         """`model(**keys)`, with a fault at a point traced to its file and line."""
+        if self._starts_on_the_meshes:
+            level = model(meshes=self.keys["meshes"], ground=False)
+            self.keys["start"] = {"position": level.start_pose()[0]}
         try:
             return model(**self.keys)
         except InputError as error:
@@ -115,9 +123,7 @@ class CourseDraft:
         if is_mesh(self.path):
             self.keys["ground"] = False
             self._add_level(self.path, placement, with_lines=True)
-            if "rails" in self.keys and "meshes" in self.keys:  # on the ground, not on a rail
-                level = Course(meshes=self.keys["meshes"], ground=False)
-                self.keys["start"] = {"position": level.start_pose()[0]}
+            self._starts_on_the_meshes = {"rails", "meshes"} <= self.keys.keys()
             return
         drawing = self._drawing(self.path, None, placement)
         if drawing.kind == "circuit":
