@@ -28,7 +28,7 @@ from railgrind.agents.training.checkpoint import (
     write_checkpoint,
 )
 from railgrind.agents.training.collector import Collector
-from railgrind.agents.training.overlap import OverlappedRounds
+from railgrind.agents.training.ppo import OverlappedRounds
 from railgrind.agents.training.self_play import Matchmaker, Pool
 from railgrind.agents.training.soap import Soap
 from railgrind.agents.training.symmetry import Mirror, tie
