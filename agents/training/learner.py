@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import spaces
-from stable_baselines3 import DQN, PPO, SAC
+from stable_baselines3 import DQN, SAC
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.preprocessing import is_image_space
@@ -20,7 +20,6 @@ from railgrind.agents.runs.folder import fixed_differences
 from railgrind.agents.runs.hyperparameters import Dqn, Learning, OffPolicy, Ppo, Sac
 from railgrind.agents.runs.run_config import RunConfig, resolve_stored
 from railgrind.agents.sb3_adapter import Sb3VecEnv
-from railgrind.agents.training.bounds import add_bounds_loss
 from railgrind.agents.training.checkpoint import (
     Checkpoint,
     UnusableCheckpoint,
@@ -28,10 +27,10 @@ from railgrind.agents.training.checkpoint import (
     write_checkpoint,
 )
 from railgrind.agents.training.collector import Collector
-from railgrind.agents.training.ppo import OverlappedRounds
+from railgrind.agents.training.ppo import OverlappedPPO
 from railgrind.agents.training.self_play import Matchmaker, Pool
 from railgrind.agents.training.soap import Soap
-from railgrind.agents.training.symmetry import Mirror, tie
+from railgrind.agents.training.symmetry import Mirror, tie_actor_critic
 from railgrind.common.errors import InputError
 from railgrind.envs.episodes.infos import Info
 from railgrind.envs.options.keywords import read_keywords
@@ -40,7 +39,7 @@ _OFF_POLICY_ROUND = 2048  # steps
 _PICTURE_FEATURES = 128
 _ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU, "silu": torch.nn.SiLU}
 _OUR_OWN = {*Learning.model_fields, "action_bias", "learn_ent_coef"}
-_OUR_OWN |= {"bounds_coef", "log_std_init", "optimizer", "symmetric"}
+_OUR_OWN |= {"log_std_init", "optimizer", "symmetric"}
 _REPLAY = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 
 
@@ -63,13 +62,11 @@ class Learner:
         self._pool, self._matchmaker = Pool(settings.self_play), Matchmaker(env.envs)
         # First, so that its process starts up while torch does.
         self._collector = Collector(env.envs, apart and isinstance(learning, Ppo))
-        self.model = _build(learning, self._normaliser, self._seed(0), device)
-        if isinstance(self.model, PPO):
-            self._rounds = OverlappedRounds(self.model, self._normaliser, self._collector)
+        self.model = _build(learning, self._normaliser, self._collector, self._seed(0), device)
         # Given courses may all turn one way. Their normalised observations are then no mirror
         # images of each other, and a tied network could not even hold a steady turn.
         if isinstance(learning, Ppo) and learning.symmetric and not given_courses:
-            _tie_left_to_right(self.model.policy, settings)
+            tie_actor_critic(self.model.policy, _mirror_of(settings))
         self.model.set_logger(Logger(None, []))
 
     @property
@@ -91,9 +88,10 @@ class Learner:
         left = (total - self.steps) // model.n_envs  # steps of each env
         opponents = self._pool.at(self.steps, self.export) if self._settings.is_race else ()
         if isinstance(learning, Ppo):
+            assert isinstance(model, OverlappedPPO)
             length = min(learning.n_steps, left)
             following = min(learning.n_steps, left - length)
-            infos = self._rounds.learn(length, following, self._seed(self.steps), opponents)
+            infos = model.learn_round(length, following, self._seed(self.steps), opponents)
         else:
             self._matchmaker.oppose(opponents)
             length = min(max(_OFF_POLICY_ROUND // model.n_envs, 1), left)
@@ -235,8 +233,12 @@ def _usable_device(name: str) -> torch.device:
 
 
 def _build(
-    learning: Ppo | Sac | Dqn, env: VecEnv, seed: int, device: torch.device
-) -> PPO | SAC | DQN:
+    learning: Ppo | Sac | Dqn,
+    env: VecNormalize,
+    collector: Collector,
+    seed: int,
+    device: torch.device,
+) -> OverlappedPPO | SAC | DQN:
     network: dict[str, Any] = {
         "net_arch": list(learning.net_arch),
         "activation_fn": _ACTIVATIONS[learning.activation],
@@ -260,29 +262,21 @@ def _build(
     network["log_std_init"] = learning.log_std_init
     if learning.optimizer == "soap":
         network |= {"optimizer_class": Soap, "optimizer_kwargs": {}}
-    ppo = PPO(kind, env, **keywords)
+    ppo = OverlappedPPO(kind, env, collector, **keywords)
     _set_bias(ppo.policy.action_net, learning.action_bias, env)
-    if learning.bounds_coef and isinstance(env.action_space, spaces.Box):
-        add_bounds_loss(ppo.policy.action_net, learning.bounds_coef)
     return ppo
 
 
-def _tie_left_to_right(policy: Any, settings: RunConfig) -> None:
+def _mirror_of(settings: RunConfig) -> Mirror:
     keywords = read_keywords(settings.train.env, **settings.env_keywords)
     if settings.train.controls != "steer":
         raise InputError('ppo.symmetric needs the "steer" controls')
     if not keywords.observations:
         raise InputError("ppo.symmetric cannot be on with pixels")
     try:
-        mirror = Mirror(*map(torch.tensor, keywords.task.mirror_map(keywords.observations)))
+        return Mirror(*map(torch.tensor, keywords.task.mirror_map(keywords.observations)))
     except InputError as error:
         raise InputError(f"ppo.symmetric cannot be on: {error}") from None
-    for body, head, signs in (
-        (policy.mlp_extractor.policy_net, policy.action_net, (-1.0, 1.0, 1.0)),
-        (policy.mlp_extractor.value_net, policy.value_net, (1.0,)),
-    ):
-        layers = [*(part for part in body if isinstance(part, torch.nn.Linear)), head]
-        tie(layers, mirror, signs, policy.optimizer)
 
 
 def _set_bias(layer: Any, bias: tuple[float, ...], env: VecEnv) -> None:

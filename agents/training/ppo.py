@@ -1,7 +1,11 @@
-"""Rounds of PPO in which the next rollout is played while the last one is learned from.
+"""Stable-Baselines3's PPO, with two changes.
 
-Each rollout therefore comes from the policy of one update ago. PPO's ratio is taken against that
-policy, so its clipping also bounds what the delay can do.
+The next rollout is played while the last one is learned from, so each comes from the policy of one
+update ago. The ratio is taken against that policy, so its clipping also bounds what the delay does.
+
+The loss has a term that keeps mean actions away from the ends of their range. Beyond an end, every
+action that is tried is clipped to the same one, and an agent that has settled there on never
+braking can no longer find out that it should.
 """
 
 from copy import copy
@@ -9,10 +13,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from stable_baselines3 import PPO
 from stable_baselines3.common.distributions import DiagGaussianDistribution
 from stable_baselines3.common.preprocessing import is_image_space
+from stable_baselines3.common.type_aliases import RolloutBufferSamples
+from stable_baselines3.common.utils import explained_variance
 from stable_baselines3.common.vec_env import VecNormalize
+from torch.nn.functional import mse_loss, softshrink
 
 from railgrind.agents.export.networks import actor_as_onnx
 from railgrind.agents.training.collector import Collector, Request, Rollout
@@ -20,15 +28,31 @@ from railgrind.agents.training.self_play import Selves
 from railgrind.envs.episodes.infos import Info
 from railgrind.envs.inference.runner import Array
 
+_FREE_ACTION = 0.5  # a mean action of up to this size costs nothing
+_KL_MARGIN = 1.5  # times `target_kl`, at which an update stops
 _CHUNK = 2048  # observations in one pass through the networks, to stay in the processor's cache
 
+_Figures = dict[str, float]  # of one minibatch, by their names under train/
 
-class OverlappedRounds:
-    def __init__(self, model: PPO, normaliser: VecNormalize, collector: Collector) -> None:
-        self._model, self._normaliser, self._collector = model, normaliser, collector
+
+class OverlappedPPO(PPO):
+    """It learns by `learn_round`, and is saved as a plain `PPO`."""
+
+    def __init__(
+        self,
+        policy: str,
+        env: VecNormalize,
+        collector: Collector,
+        bounds_coef: float,
+        **keywords: Any,
+    ) -> None:
+        super().__init__(policy, env, **keywords)
+        self._normaliser, self._collector, self._bounds_coef = env, collector, bounds_coef
         self._under_way: Request | None = None
 
-    def learn(self, length: int, next_length: int, seed: int, opponents: Selves) -> list[Info]:
+    def learn_round(
+        self, length: int, next_length: int, seed: int, opponents: Selves
+    ) -> list[Info]:
         """Learn from `length` steps of each env. Gives the infos of the episodes that ended.
 
         The first round starts its episodes from `seed`, and the last has a `next_length` of 0.
@@ -39,30 +63,106 @@ class OverlappedRounds:
         rollout = self._collector.result()
         self._under_way = self._start(next_length, None, opponents) if next_length else None
         self._fill_buffer(rollout, request.spread)
-        self._model.num_timesteps += rollout.rewards.size
-        self._model.train()
+        self.num_timesteps += rollout.rewards.size
+        self.train()
         return rollout.infos
 
+    def train(self) -> None:
+        """One update: epochs of gradient steps on the buffer."""
+        self.policy.set_training_mode(True)
+        self._update_learning_rate(self.policy.optimizer)
+        most_kl = _KL_MARGIN * (self.target_kl or np.inf)
+        epochs: list[list[_Figures]] = []
+        has_strayed = False
+        while len(epochs) < self.n_epochs and not has_strayed:
+            epochs.append([])
+            for batch in self.rollout_buffer.get(self.batch_size):
+                loss, figures = self._loss(batch)
+                epochs[-1].append(figures)
+                if has_strayed := figures["approx_kl"] > most_kl:
+                    break
+                self.policy.optimizer.zero_grad()
+                torch.autograd.backward(loss)
+                torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm)
+                self.policy.optimizer.step()
+        self._n_updates += len(epochs)
+        self._record(epochs)
+
+    def _loss(self, batch: RolloutBufferSamples) -> tuple[torch.Tensor, _Figures]:
+        is_continuous = isinstance(self.action_space, spaces.Box)
+        actions = batch.actions if is_continuous else batch.actions.long().flatten()
+        values, log_probs, entropies = self.policy.evaluate_actions(batch.observations, actions)
+        assert entropies is not None  # only a squashed distribution has none
+        advantages = batch.advantages
+        if len(advantages) > 1:
+            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+
+        log_ratios = log_probs - batch.old_log_prob
+        ratios = log_ratios.exp()
+        clipped = ratios.clamp(1 - self._clip, 1 + self._clip)
+        policy_loss = -torch.min(advantages * ratios, advantages * clipped).mean()
+        entropy_loss = -entropies.mean()
+        value_loss = mse_loss(batch.returns, values.flatten())
+        loss = policy_loss + self.ent_coef * entropy_loss + self.vf_coef * value_loss
+        if is_continuous and self._bounds_coef:
+            excess = softshrink(self.policy.action_dist.mode(), _FREE_ACTION)
+            loss = loss + self._bounds_coef * excess.square().sum(dim=1).mean()
+
+        figures = {
+            "loss": loss,
+            "policy_gradient_loss": policy_loss,
+            "entropy_loss": entropy_loss,
+            "value_loss": value_loss,
+            "approx_kl": (ratios - 1 - log_ratios).mean(),
+            "clip_fraction": ((ratios - 1).abs() > self._clip).float().mean(),
+        }
+        return loss, {name: figure.item() for name, figure in figures.items()}
+
+    @property
+    def _clip(self) -> float:
+        """SB3 has turned `clip_range` into a schedule."""
+        schedule: Any = self.clip_range
+        return float(schedule(self._current_progress_remaining))
+
+    def _record(self, epochs: list[list[_Figures]]) -> None:
+        """Each figure has the name and the meaning that SB3 gives it."""
+        batches, buffer = [batch for epoch in epochs for batch in epoch], self.rollout_buffer
+        log = {name: np.mean([batch[name] for batch in batches]) for name in batches[0]} | {
+            "loss": batches[-1]["loss"],
+            "approx_kl": np.mean([batch["approx_kl"] for batch in epochs[-1]], dtype=np.float32),
+            "explained_variance": explained_variance(buffer.values.ravel(), buffer.returns.ravel()),
+            "n_updates": self._n_updates,
+            "clip_range": self._clip,
+        }
+        if (spread := self._spread()) is not None:
+            log["std"] = spread.mean().item()
+        for name, figure in log.items():
+            self.logger.record(f"train/{name}", figure)
+
+    def _spread(self) -> torch.Tensor | None:
+        """The standard deviation of each element of a continuous action."""
+        log_std = getattr(self.policy, "log_std", None)
+        return None if log_std is None else log_std.detach().exp().cpu()
+
     def _start(self, length: int, seed: int | None, opponents: Selves) -> Request:
-        log_std = getattr(self._model.policy, "log_std", None)
-        spread = None if log_std is None else log_std.detach().exp().cpu().numpy()
-        actor = actor_as_onnx(self._model, self._normaliser)
-        request = Request(actor, spread, length, seed, opponents)
+        actor, spread = actor_as_onnx(self, self._normaliser), self._spread()
+        numbers = None if spread is None else spread.numpy()
+        request = Request(actor, numbers, length, seed, opponents)
         self._collector.start(request)
         return request
 
     @torch.no_grad()
     def _fill_buffer(self, rollout: Rollout, spread: Array | None) -> None:
         """What SB3's `collect_rollouts` and `VecNormalize` do step by step, for all at once."""
-        model, buffer, shape = self._model, self._model.rollout_buffer, rollout.rewards.shape
+        buffer, shape = self.rollout_buffer, rollout.rewards.shape
         observations, rewards = self._normalised(rollout)
-        model.policy.set_training_mode(False)
+        self.policy.set_training_mode(False)
         for (step, env), value in zip(rollout.cut_short, self._last_values(rollout), strict=True):
-            rewards[step, env] += model.gamma * value
+            rewards[step, env] += self.gamma * value
         chunks = torch.split(self._rows(observations), _CHUNK)
-        values = torch.cat([*map(model.policy.predict_values, chunks)]).reshape(-1, model.n_envs)
+        values = torch.cat([*map(self.policy.predict_values, chunks)]).reshape(-1, self.n_envs)
 
-        model.n_steps = buffer.buffer_size = len(rewards)
+        self.n_steps = buffer.buffer_size = len(rewards)
         buffer.reset()
         buffer.observations[:], buffer.rewards[:] = observations[:-1], rewards
         buffer.actions[:] = rollout.actions.reshape(buffer.actions.shape)
@@ -86,7 +186,7 @@ class OverlappedRounds:
 
     def _as_learned(self, observations: Array) -> Array:
         """They are indexed by step and env. SB3 takes a picture with its colours first."""
-        if is_image_space(self._model.observation_space):
+        if is_image_space(self.observation_space):
             return np.moveaxis(observations, -1, 2)
         return np.asarray(self._normaliser.normalize_obs(observations))
 
@@ -95,17 +195,21 @@ class OverlappedRounds:
         if not rollout.cut_short:
             return []
         last = self._as_learned(np.array([list(rollout.cut_short.values())]))
-        return self._model.policy.predict_values(self._rows(last)).flatten().tolist()
+        return self.policy.predict_values(self._rows(last)).flatten().tolist()
 
     def _log_probs(self, rollout: Rollout, spread: Array | None) -> torch.Tensor:
         """Of the actions, under the policy that played them."""
-        distribution: Any = copy(self._model.policy.action_dist)
+        distribution: Any = copy(self.policy.action_dist)
         parameters = [self._rows(rollout.outputs)]
         if isinstance(distribution, DiagGaussianDistribution):
-            parameters.append(torch.as_tensor(spread, device=self._model.device).log())
+            parameters.append(torch.as_tensor(spread, device=self.device).log())
         played: Any = distribution.proba_distribution(*parameters)
         log_probs: torch.Tensor = played.log_prob(self._rows(rollout.actions))
         return log_probs
 
     def _rows(self, by_step_and_env: Array) -> torch.Tensor:
-        return torch.as_tensor(by_step_and_env, device=self._model.device).flatten(0, 1)
+        return torch.as_tensor(by_step_and_env, device=self.device).flatten(0, 1)
+
+    def _excluded_save_params(self) -> list[str]:
+        ours = ["_normaliser", "_collector", "_bounds_coef", "_under_way"]
+        return super()._excluded_save_params() + ours

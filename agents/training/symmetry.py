@@ -7,7 +7,7 @@ mirror image. The network stays an ordinary one, at no cost to run or export.
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
@@ -17,6 +17,16 @@ class Mirror(NamedTuple):
 
     order: torch.Tensor
     signs: torch.Tensor
+
+
+def tie_actor_critic(policy: Any, mirror: Mirror) -> None:
+    """Mirrored observations then give the opposite steering, and all else the same."""
+    for body, head, signs in (
+        (policy.mlp_extractor.policy_net, policy.action_net, (-1.0, 1.0, 1.0)),
+        (policy.mlp_extractor.value_net, policy.value_net, (1.0,)),
+    ):
+        layers = [*(part for part in body if isinstance(part, torch.nn.Linear)), head]
+        tie(layers, mirror, signs, policy.optimizer)
 
 
 def tie(

@@ -1,18 +1,21 @@
-"""PPO's rounds, played beside the learner: what they give it, and where they run."""
+"""PPO: where its rounds are played, what they give the learner, and what it makes of them."""
 
 import threading
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import psutil
 import pytest
 import torch
+from stable_baselines3 import PPO
 
 import railgrind
 from railgrind.agents.runs.run_config import resolve
 from railgrind.agents.training.learner import Learner
+from railgrind.agents.training.ppo import OverlappedPPO
 
 ENVS, LENGTH = 4, 16
 
@@ -123,3 +126,43 @@ def test_actions_are_drawn_as_the_policy_says(monkeypatch):
         actions = learner.model.rollout_buffer.actions.reshape(-1, 3)
     assert actions.mean(axis=0) == pytest.approx(bias["action_bias"], abs=0.05)
     assert actions.std(axis=0) == pytest.approx(np.exp(-1.0), rel=0.1)
+
+
+def updated(train, bounds_coef=0.0, **choices):
+    """The model after `train` on a first rollout, and its log."""
+    ppo = choices.pop("ppo", {}) | {"bounds_coef": bounds_coef}
+    with learner_for(train=choices, ppo=ppo) as learner:
+        learner.model.train = partial(train, learner.model)
+        return learner.model, learner.learn_round()[1]
+
+
+@pytest.mark.parametrize(
+    ("choices", "epochs"),
+    [
+        ({"ppo": {"ent_coef": 0.01, "batch_size": 21, "clip_range": 0.01}}, 2),
+        ({"ppo": {"ent_coef": 0.01}, "controls": "discrete"}, 2),
+        ({"ppo": {"target_kl": 1e-7}}, 1),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:You have specified a mini-batch size")
+def test_without_the_bounds_loss_an_update_is_sb3s(choices, epochs):
+    (ours, log), (theirs, expected) = (
+        updated(each.train, **choices) for each in (OverlappedPPO, PPO)
+    )
+    torch.testing.assert_close(ours.policy.state_dict(), theirs.policy.state_dict(), rtol=0, atol=0)
+    assert log == pytest.approx(expected)
+    assert log["train/n_updates"] == epochs
+
+
+def test_the_bounds_loss_is_the_square_of_what_a_mean_action_has_beyond_a_half():
+    """A new agent's mean action is its bias, to within its small last weights."""
+    ppo = {"action_bias": (0.0, 0.9, -2.0), "batch_size": ENVS * LENGTH, "n_epochs": 1}
+    (free, free_log), (bound, bound_log) = (
+        updated(OverlappedPPO.train, weight, ppo=ppo | {"max_grad_norm": 1e9})
+        for weight in (0.0, 0.3)
+    )
+    excess = np.array([0.0, 0.4, -1.5])
+    added = bound_log["train/loss"] - free_log["train/loss"]
+    assert added == pytest.approx(0.3 * excess @ excess, rel=0.01)
+    slopes = bound.policy.action_net.bias.grad - free.policy.action_net.bias.grad
+    assert slopes.numpy() == pytest.approx(0.3 * 2 * excess, abs=0.01)
