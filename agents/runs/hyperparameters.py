@@ -113,15 +113,3 @@ BY_OBSERVATION: dict[str, Layer] = {
         **{algo: _PIXELS | {"buffer_size": 50_000} for algo in ("sac", "dqn")},
     }
 }
-
-# The first release's defaults for PPO, where they differ. What was begun with them keeps them.
-FIRST_PPO: Layer = {
-    "train": {"steps": 3_000_000},
-    "ppo": {
-        "optimizer": "adam",
-        "learning_rate": 1e-3,
-        "n_steps": 64,
-        "n_epochs": 4,
-        "ent_coef": 0.001,
-    },
-}

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, Self
 import tomli_w
 from pydantic import Field, field_validator, model_validator
 
+from railgrind.agents.runs.editions import EDITIONS, LATEST, Edition, edition_of_run
 from railgrind.agents.runs.hyperparameters import (
     BY_ALGORITHM,
     BY_CONTROLS,
     BY_OBSERVATION,
-    FIRST_PPO,
     Count,
     Dqn,
     Layer,
@@ -31,9 +31,6 @@ from railgrind.envs.specs import plain
 from railgrind.envs.tasks.task import Task
 
 RulesName = Literal["none", "turn", "strict"]
-
-# Of the defaults. The first had `FIRST_PPO`, and up to the second no user's task had its own.
-EDITION = 3
 
 _TRAINING_TABLES = ("train", "ppo", "sac", "dqn", "self_play")
 _RANGES = "train.randomize."
@@ -153,16 +150,15 @@ class RunConfig(Document):
                 yield key, mine.get(key), theirs.get(key)
 
 
-def resolve(*layers: Mapping[str, Any], edition: int = EDITION) -> RunConfig:
+def resolve(*layers: Mapping[str, Any], edition: Edition = EDITIONS[LATEST]) -> RunConfig:
     """The defaults with `layers` laid over them in order.
 
     Each is shaped like a settings file, and its `units` hold for it alone.
     """
     asked = read_train(*layers)
     task, algo = get_task(asked.env), asked.algo
-    first = FIRST_PPO if edition == 1 and algo == "ppo" else {}
-    given = laid_over([first, *map(in_metres, layers)])
-    by_task = task.training_defaults(algo) if edition > 2 or asked.env in BUILT_IN else {}
+    given = laid_over([edition.former.get(algo, {}), *map(in_metres, layers)])
+    by_task = edition.task_defaults(asked.env, algo)
     train = read_train(BY_ALGORITHM[algo], by_task, given)
     by_controls = BY_CONTROLS.get(train.controls, {})
     lopsided = {} if _is_even_handed(task, train) else {"ppo": {"symmetric": False}}
@@ -174,9 +170,9 @@ def resolve(*layers: Mapping[str, Any], edition: int = EDITION) -> RunConfig:
     return resolved
 
 
-def resolve_stored(*layers: Mapping[str, Any]) -> RunConfig:
+def resolve_stored(stored: Mapping[str, Any], *changes: Mapping[str, Any]) -> RunConfig:
     """For a run's own settings, so that no later default reaches what they leave out."""
-    return resolve(*layers, edition=1)
+    return resolve(stored, *changes, edition=edition_of_run(stored))
 
 
 def laid_over(layers: Sequence[Mapping[str, Any]]) -> Layer:

@@ -10,8 +10,8 @@ from typing import Any
 from railgrind.agents.evaluation.episodes import episodes_of_run
 from railgrind.agents.evaluation.scores import score
 from railgrind.agents.policy import load_policy
+from railgrind.agents.runs.editions import LATEST, edition_of_sweep
 from railgrind.agents.runs.folder import Run
-from railgrind.agents.runs.run_config import EDITION
 from railgrind.agents.sweep.spec import Job, Spec, read_spec
 from railgrind.common.errors import InputError
 from railgrind.common.files.outputs import OutputKind, check_output
@@ -36,9 +36,11 @@ class Sweep:
     def planned(folder: Path, spec_file: Path) -> "Sweep":
         """A sweep keeps the defaults that it began with, so that its trials stay comparable."""
         manifest = folder / _MANIFEST
-        edition = read_toml(manifest).get("defaults", 1) if manifest.is_file() else EDITION
-        if edition not in range(1, EDITION + 1):
-            raise InputError(f"{manifest}: defaults must be from 1 to {EDITION}; upgrade railgrind")
+        fields = read_toml(manifest) if manifest.is_file() else {"defaults": LATEST}
+        try:
+            edition = edition_of_sweep(fields)
+        except InputError as error:
+            raise InputError(f"{manifest}: {error}") from None
         return Sweep(folder, read_spec(spec_file, edition))
 
     def check(self) -> None:
@@ -64,7 +66,7 @@ class Sweep:
     def writing(self) -> Iterator[None]:
         with Run(self.folder).writing():
             if not (self.folder / _MANIFEST).is_file():
-                self.write(_MANIFEST, f"format = {SWEEP_FORMAT}\ndefaults = {EDITION}\n")
+                self.write(_MANIFEST, f"format = {SWEEP_FORMAT}\ndefaults = {LATEST}\n")
             yield
 
     def write(self, name: str, text: str) -> None:

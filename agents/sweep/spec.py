@@ -11,8 +11,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
+from railgrind.agents.runs.editions import EDITIONS, LATEST, Edition
 from railgrind.agents.runs.hyperparameters import Count, Layer
-from railgrind.agents.runs.run_config import EDITION, RunConfig, is_setting, layer_of, resolve
+from railgrind.agents.runs.run_config import RunConfig, is_setting, layer_of, resolve
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import check_format, read_toml
 from railgrind.common.schema import Document, Positive
@@ -86,7 +87,7 @@ class _Keys(Document):
         return seeds
 
 
-def read_spec(path: Path, edition: int = EDITION) -> Spec:
+def read_spec(path: Path, edition: Edition = EDITIONS[LATEST]) -> Spec:
     """Every trial's settings are checked here, so that a mistake costs no training."""
     fields = read_toml(path)
     try:
@@ -127,7 +128,7 @@ def _variants(
     axes: dict[str, list[Any]],
     seeds: int,
     courses: tuple[Course, ...],
-    edition: int,
+    edition: Edition,
 ) -> tuple[Variant, ...]:
     if "train.seed" in axes or (isinstance(base.get("train"), dict) and "seed" in base["train"]):
         raise InputError("train.seed: a sweep takes its seeds from the key seeds")

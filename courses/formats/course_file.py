@@ -10,6 +10,8 @@ from railgrind.common.schema import MAX_POINTS
 
 # A new key needs no new format: an older release refuses it by name, and reads files without it.
 COURSE_FORMAT = 1
+# So the keys that this format has gained are written only where they differ from these defaults.
+ADDED_KEYS = {"rotation_deg": (0, 0, 0), "hang": False, "heights": False}
 
 
 def check_toml_size(text: str) -> None:

@@ -8,13 +8,11 @@ import tomli_w
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import MAX_FILE_BYTES
 from railgrind.common.files.writing import replacing
-from railgrind.courses.formats.course_file import COURSE_FORMAT, check_toml_size
+from railgrind.courses.formats.course_file import ADDED_KEYS, COURSE_FORMAT, check_toml_size
 from railgrind.courses.mesh import Mesh
 
 _NUMBERS_PER_LINE = 4
 _PACKED_LINE = 100  # characters
-# Keys that came after the first release, which still reads the files that have no need of them.
-_LATER_DEFAULTS = {"rotation_deg": (0, 0, 0), "hang": False, "heights": False}
 
 
 def write_course(path: Path, keys: dict[str, Any]) -> None:
@@ -38,7 +36,7 @@ def write_course(path: Path, keys: dict[str, Any]) -> None:
 
 
 def _pairs(table: dict[str, Any]) -> str:
-    needed = [(key, value) for key, value in table.items() if value != _LATER_DEFAULTS.get(key)]
+    needed = [(key, value) for key, value in table.items() if value != ADDED_KEYS.get(key)]
     short_first = sorted(needed, key=lambda pair: isinstance(pair[1], list))
     return "".join(
         f"{key} = {_packed(value) if key in Mesh.model_fields else _value(value)}\n"

@@ -47,6 +47,12 @@ def test_settings():
     assert Run(FORMAT_1 / "run").settings().ppo.n_steps == saved["ppo"]["n_steps"]
 
 
+def test_a_run_keeps_the_old_way_of_each_setting_that_came_after_it():
+    first, later = Run(FORMAT_1 / "run").settings(), resolve()
+    assert (first.ppo.optimizer, later.ppo.optimizer) == ("adam", "soap")
+    assert (first.ppo.bounds_coef, first.config.jump.air_acceleration) == (0, 0)
+
+
 def test_a_policy():
     policy = railgrind.load_policy(FORMAT_1 / "run")
     env = gym.make(policy.env_id, **policy.env_keywords)

@@ -138,6 +138,13 @@ def test_a_sweep_keeps_the_defaults_that_it_began_with(spec_file, tmp_path):
     assert sac.as_toml() == read_spec(spec).variants[1].settings.as_toml()
 
 
+@pytest.mark.parametrize("edition", ["0", "4", "[1]"])
+def test_a_sweep_with_unknown_defaults_is_refused(spec_file, tmp_path, edition):
+    (tmp_path / "manifest.toml").write_text(f"format = 1\ndefaults = {edition}\n")
+    with pytest.raises(InputError, match=r"manifest\.toml: defaults must be from 1 to 3; upgrade"):
+        Sweep.planned(tmp_path, spec_file(""))
+
+
 def test_a_sweep_from_before_tasks_had_training_defaults_goes_on_without(spec_file, tmp_path):
     spec = spec_file(f'grid.train.env = ["RailMaze", "{variant(RAIL_MAZE)}"]')
     (tmp_path / "manifest.toml").write_text("format = 1\ndefaults = 2\n")
