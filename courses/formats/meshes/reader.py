@@ -1,4 +1,4 @@
-"""Reading the mesh files of one course. trimesh is slow to import, so only a reading does that."""
+"""Reading the mesh files of one course."""
 
 import os
 import re
@@ -7,6 +7,8 @@ from pathlib import Path
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import MAX_FILE_BYTES
 from railgrind.courses.formats.meshes.level import MAX_MESH_BYTES, MeshLevel, obj_text, read_bytes
+from railgrind.courses.formats.meshes.stl import read_stl
+from railgrind.courses.formats.meshes.wavefront import read_obj_faces
 
 GLTF_SUFFIXES = (".glb", ".gltf")
 MESH_SUFFIXES = (*GLTF_SUFFIXES, ".stl")  # an OBJ may be a mesh or rails
@@ -56,15 +58,11 @@ class MeshCache:
 def _read_level(path: Path, with_triangles: bool, with_lines: bool) -> MeshLevel:
     suffix = path.suffix.lower()
     if suffix in GLTF_SUFFIXES:
-        from railgrind.courses.formats.meshes.gltf import read_gltf
+        from railgrind.courses.formats.meshes.gltf import read_gltf  # SciPy is slow to import
 
         return read_gltf(path, with_triangles, with_lines)
     if suffix == ".stl":
-        from railgrind.courses.formats.meshes.stl import read_stl
-
         return read_stl(path)
     if suffix == ".obj":
-        from railgrind.courses.formats.meshes.wavefront import read_obj_faces
-
         return read_obj_faces(path)
     raise InputError(f"a mesh is read from .glb, .gltf, .obj or .stl, not from {suffix!r}")

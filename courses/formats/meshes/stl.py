@@ -1,11 +1,10 @@
 """STL, binary or text."""
 
-import io
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from trimesh.exchange import stl
 
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import decoded
@@ -13,17 +12,19 @@ from railgrind.common.schema import Floats
 from railgrind.courses.formats.meshes.level import MeshLevel, read_bytes
 from railgrind.courses.mesh import check_triangles
 
-_HEADER, _RECORD = 84, 50  # bytes, in a binary file
+_HEADER = 84  # bytes, in a binary file
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
+_VERTEX = re.compile(r"(?<!\S)vertex[ \t]+([-+.,\dni][^\r\n]*)")
 
 
 def read_stl(path: Path) -> MeshLevel:
     data = read_bytes(path)
     count = int.from_bytes(data[_HEADER - 4 : _HEADER], "little")
     # Some programs pad a binary file. In a text file, those four bytes make a count of millions.
-    if len(data) >= (size := _HEADER + _RECORD * count) and (count or len(data) == size):
+    size = _HEADER + _FACET.itemsize * count
+    if len(data) >= size and (count or len(data) == size):
         check_triangles(count)
-        solids = [stl.load_stl_binary(io.BytesIO(bytes(80) + data[80:size]))] if count else []
-        corners = np.vstack([np.empty((0, 3)), *(solid["vertices"] for solid in solids)])
+        corners = np.frombuffer(data, _FACET, count, _HEADER)["corners"].astype(np.float64)
     else:
         corners = _text_corners(data)
     return MeshLevel("STL", corners.reshape(-1, 3, 3), "z", None)
@@ -34,15 +35,12 @@ def _text_corners(data: bytes) -> Floats:
     text = (decoded(data) or "").lower()
     if not text.lstrip().startswith("solid") or "endsolid" not in text:
         raise InputError("is cut short, or is no STL file")
-    # trimesh looks for keywords in the solids' names too, so it is given the vertices alone.
-    lines = re.findall(r"(?<!\S)vertex[ \t]+[-+.,\dni][^\r\n]*", re.sub(r"solid[^\r\n]*", "", text))
+    # A solid's name may hold any word.
+    lines = _VERTEX.findall(re.sub(r"solid[^\r\n]*", "", text))
     check_triangles(len(lines) // 3)
-    body = "\n".join(["solid", *lines, "endsolid"]).replace(",", ".")
-    try:
-        solid = stl.load_stl_ascii(io.BytesIO(body.encode()))
-        corners = np.asarray(solid.get("vertices", np.empty((0, 3))))
-    except ValueError:
-        corners = np.empty((0, 3))
-    if not len(corners) == len(lines) == 3 * text.count("endfacet"):
-        raise InputError("each facet needs three vertices, each a line of three numbers")
-    return corners
+    rows = (line.replace(",", ".") for line in lines)
+    with suppress(ValueError):
+        corners = np.loadtxt(rows, comments=None, ndmin=2) if lines else np.empty((0, 3))
+        if corners.shape == (3 * text.count("endfacet"), 3):
+            return corners
+    raise InputError("each facet needs three vertices, each a line of three numbers")

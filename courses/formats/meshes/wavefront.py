@@ -1,18 +1,17 @@
 """The faces of a Wavefront OBJ file.
 
-trimesh counts a negative index from the file's last vertex, not from the last so far, and cuts
-every polygon into a fan, which fills a concave one's notches. So it is handed plain lines, sorted
-by their number of corners, and the polygons are cut up here.
+A negative index counts back from the last vertex so far, and a concave face keeps its notches.
+trimesh's reader does neither.
 """
 
-import io
 import re
+from array import array
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import shapely
-from trimesh.exchange.obj import load_obj
 
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
@@ -34,24 +33,28 @@ def read_obj_faces(path: Path) -> MeshLevel:
     check_triangles(data.count(b"\nf "))  # most files that are too large need no decoding
     text = obj_text(data)
     _count_triangles(text)
-    vertices: list[str] = []
-    faces: dict[int, list[str]] = defaultdict(list)
+    coordinates = array("d")
+    faces: dict[int, array[int]] = defaultdict(lambda: array("q"))  # by their number of corners
     has_lines = False
     for statement in _STATEMENT.finditer(text):
         keyword, rest = statement.groups()
         try:
             if keyword == "v":
-                vertices.append(_vertex_line(rest, len(vertices)))
+                coordinates.extend(_vertex(rest, len(coordinates) // 3))
             elif keyword == "f":
-                corners = _corners(rest, len(vertices))
-                faces[len(corners)].append("f " + " ".join(corners))
+                corners = _corners(rest, len(coordinates) // 3)
+                faces[len(corners)].extend(corners)
         except InputError as error:
             line = text.count("\n", 0, statement.start()) + 1
             raise InputError(f"line {line}: {error}") from None
         has_lines |= keyword == "l"
     notices = ["its lines are left out; name the file under [[rails]] for those"] * has_lines
-    parts = [_cut_up(polygons) for polygons in _polygons(vertices, faces)]
-    return MeshLevel("OBJ", np.vstack([np.empty((0, 3, 3)), *parts]), "y", None, notices=notices)
+    vertices, parts = np.reshape(coordinates, (-1, 3)), [np.empty((0, 3, 3))]
+    for size, numbers in reversed(faces.items()):  # a saved course has its triangles in this order
+        if max(numbers) >= len(vertices):
+            raise InputError(f"a face names a vertex that is not among the {len(vertices):,}")
+        parts.append(_cut_up(vertices[np.reshape(numbers, (-1, size))]))
+    return MeshLevel("OBJ", np.vstack(parts), "y", None, notices=notices)
 
 
 def _count_triangles(text: str) -> None:
@@ -61,41 +64,27 @@ def _count_triangles(text: str) -> None:
         check_triangles(triangles)
 
 
-def _vertex_line(rest: str, before: int) -> str:
+def _vertex(rest: str, before: int) -> Iterator[float]:
     if before == MAX_VERTICES:
         raise InputError(f"more vertices than the limit of {MAX_VERTICES:,}")
     numbers = _VERTEX.match(rest[:400].replace(",", "."))
     if numbers is None:
         raise InputError("`v` needs 3 finite numbers")
-    return f"v {numbers[0]}"
+    return map(float, numbers.groups())
 
 
-def _corners(rest: str, vertices: int) -> list[str]:
+def _corners(rest: str, vertices: int) -> list[int]:
+    """The numbers of a face's vertices, from 0."""
     bare = _TEXTURE_AND_NORMAL.sub("", rest)
     corners = bare.split(maxsplit=_MAX_CORNERS)
     if len(corners) > _MAX_CORNERS:
         raise InputError(f"a face has more corners than the limit of {_MAX_CORNERS:,}")
     if not _FACE.fullmatch(bare):
         raise InputError("`f` needs three or more vertex numbers, from 1")
-    if "-" not in bare:
-        return corners
-    if min(map(int, corners)) < -vertices:
+    numbers = [each - 1 if each > 0 else vertices + each for each in map(int, corners)]
+    if min(numbers) < 0:
         raise InputError(f"`f` counts back past the first of {vertices:,} vertices")
-    return [str(vertices + 1 + int(each)) if each[0] == "-" else each for each in corners]
-
-
-def _polygons(vertices: list[str], faces: dict[int, list[str]]) -> list[Floats]:
-    """The corners of the faces, in one array for each number of corners."""
-    if not faces:
-        return []
-    lines = [line for size, group in faces.items() for line in (f"usemtl {size}", *group)]
-    try:
-        if not vertices:
-            raise IndexError
-        loaded = load_obj(io.StringIO("\n".join(vertices + lines)), skip_materials=True)
-    except IndexError:
-        raise InputError(f"a face names a vertex that is not among the {len(vertices):,}") from None
-    return [part["vertices"][part["faces"]] for part in loaded["geometry"].values()]
+    return numbers
 
 
 def _cut_up(polygons: Floats) -> Floats:

@@ -71,6 +71,17 @@ def test_a_concave_face_keeps_its_notch_and_its_side(load, axes):
     assert np.abs(areas).sum() == abs(areas.sum()) == 12 + 6
 
 
+def test_faces_of_any_size_keep_the_order_that_saved_courses_have(load):
+    """A run is resumed only on a course that equals its own copy."""
+    angles = np.arange(9) * 2 * np.pi / 9
+    points = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    text = "".join(f"v {x} {y} {z}\n" for x, y, z in points)
+    text += "f 1 3 5\nf 1 2 3 4 5 6 7 8 9\nf 2 4 6 8\nf 2 5 8"
+    fan = [(0, k, k + 1) for k in range(1, 8)]
+    expected = points[[(1, 3, 5), (1, 5, 7), *fan, (0, 2, 4), (1, 4, 7)]]
+    assert_allclose(load("a.obj", text, up="z").meshes[0].triangles, expected)
+
+
 def test_an_obj_with_lines_stays_a_file_of_rails(load, caplog):
     rails = load("a.obj", OBJ + "l 1 2\n")
     assert (len(rails.rails), rails.meshes) == (1, ())
@@ -104,6 +115,7 @@ def test_a_mesh_on_its_side_gets_a_hint(load, caplog):
         ("a.obj", OBJ + "v 1 1 1\nl 1 2\nl 1 3\nl 1 4", r"branches.*has faces too.*\[\[meshes"),
         ("a.stl", STL[:90], "cut short"),
         ("a.stl", STL.replace("0 3 0", "0 3"), "three numbers"),
+        ("a.stl", STL.replace("0 3 0", "3 0").replace("0 1\n   v", "0 1 0\n   v"), "three numbers"),
         ("a.stl", STL.replace("0 3 0", "0 nan 0"), "NaN"),
         ("a.stl", STL.replace("0 3 0", "0 1e9 0"), "check the scale"),
         ("a.stl", "solid\nendsolid", "is empty"),
@@ -114,7 +126,7 @@ def test_a_mesh_on_its_side_gets_a_hint(load, caplog):
         ("a.toml", "[[meshes]]\nvertices = [[0, 0, 0]]\nfaces = [[0, 0, 1]]", "names vertex 1"),
         ("a.toml", "[[meshes]]\nvertices = [[0, 0, 0]]\nfaces = [[0, 0, 0.5]]", "whole numbers"),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_faults_are_named(load, name, text, cause):
     with pytest.raises(ValueError, match=cause):
