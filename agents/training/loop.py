@@ -31,6 +31,7 @@ from railgrind.common.errors import InputError
 from railgrind.common.files.text import printable
 from railgrind.common.files.writing import replacing
 from railgrind.courses.course import Course
+from railgrind.envs.single import RailgrindEnv
 from railgrind.viewer.plots.curves import draw_curves
 
 _VALIDATION_SEED = 2**33  # above every seed that training hands to an env
@@ -77,11 +78,20 @@ def train(
         closing(_make_env(settings, keywords)) as env,
         # Bad settings fail here, before any is written.
         closing(Learner(settings, env, bool(courses), apart)) as learner,
-        run.writing(),
     ):
-        if not (resume and run.exists()):
-            run.create(settings, courses)
-        return _Training(run, settings, learner, validation, on_progress).go()
+        if not run.exists():
+            _try_starts(env_id, keywords, len(courses), settings.learning.n_envs)
+        with run.writing():
+            if not (resume and run.exists()):
+                run.create(settings, courses)
+            return _Training(run, settings, learner, validation, on_progress).go()
+
+
+def _try_starts(env_id: str, keywords: dict[str, Any], given: int, drawn: int) -> None:
+    """Only a reset refuses a maze with no open way. Try each given course, or some drawn ones."""
+    with RailgrindEnv(env_id, **keywords) as env:
+        for number in range(given or drawn):
+            env.reset(seed=number, options={"level": number} if given else None)
 
 
 def _make_env(settings: RunConfig, keywords: dict[str, Any]) -> Sb3VecEnv:

@@ -131,6 +131,7 @@ def test_a_stopped_run_goes_on(run, tmp_path, capsys, stop, status, resume):
         ("train --controls wheel", "wheel"),
         ("train --cheat noclip", "noclip"),
         ("train --rules lax", "train.rules"),
+        ("train --env RailMaze --set physics.gravity=40 --out runs/heavy", "no open way"),
         ("train --scale 2", "need --course"),
         ("train --set ppo.action_bias=[1]", "has 1 numbers for 3"),
         ("train --device abacus", "train.device: torch cannot use 'abacus'"),
@@ -152,6 +153,17 @@ def test_a_mistake_is_named_and_leaves_nothing(
     assert (status, out) == (2, "")
     assert cause in err
     assert not list(tmp_path.glob("runs/*"))
+
+
+def test_any_given_maze_that_is_refused_leaves_no_folder(tmp_path, capsys):
+    """There are more mazes than envs, so the first episodes need not meet the last one."""
+    for number, far in enumerate([20] * 7 + [200]):
+        maze = Course(rails=[[(0, 0, 1), (20, 0, 1)]], finish={"position": (far, 0, 1.5)})
+        maze.save(tmp_path / "mazes" / f"{number}.toml")
+    given = ["--env", "RailMaze", "--course", tmp_path / "mazes", "--set=ppo.n_envs=1", "--steps=2"]
+    status, _, errors = railgrind(capsys, "train", *given, "--out", tmp_path / "run")
+    assert (status, "'7' has no open way" in errors) == (2, True), errors
+    assert not (tmp_path / "run").exists()
 
 
 def test_foreign_damaged_and_newer_files_are_refused(run, tmp_path):
