@@ -1,14 +1,11 @@
 """A full disk, a file that is held open, a foreign checkpoint and a narrow terminal."""
 
 import io
-import os
 import pickle
 import resource
 import shutil
-import subprocess
-import sys
 import zipfile
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from unittest import mock
 
@@ -71,6 +68,7 @@ def test_a_full_disk_is_one_line_and_spoils_nothing(run, share, victim):
     assert contents(run.folder / "checkpoints") == before
 
 
+@pytest.mark.usefixtures("drawn_curves")
 def test_reports_that_cannot_be_replaced_do_not_stop_training(run, caplog):
     for name in ("progress.csv", "curves.png"):  # a folder resists as an open file does on Windows
         (run.folder / name).unlink()
@@ -154,11 +152,7 @@ def test_the_same_command_goes_on_after_a_kill_while_copying(tmp_path, capsys):
 
 def test_a_name_that_the_terminal_cannot_encode_is_spelled_out(tmp_path):
     COURSES[0].model_copy(update={"name": "鈴鹿"}).save(tmp_path / "named.toml")
-    done = subprocess.run(
-        [sys.executable, "-m", "railgrind", "check", tmp_path / "named.toml"],
-        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
-        capture_output=True,
-        encoding="cp1252",
-    )
-    assert done.returncode == 0, done.stderr
-    assert r"\u9234\u9e7f" in done.stdout
+    terminal = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    with redirect_stdout(terminal), pytest.raises(SystemExit, match="0"):
+        main(["check", str(tmp_path / "named.toml")])
+    assert rb"\u9234\u9e7f" in terminal.buffer.getvalue()

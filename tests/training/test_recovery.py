@@ -36,7 +36,7 @@ class Enough(Exception):
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     """A run of three rounds whose second is the best, and what a kill at any moment leaves."""
-    for seed in range(1, 20):  # which seed gives one depends on how the CPU rounds
+    for seed in range(8, 28):  # 8 gives one, unless the CPU rounds differently
         home, settings = tmp_path_factory.mktemp("trained"), worsening(seed=seed)
         with kills(home / "run", home / "killed") as killed:
             history = train(settings, home / "run", COURSES)
@@ -137,6 +137,7 @@ def test_a_run_without_checkpoints_does_not_start_again(trained, tmp_path):
         (folder / "policy.onnx").unlink(missing_ok=True)  # the history alone counts too
 
 
+@pytest.mark.usefixtures("drawn_curves")
 def test_a_finished_run_gets_its_files_back(trained, tmp_path):
     folder = shutil.copytree(trained.folder, tmp_path / "run")
     lost = [*folder.rglob("*.onnx"), folder / "progress.csv", folder / "curves.png"]

@@ -44,6 +44,7 @@ def test_the_rivals_are_the_selves_wherever_the_envs_are_played(tmp_path, monkey
     assert len(policies) == 1
 
 
+@pytest.mark.usefixtures("drawn_curves")
 def test_an_off_policy_algorithm_has_a_pool_too(tmp_path):
     assert trained(tmp_path, 2100, algo="sac") == [0, 2048]
 

@@ -1,8 +1,12 @@
-"""One trial's hard life on real Ray: its node dies, its sweep is stopped, and it still finishes."""
+"""One trial's hard life on real Ray: its node dies, its sweep is stopped, and it still finishes.
+
+Ray is slow to start, so the same trial has a user's task and the settings of a study.
+"""
 
 import csv
 import json
 import os
+import runpy
 import secrets
 import signal
 import subprocess
@@ -30,7 +34,7 @@ SPEC = """
 seeds = [7]
 episodes = 2
 [train]
-env = "RailGrind"
+env = "swept/Alive-v0"
 steps = {steps}
 validation_episodes = 1
 [ppo]
@@ -39,8 +43,12 @@ n_steps = 16
 batch_size = 64
 validate_every = 640
 [grid]
-jump.speed = {speeds}
+gait.acceleration = {accelerations}
+reward.alive = [2]
+train.levels = [3]
+train.randomize.jump.speed = [[4, 6]]
 """
+VARIANT = "gait.acceleration={},reward.alive=2,train.levels=3,train.randomize.jump.speed=4x6"
 ROUND = 64  # steps
 TASK = """
 from dataclasses import replace
@@ -52,17 +60,7 @@ def alive(s):
 rewards = [railgrind.Reward("alive", alive)]
 endings = [railgrind.Ending("over", lambda s: s.time >= 1)]
 task = replace(railgrind.get_task("Sandbox"), rewards=rewards, endings=endings)
-railgrind.register("me/Alive-v0", task)
-"""
-STUDY = """
-seeds = 1
-episodes = 2
-train = { env = "Alive", steps = 64, validation_episodes = 1 }
-ppo = { n_envs = 4, n_steps = 16, batch_size = 64 }
-[grid]
-reward.alive = [2]
-train.levels = [3]
-train.randomize.jump.speed = [[4, 6]]
+railgrind.register("swept/Alive-v0", task)
 """
 
 
@@ -83,7 +81,8 @@ def cluster(monkeypatch):
 def sweeping(folder, *flags, **spec):
     """The command, as if in a terminal of its own, and a wait that fails if it has ended."""
     (folder / "hops.toml").write_text(SPEC.format(**spec))
-    command = [sys.executable, "-m", "railgrind", "sweep", "hops.toml", *flags]
+    (folder / "mine.py").write_text(TASK)
+    command = [sys.executable, "-m", "railgrind", "sweep", "hops.toml", "--import", "mine", *flags]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes) as process:
 
@@ -122,10 +121,10 @@ def trainer_of(events):
 
 def test_a_trial_survives_a_lost_node_and_an_interrupted_sweep(cluster, tmp_path):
     folder = tmp_path / "sweeps" / "hops"
-    run = Run(folder / "jump.speed=6" / "seed-7")
+    run = Run(folder / VARIANT.format(6) / "seed-7")
     cluster.call("start_node")
     on_cluster = ("--address", cluster.call("address"))
-    with sweeping(tmp_path, *on_cluster, steps=10**9, speeds=[6]) as (sweep, wait_for):
+    with sweeping(tmp_path, *on_cluster, steps=10**9, accelerations=[6]) as (sweep, wait_for):
         wait_for(lambda: saved_steps(run), "the first checkpoint")
         lost = trainer_of(attempts(run)[0])
         cluster.call("kill_node")
@@ -137,13 +136,13 @@ def test_a_trial_survives_a_lost_node_and_an_interrupted_sweep(cluster, tmp_path
         os.killpg(sweep.pid, signal.SIGINT)
         _, errors = sweep.communicate(timeout=PATIENCE)
     assert sweep.returncode == 130, errors
-    assert "jump.speed=6/seed-7 was lost" in errors
+    assert f"{VARIANT.format(6)}/seed-7 was lost" in errors
     assert "Traceback" not in errors
     wait_until(lambda: is_gone(resumed), "the trial to end with its sweep")
 
     at_stop = saved_steps(run)
-    (folder / "jump.speed=5").write_text("a file where a trial needs its folder")
-    with sweeping(tmp_path, steps=at_stop + ROUND, speeds=[5, 6]) as (sweep, wait_for):
+    (folder / VARIANT.format(5)).write_text("a file where a trial needs its folder")
+    with sweeping(tmp_path, steps=at_stop + ROUND, accelerations=[5, 6]) as (sweep, wait_for):
         wait_for(lambda: len(attempts(run)) == 3, "the trial to go on, on a local Ray")
         family = psutil.Process(sweep.pid).children(recursive=True)
         hosts, commands = listening_hosts(family), command_lines(family)
@@ -156,31 +155,22 @@ def test_a_trial_survives_a_lost_node_and_an_interrupted_sweep(cluster, tmp_path
 
     starts = [first_logged_step(events) - ROUND for events in attempts(run)]
     assert starts == [0, at_loss, at_stop]
+    runpy.run_path(str(tmp_path / "mine.py"))
     assert run.settings().train.seed == 7
-    assert railgrind.load_policy(run.folder).env_keywords["config"].jump.speed == 6
+    assert railgrind.load_policy(run.folder).env_keywords["config"].gait.acceleration == 6
+    episodes = json.loads((run.folder / "score.json").read_text())["per_episode"]
+    assert [(each["outcome"], each["return"]) for each in episodes] == [("over", 2 * 15)] * 2
 
     assert sweep.returncode == 1
-    assert "jump.speed=5/seed-7 failed" in errors
+    assert f"{VARIANT.format(5)}/seed-7 failed" in errors
     assert "cannot be written" in (folder / "failures.txt").read_text()
     assert table.startswith("Ranked by")
     assert table.index("1 of 1") < table.index("0 of 1")
     rows = csv.DictReader((folder / "ranking.csv").read_text().splitlines())
-    assert [(row["rank"], row["jump.speed"], row["failed"]) for row in rows] == [
+    assert [(row["rank"], row["gait.acceleration"], row["failed"]) for row in rows] == [
         ("1", "6", "0"),
         ("", "5", "1"),
     ]
-
-
-def test_a_sweep_takes_a_users_task_and_the_settings_of_a_study(tmp_path):
-    (tmp_path / "mine.py").write_text(TASK)
-    (tmp_path / "study.toml").write_text(STUDY)
-    command = [sys.executable, "-m", "railgrind", "sweep", "study.toml", "--import", "mine"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    (run,) = (tmp_path / "sweeps" / "study").glob("*/seed-0")
-    assert run.parent.name == "reward.alive=2,train.levels=3,train.randomize.jump.speed=4x6"
-    episodes = json.loads((run / "score.json").read_text())["per_episode"]
-    assert [(each["outcome"], each["return"]) for each in episodes] == [("over", 2 * 15)] * 2
 
 
 def listening_hosts(processes):

@@ -2,15 +2,17 @@
 
 import csv
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
-import time
+import threading
 
 import numpy as np
 import onnx
 import pytest
+from processes import wait_until
 
 from railgrind import Course, load_policy, optimal_lap
 from railgrind.cli.main import main
@@ -104,17 +106,38 @@ def test_more_steps_extend_a_run(run, tmp_path, capsys, monkeypatch):
     assert "railgrind watch runs/copy" in out
 
 
+def interrupted(arguments, has_saved):
+    """The command's status after Ctrl-C, in this process."""
+    ended = threading.Event()
+
+    def press_ctrl_c():
+        wait_until(lambda: has_saved() or ended.is_set(), "a checkpoint")
+        if not ended.is_set():
+            os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=press_ctrl_c).start()
+    try:
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+    finally:
+        ended.set()
+    return stop.value.code
+
+
+def killed(arguments, has_saved):
+    with subprocess.Popen([sys.executable, "-m", "railgrind", *arguments]) as process:
+        wait_until(lambda: has_saved() or process.poll() is not None, "a checkpoint")
+        process.kill()
+    return process.returncode
+
+
 @pytest.mark.parametrize(
-    ("stop", "status", "resume"),
-    [(signal.SIGINT, 130, ["--resume"]), (signal.SIGKILL, -9, ["--resume", "--out"])],
+    ("stopped", "status", "resume"),
+    [(interrupted, 130, ["--resume"]), (killed, -9, ["--resume", "--out"])],
 )
-def test_a_stopped_run_goes_on(run, tmp_path, capsys, stop, status, resume):
+def test_a_stopped_run_goes_on(run, tmp_path, capsys, stopped, status, resume):
     start = ["train", "--env", "Cornering", "--course", run / "courses", "--out", tmp_path, *QUICK]
-    with subprocess.Popen([sys.executable, "-m", "railgrind", *start]) as process:
-        while process.poll() is None and not (tmp_path / "progress.csv").exists():
-            time.sleep(0.05)
-        process.send_signal(stop)
-    assert process.returncode == status
+    assert stopped(start, (tmp_path / "progress.csv").exists) == status
     assert load_policy(tmp_path).env_id == "railgrind/Cornering-v0"
     before = (tmp_path / "progress.csv").read_text().splitlines()[1].split(",")[0]
     total = logged_steps(tmp_path)[-1] + 2048
@@ -157,12 +180,12 @@ def test_a_mistake_is_named_and_leaves_nothing(
 
 def test_any_given_maze_that_is_refused_leaves_no_folder(tmp_path, capsys):
     """There are more mazes than envs, so the first episodes need not meet the last one."""
-    for number, far in enumerate([20] * 7 + [200]):
+    for number, far in enumerate([20] * 9 + [200]):
         maze = Course(rails=[[(0, 0, 1), (20, 0, 1)]], finish={"position": (far, 0, 1.5)})
         maze.save(tmp_path / "mazes" / f"{number}.toml")
-    given = ["--env", "RailMaze", "--course", tmp_path / "mazes", "--set=ppo.n_envs=1", "--steps=2"]
+    given = ["--env", "RailMaze", "--course", tmp_path / "mazes", "--steps=2", *QUICK]
     status, _, errors = railgrind(capsys, "train", *given, "--out", tmp_path / "run")
-    assert (status, "'7' has no open way" in errors) == (2, True), errors
+    assert (status, "'9' has no open way" in errors) == (2, True), errors
     assert not (tmp_path / "run").exists()
 
 

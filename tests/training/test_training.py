@@ -151,6 +151,7 @@ def test_workers_change_nothing_but_the_speed(tmp_path):
     assert shared == alone
 
 
+@pytest.mark.usefixtures("drawn_curves")
 def test_ctrl_c_saves_and_the_schedule_goes_on(tmp_path):
     def interrupt(row):
         if row["steps"] == 512:
@@ -159,6 +160,7 @@ def test_ctrl_c_saves_and_the_schedule_goes_on(tmp_path):
     settings = brief(1000)
     with pytest.raises(KeyboardInterrupt):
         train(settings, tmp_path, on_progress=interrupt)
+    assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
     later = []
     history = train(settings, tmp_path, on_progress=later.append)
     steps, rates = series(history, "train/learning_rate")

@@ -103,12 +103,13 @@ def test_a_rail_stays_on_its_lines_and_is_ridden_to_its_end(load, stray, vertice
 @pytest.mark.parametrize("tail", [0.1, 0.21, 0.25, 0.3, 0.4, 0.7, 1.1])
 def test_a_short_return_is_followed_and_ridden(load, stray, tail, turn_deg, most, way):
     vertices = walk([20, tail], [turn_deg])[::way]
-    (rail,) = load("a.obj", obj(vertices)).rails
+    bare = load("a.obj", obj(vertices))
+    (rail,) = bare.rails
     assert stray(rail.curve.positions, vertices) < most
     assert stray(vertices, rail.curve.positions) < 0.26
     moved = np.linalg.norm(rail.points[[0, -1]] - vertices[[0, -1]], axis=1).max()
     assert moved < (1e-5 if turn_deg <= 135 else 0.25)
-    assert ending("RailGrind", load("a.obj", obj(vertices))) == ("finished", 0)
+    assert ending("RailGrind", bare) == ("finished", 0)
     finish = f"position = {(rail.points[-1] + (0, 0, 0.5)).tolist()}\nradius = 0.3"
     course = load("a.toml", f'ground = false\n[finish]\n{finish}\n[[rails]]\nfile = "a.obj"')
     assert ending("RailGrind", course) == ("finished", 0)
