@@ -183,7 +183,7 @@ def test_any_given_maze_that_is_refused_leaves_no_folder(tmp_path, capsys):
     for number, far in enumerate([20] * 9 + [200]):
         maze = Course(rails=[[(0, 0, 1), (20, 0, 1)]], finish={"position": (far, 0, 1.5)})
         maze.save(tmp_path / "mazes" / f"{number}.toml")
-    given = ["--env", "RailMaze", "--course", tmp_path / "mazes", "--steps=2", *QUICK]
+    given = ["--env", "RailMaze", "--course", tmp_path / "mazes", "--steps=8", *QUICK]
     status, _, errors = railgrind(capsys, "train", *given, "--out", tmp_path / "run")
     assert (status, "'9' has no open way" in errors) == (2, True), errors
     assert not (tmp_path / "run").exists()
