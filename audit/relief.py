@@ -12,7 +12,7 @@ from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 from railgrind.courses.course import Course, ground_of, triangles_of
 from railgrind.courses.ground import Ground, build_ground, cast_rays, clearances
-from railgrind.courses.mesh import area_vectors
+from railgrind.courses.mesh import area_vectors, free_edges
 
 _UP = np.array([0.0, 0.0, 1.0])
 _LEVEL = 1e-9  # sine of a slope that is only rounding
@@ -114,13 +114,6 @@ class Relief:
         areas = area_vectors(triangles)
         breaks = [triangles[np.abs(areas[:, 2]) < self._cosine * np.linalg.norm(areas, axis=1)]]
         for mesh in self._course.meshes:  # a circuit's surface ends at its walls
-            starts, ends = _loose_edges(mesh.triangles)
-            breaks.append(np.stack([starts, ends, starts - _SKIRT * _UP], axis=1))
+            starts, ends, _ = free_edges(mesh.triangles)[0].swapaxes(0, 1)
+            breaks.append(np.stack([ends, starts, ends - _SKIRT * _UP], axis=1))
         return build_ground(False, np.empty((0, 3, 3)), np.concatenate(breaks))
-
-
-def _loose_edges(triangles: Floats) -> tuple[Floats, Floats]:
-    """The ends of the edges that only one face has. Each is known by its middle."""
-    starts, ends = triangles.reshape(-1, 3), np.roll(triangles, 1, axis=1).reshape(-1, 3)
-    _, first, faces = np.unique(starts + ends, True, False, True, axis=0)
-    return starts[first[faces == 1]], ends[first[faces == 1]]

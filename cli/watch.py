@@ -60,7 +60,8 @@ def watch(
     """See an agent drive, in a window or as a video."""
     from railgrind.agents.evaluation.watching import film_laps, laps_of, show_laps
     from railgrind.viewer.video.writer import check_video
-    from railgrind.viewer.window.window import NoWindowError, Window, WindowOptions
+    from railgrind.viewer.window.messages import WindowOptions
+    from railgrind.viewer.window.window import NoWindowError, Window
 
     if seconds is not None and not 0 < seconds <= _LONGEST:
         raise InputError(f"--seconds must be above 0 and at most {_LONGEST:.0f}, not {seconds:g}")

@@ -34,6 +34,17 @@ def area_vectors(triangles: Floats) -> Floats:
     return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2
 
 
+def free_edges(triangles: Floats) -> tuple[Floats, Faces]:
+    """The edges that just one triangle has, as its corners from that edge on, and its number."""
+    edges = np.concatenate([np.roll(triangles, turn, axis=1) for turn in range(3)])
+    # An edge is known by its middle, since a file may give each face its own copy of a corner.
+    middles = edges[:, 0] + edges[:, 1]
+    order = np.lexsort(middles.T)
+    repeats = (np.diff(middles[order], axis=0) == 0.0).all(axis=1)
+    free = order[~(np.append(repeats, False) | np.append(False, repeats))[: len(order)]]
+    return edges[free], free % len(triangles)
+
+
 def _pack(table: NDArray[Any]) -> list[Any] | str:
     """Lists, or for a large table the base64 of zlib's form of its little-endian columns."""
     if len(table) <= _MOST_SPELLED_OUT:

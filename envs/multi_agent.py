@@ -18,9 +18,10 @@ from railgrind.envs.episodes.server import NO_SERVER, read_server
 from railgrind.envs.episodes.snapshots import Snapshot
 from railgrind.envs.episodes.starts import draw_start
 from railgrind.envs.options.controls import action_space, as_numbers, refuse_if_not_finite
-from railgrind.envs.options.keywords import is_list, read_keywords, whole_number
+from railgrind.envs.options.keywords import read_keywords
 from railgrind.envs.options.levels import Levels
 from railgrind.envs.options.reset_options import read_reset_options
+from railgrind.envs.options.values import is_list, whole_number
 from railgrind.envs.rendering import Image, Renderer, render_metadata
 from railgrind.envs.terms.blocks import Observations
 from railgrind.sim.body import MOST_RACERS

@@ -17,8 +17,9 @@ from railgrind.courses.course import Course
 from railgrind.envs.episodes.server import NO_SERVER, corrections
 from railgrind.envs.episodes.snapshots import Snapshot
 from railgrind.envs.options.controls import action_space
-from railgrind.envs.options.keywords import read_keywords, whole_number, with_opponent
+from railgrind.envs.options.keywords import read_keywords, with_opponent
 from railgrind.envs.options.reset_options import spread_reset_options
+from railgrind.envs.options.values import whole_number
 from railgrind.envs.parallel.local import LocalEnvs, StepResult, VectorKeywords
 from railgrind.envs.parallel.member import Member
 from railgrind.envs.parallel.workers import WorkerEnvs

@@ -26,7 +26,7 @@ from railgrind.agents.training.history import rollout_figures
 from railgrind.agents.training.learner import Learner
 from railgrind.cli.progress import training_progress
 from railgrind.common.schema import Floats
-from railgrind.courses.circuits.grid import STAGGER
+from railgrind.courses.grid import STAGGER
 from railgrind.envs.inference.runner import policy_file
 from railgrind.recipes.grind_race import save_as
 

@@ -15,8 +15,8 @@ from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.cheats import Cheat
 from railgrind.controllers.server import Rules
-from railgrind.courses.circuits.grid import start_line
 from railgrind.courses.course import Course
+from railgrind.courses.grid import start_line
 from railgrind.sim.addresses import Addresses
 from railgrind.sim.body import Body, State, TickLog
 from railgrind.sim.building import build_geometry

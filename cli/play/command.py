@@ -64,12 +64,8 @@ def play(
     from railgrind.cli.play.game import KEYS, Game
     from railgrind.cli.play.saving import SettingsFile
     from railgrind.cli.play.sliders import changes, sliders_for
-    from railgrind.viewer.window.window import (
-        NoWindowError,
-        Window,
-        WindowClosedError,
-        WindowOptions,
-    )
+    from railgrind.viewer.window.messages import WindowOptions
+    from railgrind.viewer.window.window import NoWindowError, Window, WindowClosedError
 
     courses, figure = given_courses(course, scale, up), read_avatar(avatar)
     chosen = courses[seed % len(courses)] if courses else Course(name="open ground")

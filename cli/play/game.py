@@ -23,7 +23,8 @@ from railgrind.viewer.avatar.figure import Figure
 from railgrind.viewer.lap import Lap, summarise
 from railgrind.viewer.scene.scenery import build_scenery
 from railgrind.viewer.shots import Follower
-from railgrind.viewer.window.window import Inputs, Window
+from railgrind.viewer.window.messages import Inputs
+from railgrind.viewer.window.window import Window
 
 KEYS = "Arrows move   Shift sprint   Space jump   R restart   Enter save   P next page"
 

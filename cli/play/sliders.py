@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from railgrind.config import Config
-from railgrind.viewer.window.window import Slider
+from railgrind.viewer.window.messages import Slider
 
 
 class _Range(NamedTuple):

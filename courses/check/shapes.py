@@ -10,6 +10,7 @@ from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.courses.course import Course, ground_of, triangles_of
 from railgrind.courses.ground import cast_rays, clearances
+from railgrind.courses.mesh import free_edges
 
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _SIDES = np.array(
@@ -38,7 +39,10 @@ def platform_depths(course: Course, point: Vector) -> Floats:
 def rims(course: Course, config: Config) -> Floats:
     """Places for the body's centre along the edges at which ground to stand on ends."""
     ground, radius = ground_of(course), config.physics.radius
-    starts, ends, inner, normals = free_edges(all_triangles(course), config.ground.slope_cosine)
+    triangles = all_triangles(course)
+    gentle = triangles[face_normals(triangles)[:, 2] >= config.ground.slope_cosine]
+    edges, faces = free_edges(gentle)
+    (starts, ends, inner), normals = edges.swapaxes(0, 1), face_normals(gentle[faces])
     lengths = np.linalg.norm(ends - starts, axis=1)
     counts = np.ceil(lengths / max(_RIM_SPACING * radius, lengths.sum() / _MOST_RIM_POINTS))
     edge = np.repeat(np.arange(len(counts)), counts.astype(int))
@@ -62,20 +66,6 @@ def face_normals(triangles: Floats) -> Floats:
     sizes = np.linalg.norm(normals, axis=1)
     sizes = np.copysign(np.where(sizes > 1e-12, sizes, np.inf), normals[:, 2])
     return np.asarray(normals / sizes[:, None])
-
-
-def free_edges(triangles: Floats, slope_cosine: float) -> tuple[Floats, Floats, Floats, Floats]:
-    """Of the edges that just one gentle face has: both ends, its third corner and its normal."""
-    normals = face_normals(triangles)
-    gentle = normals[:, 2] >= slope_cosine
-    edges = np.concatenate([np.roll(triangles[gentle], turn, axis=1) for turn in range(3)])
-    # An edge is known by its middle, since a file may give each face its own copy of a corner.
-    middles = edges[:, 0] + edges[:, 1]
-    order = np.lexsort(middles.T)
-    repeats = (np.diff(middles[order], axis=0) == 0.0).all(axis=1)
-    free = order[~(np.append(repeats, False) | np.append(False, repeats))[: len(order)]]
-    starts, ends, inner = edges[free].swapaxes(0, 1)
-    return starts, ends, inner, np.tile(normals[gentle], (3, 1))[free]
 
 
 def boxes_of(course: Course) -> tuple[Floats, Floats, Floats]:

@@ -17,12 +17,13 @@ from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.envs.episodes.infos import blank_summary
-from railgrind.envs.episodes.opponents import Opponent, Opponents
+from railgrind.envs.episodes.opponents import Opponents
 from railgrind.envs.episodes.server import Server
 from railgrind.envs.episodes.snapshots import EpisodeState, Snapshot, fit_of, fitted
 from railgrind.envs.episodes.starts import EpisodeStart
 from railgrind.envs.options import controls
 from railgrind.envs.options.keywords import Keywords
+from railgrind.envs.options.opponents import Opponent
 from railgrind.envs.sensors.sensing import Sensing
 from railgrind.envs.terms.bend_cost import bend_delays
 from railgrind.envs.terms.blocks import Observations

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from railgrind.common.compiled.records import Table
 from railgrind.common.errors import InputError
 from railgrind.controllers.server import Rules
-from railgrind.envs.options.keywords import choose, whole_number
+from railgrind.envs.options.values import choose, whole_number
 from railgrind.sim.telemetry import REASON_NAMES
 
 

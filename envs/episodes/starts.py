@@ -7,8 +7,8 @@ import numpy as np
 
 from railgrind.common.compiled.vectors import Vector
 from railgrind.config import Config
-from railgrind.courses.circuits.grid import grid
 from railgrind.courses.course import Course
+from railgrind.courses.grid import grid
 from railgrind.envs.options.keywords import Keywords
 from railgrind.envs.options.levels import NO_LEVEL, Levels
 from railgrind.envs.options.randomization import draw

@@ -11,13 +11,13 @@ from railgrind.common.compiled.kernels import kernel
 from railgrind.common.compiled.records import Table
 from railgrind.common.schema import Floats
 from railgrind.envs.episodes.episodes import Episodes
-from railgrind.envs.episodes.opponents import Opponent
 from railgrind.envs.episodes.practice import next_start
 from railgrind.envs.episodes.server import Server
 from railgrind.envs.episodes.snapshots import Snapshot
 from railgrind.envs.options.controls import action_space
 from railgrind.envs.options.keywords import Keywords
 from railgrind.envs.options.levels import Levels
+from railgrind.envs.options.opponents import Opponent
 from railgrind.envs.options.reset_options import DEFAULT_RESET, ResetOptions
 from railgrind.envs.rendering import Image, Renderer
 from railgrind.envs.terms.blocks import Observations

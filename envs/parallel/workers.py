@@ -12,10 +12,10 @@ import numpy as np
 
 from railgrind.common.errors import WorkerError
 from railgrind.common.worker import Worker
-from railgrind.envs.episodes.opponents import Opponent
 from railgrind.envs.episodes.server import Server
 from railgrind.envs.episodes.snapshots import Snapshot, fitted
 from railgrind.envs.options import controls
+from railgrind.envs.options.opponents import Opponent
 from railgrind.envs.parallel.local import Resets, StepResult, VectorKeywords
 from railgrind.envs.parallel.packing import PackingEnvs, joined
 from railgrind.envs.rendering import Image

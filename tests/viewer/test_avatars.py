@@ -15,8 +15,8 @@ import railgrind
 from railgrind.cli.main import main
 from railgrind.common.errors import InputError
 from railgrind.urdf.reading import read_urdf
-from railgrind.viewer.avatar.avatar import Avatar
 from railgrind.viewer.avatar.figure import measure
+from railgrind.viewer.racers import Avatar
 from railgrind.viewer.scene.scale import Space
 from railgrind.viewer.scene.stage import Stage
 from railgrind.viewer.shots import Reel

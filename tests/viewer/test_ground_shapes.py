@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 from railgrind import Config, Course
 from railgrind.courses.course import ground_of
 from railgrind.courses.ground import cast_rays, heights_below
-from railgrind.viewer.avatar.avatar import Avatar
 from railgrind.viewer.avatar.figure import dinosaur
 from railgrind.viewer.lap import Lap
 from railgrind.viewer.plots.ground import draw_ground
 from railgrind.viewer.plots.lap import lap_figure
+from railgrind.viewer.racers import Avatar
 from railgrind.viewer.scene.cameras import Camera
 from railgrind.viewer.scene.meshes import Paint, joined
 from railgrind.viewer.scene.scale import Space

@@ -12,8 +12,8 @@ import railgrind
 from railgrind import scripted_policy
 from railgrind.agents.evaluation.episodes import EpisodeSet
 from railgrind.agents.evaluation.recording import record_lap
-from railgrind.viewer.avatar.avatar import Avatar
 from railgrind.viewer.avatar.figure import dinosaur
+from railgrind.viewer.racers import Avatar
 from railgrind.viewer.scene.cameras import Camera
 from railgrind.viewer.scene.scale import Space
 from railgrind.viewer.scene.stage import Stage

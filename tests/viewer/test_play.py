@@ -12,7 +12,8 @@ from railgrind.agents.runs.run_config import read_layer, resolve
 from railgrind.cli.main import main
 from railgrind.cli.play.sliders import moved, tuned
 from railgrind.viewer.window import window
-from railgrind.viewer.window.window import Inputs, WindowClosedError
+from railgrind.viewer.window.messages import Inputs
+from railgrind.viewer.window.window import WindowClosedError
 
 
 @pytest.fixture

@@ -22,7 +22,8 @@ from railgrind.cli.play.sliders import sliders_for
 from railgrind.viewer.scene.props import Prop, Shape
 from railgrind.viewer.scene.scenery import build_scenery
 from railgrind.viewer.shots import Reel
-from railgrind.viewer.window.window import Window, WindowClosedError, WindowOptions
+from railgrind.viewer.window.messages import WindowOptions
+from railgrind.viewer.window.window import Window, WindowClosedError
 
 pytestmark = pytest.mark.filterwarnings("error")
 
