@@ -1,15 +1,19 @@
 """The cache of compiled code is never stale, and never in the way."""
 
+import gc
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import railgrind
-from railgrind.common.compiled.kernels import reachable_sources
+from railgrind.common.compiled import kernels
+from railgrind.common.compiled.kernels import reachable_sources, without_prose
+from railgrind.courses.circuits.track import _headings
 
 PACKAGE = Path(railgrind.__file__).parent
 HEADINGS = """
@@ -27,14 +31,46 @@ def run(cache, script=HEADINGS, **variables):
     return float(done.stdout), "compiling" in done.stderr
 
 
-def test_an_edit_to_a_constant_in_another_file_is_compiled_afresh(tmp_path):
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    """As `run`, but a new kernel of the same function stands in for a new process."""
+
+    def start():
+        headings = kernels.kernel(_headings.py_func)
+        heading = headings(np.array([[1.0, 0.0], [0.0, -1.0]]))[1].round(2)
+        return heading, bool(headings.stats.cache_misses)
+
+    monkeypatch.setattr(kernels, "_kernel_cache", lambda module: tmp_path)
+    return start
+
+
+def test_an_edit_to_a_constant_in_another_file_is_compiled_afresh_but_not_to_a_comment(tmp_path):
     unwanted = shutil.ignore_patterns(".*", "__pycache__", "tests", "docs", "runs", "build")
     copy = shutil.copytree(PACKAGE, tmp_path / "source" / "railgrind", ignore=unwanted)
     here = {"PYTHONPATH": str(copy.parent)}
-    assert [run(tmp_path, **here), run(tmp_path, **here)] == [(-1.57, True), (-1.57, False)]
-    constants = copy / "controllers" / "constants.py"
+    assert run(tmp_path, **here) == (-1.57, True)
+    constants, track = copy / "controllers/constants.py", copy / "courses/circuits/track.py"
+    for file in (constants, track):
+        text = file.read_text("utf-8").replace('"""', '"""Two more\n\nlines. ', 1)
+        file.write_text(text + "# And a comment.\n", "utf-8")
+    assert run(tmp_path, **here) == (-1.57, False)
     constants.write_text(constants.read_text("utf-8") + "TURN = 1.0\n", "utf-8")
     assert run(tmp_path, **here) == (0.43, True)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'x = "#", 1',
+        "x = '\\'#', 1",
+        'x = "\\\\", "#", 1',
+        'x = f(\n    """1"""\n)',
+        'x = """\n# 1\n"""',
+    ],
+)
+def test_the_key_keeps_code_that_looks_like_prose(code):
+    source = f'def f():\n    """It\'s # 1."""\n    # It\'s "2.\n    {code}  # 3\n'
+    assert without_prose(source) == f"def f():\n    {code}\n"
 
 
 def test_the_key_of_the_tick_covers_its_laws_records_settings_and_constants():
@@ -57,11 +93,17 @@ def test_the_package_is_imported_only_in_the_way_that_the_key_follows():
 
 
 @pytest.mark.parametrize("kind", ["nbi", "nbc"])
-def test_a_file_that_was_cut_short_is_compiled_again(tmp_path, kind):
-    run(tmp_path)
+def test_a_file_that_was_cut_short_is_compiled_again(start, tmp_path, kind):
+    start()
     (file,) = tmp_path.rglob(f"*.{kind}")
     file.write_bytes(file.read_bytes()[:200])
-    assert [run(tmp_path), run(tmp_path)] == [(-1.57, True), (-1.57, False)]
+    assert [start(), start()] == [(-1.57, True), (-1.57, False)]
+
+
+def test_compiling_leaves_the_garbage_collector_as_it_was(start):
+    before = gc.get_threshold()
+    assert start() == (-1.57, True)
+    assert gc.get_threshold() == before
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no limit on the size of files")
