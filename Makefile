@@ -8,6 +8,10 @@ LOWEST := .venv-lowest
 train: install
 	$(BIN)/python train.py $(ARGS)
 
+# Python compiles the modules that are used, once. pip would compile all of them.
+unexport PYTHONDONTWRITEBYTECODE
+test test-lowest: export PIP_COMPILE := false
+
 test: install
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
@@ -33,9 +37,10 @@ install: .venv/installed
 	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev,sweep]"
 	touch $@
 
+# The package comes last, so that a `make install` begun at the same time has built it by then.
 $(LOWEST)/installed: pyproject.toml constraints.txt .ci/lowest_versions.py
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/python .ci/lowest_versions.py > $(LOWEST)/pins.txt
-	$(LOWEST)/bin/python -m pip install --quiet --no-compile --constraint $(LOWEST)/pins.txt \
-		--editable . pytest hypothesis
+	$(LOWEST)/bin/python -m pip install --quiet --requirement $(LOWEST)/pins.txt pytest hypothesis
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/pins.txt --editable .
 	touch $@
