@@ -14,6 +14,7 @@ import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
+from interpreters import Python
 from processes import PATIENCE, is_gone, wait_until
 
 import railgrind
@@ -207,34 +208,27 @@ def test_workers_of_a_plain_script_ignore_ctrl_c_and_die_with_it(tmp_path):
 @posix_only
 def test_train_keeps_its_checkpoint_through_a_dead_worker_and_ctrl_c(tmp_path):
     latest = tmp_path / "checkpoints" / "latest.zip"
-    command = [sys.executable, "-m", "railgrind", "train", "--out", tmp_path, "--workers=2"]
+    command = ["-m", "railgrind", "train", "--out", tmp_path, "--workers=2"]
 
-    @contextmanager
-    def training(*flags):
-        pipes = {"stderr": subprocess.PIPE, "text": True}
-        with subprocess.Popen([*command, *flags], start_new_session=True, **pipes) as process:
-            try:
-                yield process
-            finally:
-                process.kill()
+    def worker_of(training, has_saved):
+        wait_until(lambda: has_saved() or not training.process.is_alive(), "a checkpoint")
+        assert training.process.is_alive(), training.result().stderr
+        (worker,) = psutil.Process(training.process.pid).children()
+        return worker
 
-    with training("--env=RailGrind", "--set=ppo.n_envs=16") as process:
-        wait_until(lambda: latest.exists() or process.poll(), "a checkpoint")
-        assert process.poll() is None, process.stderr.read()
-        (worker,) = psutil.Process(process.pid).children()
+    with Python(*command, "--env=RailGrind", "--set=ppo.n_envs=16", cwd=tmp_path) as training:
+        worker = worker_of(training, latest.exists)
         worker.kill()
-        errors = process.communicate(timeout=PATIENCE)[1]
-    assert process.returncode == 1
-    assert errors.splitlines()[-1].startswith(f"railgrind: worker process {worker.pid} died")
-    assert "Traceback" not in errors
+        done = training.result()
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1].startswith(f"railgrind: worker process {worker.pid} died")
+    assert "Traceback" not in done.stderr
 
     survivor = latest.read_bytes()
-    with training("--resume") as process:
-        wait_until(lambda: latest.read_bytes() != survivor or process.poll(), "a new checkpoint")
-        assert process.poll() is None, process.stderr.read()
-        (worker,) = psutil.Process(process.pid).children()
-        os.killpg(process.pid, signal.SIGINT)
-        errors = process.communicate(timeout=PATIENCE)[1]
-    assert process.returncode == 130, errors
-    assert "To go on" in errors
+    with Python(*command, "--resume", cwd=tmp_path) as training:
+        worker = worker_of(training, lambda: latest.read_bytes() != survivor)
+        os.killpg(training.process.pid, signal.SIGINT)
+        done = training.result()
+    assert done.returncode == 130, done.stderr
+    assert "To go on" in done.stderr
     assert is_gone(worker)

@@ -2,15 +2,13 @@
 
 import csv
 import json
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import gymnasium as gym
 import imageio_ffmpeg
 import pytest
+from interpreters import Python
 
 import railgrind
 
@@ -21,11 +19,8 @@ SMALL = ("--set", "ppo.n_envs=8", "--set", "train.validation_episodes=2")
 @pytest.fixture
 def python(tmp_path):
     def run(*words, status=0):
-        environment = os.environ | {"MINARI_DATASETS_PATH": str(tmp_path), "OMP_NUM_THREADS": "1"}
-        command = [sys.executable, *map(str, words)]
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
+        with Python(*words, cwd=tmp_path, MINARI_DATASETS_PATH=str(tmp_path)) as command:
+            done = command.result()
         assert done.returncode == status, done.stderr
         return done.stderr if status else done.stdout
 
