@@ -9,15 +9,17 @@ import pytest
 from rig import CORNERING, GRIND_RACE, HILL_RACE, RACE, RAIL_GRIND, RAIL_MAZE, TASKS
 
 import railgrind
+from railgrind.agents.evaluation import scores
+from railgrind.agents.evaluation.episodes import episodes_for
 from railgrind.cli.main import main
 
 
-def evaluated(env_id, capsys):
+def evaluated(env_id, capsys, *flags):
     with pytest.raises(SystemExit) as stop:
-        main(["eval", env_id, "--json"])
+        main(["eval", env_id, "--json", *flags])
     assert stop.value.code == 0
     figures = json.loads(capsys.readouterr().out)
-    assert (figures["episodes"], figures["rules"], figures["violations"]) == (200, "strict", 0)
+    assert (figures["rules"], figures["violations"]) == ("strict", 0)
     assert figures["mean_time"] < figures["scripted"]["mean_time"]
     return figures
 
@@ -30,24 +32,33 @@ def test_each_is_small_and_was_trained_under_the_default_laws(env_id):
     assert config == railgrind.Config(reward=config.reward)
 
 
-def assert_braking_matters(env_id, figures):
-    """The optimum takes at least 15% longer than the centre line would at top speed."""
-    env = gym.make(env_id, split="test").unwrapped
-    lengths = [(env.reset(seed=seed), env.course.circuit.length)[1] for seed in range(200)]
-    assert figures["optimum"]["unsolved"] == 0
-    assert figures["optimum"]["mean_time"] >= 1.15 * fmean(lengths) / env.config.gait.top_speed
+def lapped(env_id, capsys):
+    """The score against the optimal laps. The scripted driver, which is far slower, drives 20."""
+    policy = railgrind.load_policy(env_id)
+    laps = list(episodes_for(policy, env_id, 200, 0, "strict", {}).drive(policy))
+    optima = [railgrind.optimal_lap(lap.course, lap.config).time for lap in laps]
+    figures = scores.score(laps, dict(enumerate(optima)))
+    assert (figures.episodes, figures.violations) == (200, 0)
+    # Braking matters: the optimum takes 15% longer than the centre line would at top speed.
+    flat_out = [lap.course.circuit.length / lap.config.gait.top_speed for lap in laps]
+    assert fmean(optima) >= 1.15 * fmean(flat_out)
+    first = evaluated(env_id, capsys, "--episodes=20")
+    assert [row["time"] for row in first["per_episode"]] == [lap.time for lap in laps[:20]]
+    assert first["optimum"]["unsolved"] == 0
+    assert first["optimum"]["mean_time"] == pytest.approx(fmean(optima[:20]))
+    return figures
 
 
 def test_cornering(capsys):
-    figures = evaluated(CORNERING, capsys)
-    assert figures["clean_rate"] >= 0.97
-    assert figures["optimum_ratio"] <= 1.043
-    assert figures["least_clean_ratio"] > 1
-    assert_braking_matters(CORNERING, figures)
+    figures = lapped(CORNERING, capsys)
+    assert figures.clean_rate >= 0.97
+    assert figures.optimum_ratio <= 1.043
+    assert figures.least_clean_ratio > 1
 
 
 def test_rail_grind(capsys):
     figures = evaluated(RAIL_GRIND, capsys)
+    assert figures["episodes"] == 200
     assert figures["success_rate"] >= 0.97
     assert 0.9 < figures["score"] < 0.95  # the best known times skip loops
 
@@ -61,11 +72,10 @@ def test_rail_maze():
 
 
 def test_grind_race(capsys):
-    figures = evaluated(GRIND_RACE, capsys)
-    assert figures["clean_rate"] >= 0.97
-    assert figures["optimum_ratio"] <= 0.875
-    assert figures["grind_share"] >= 0.05
-    assert_braking_matters(GRIND_RACE, figures)
+    figures = lapped(GRIND_RACE, capsys)
+    assert figures.clean_rate >= 0.97
+    assert figures.optimum_ratio <= 0.875
+    assert figures.grind_share >= 0.05
 
 
 def test_hill_race():

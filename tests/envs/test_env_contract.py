@@ -14,7 +14,7 @@ from rig import (
     HILL_RACE,
     RAIL_GRIND,
     reckless_driver,
-    rollout,
+    rollouts,
     stadium,
 )
 
@@ -35,7 +35,7 @@ def test_both_checkers_pass_without_a_warning(env_id, controls):
 @pytest.mark.parametrize("env_id", ENV_IDS)
 def test_an_env_can_be_made_again_from_its_spec(env_id):
     env = railgrind.ServerValidation(gym.make(env_id, split="test", config={"jump": {"speed": 6}}))
-    assert data_equivalence(rollout(gym.make(env.spec), env_id, 50), rollout(env, env_id, 50), True)
+    assert data_equivalence(*rollouts([gym.make(env.spec), env], env_id, 50), exact=True)
 
 
 @pytest.mark.parametrize("env_id", ENV_IDS)

@@ -20,6 +20,7 @@ from rig import (
     bullet,
     reckless_driver,
     rollout,
+    rollouts,
     run,
     sandbox,
     stadium,
@@ -47,7 +48,7 @@ def test_a_fresh_env_and_a_much_used_one_agree_bit_for_bit(env_id):
     used = gym.make(env_id)
     for seed in range(1, 4):
         rollout(used, env_id, 120, seed)
-    assert identical(rollout(used, env_id, 1000), rollout(gym.make(env_id), env_id, 1000))
+    assert identical(*rollouts([used, gym.make(env_id)], env_id, 1000))
 
 
 @pytest.mark.parametrize("env_id", ENV_IDS)
@@ -64,7 +65,7 @@ def test_interleaved_rollouts_equal_solo_ones(env_id):
 def test_taking_the_client_id_changes_no_rollout(env_id):
     lent = gym.make(env_id)
     assert pybullet.isConnected(lent.unwrapped.client_id)
-    assert identical(rollout(lent, env_id, 250), rollout(gym.make(env_id), env_id, 250))
+    assert identical(*rollouts([lent, gym.make(env_id)], env_id, 250))
 
 
 @pytest.mark.parametrize(

@@ -29,15 +29,12 @@ def plain_use(folder, *unwanted_modules):
     return subprocess.run(command, capture_output=True, text=True, cwd=folder, check=False)
 
 
-def test_plain_use_prints_nothing_and_loads_no_heavy_library(tmp_path):
+def test_plain_use_prints_nothing_loads_no_heavy_library_and_compiles_only_once(tmp_path):
     heavy = ("torch", "stable_baselines3", "matplotlib", "casadi", "onnxruntime", "ray", "PIL")
     done = plain_use(tmp_path, *heavy)
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
-
-
-def test_a_warm_start_compiles_nothing(tmp_path):
-    plain_use(tmp_path)
-    done = plain_use(tmp_path)
+    if "compiling" in done.stderr:  # so this was the first start
+        done = plain_use(tmp_path)
     assert done.returncode == 0, done.stderr
     assert "compiling" not in done.stderr
 

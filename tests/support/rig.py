@@ -174,11 +174,23 @@ def first_episodes(envs, policy, observations=None):
 
 def rollout(env, env_id, steps, seed=0):
     """Every transition of a reckless drive from `seed`, through as many episodes as it takes."""
-    drive, transitions = reckless_driver(env_id, seed), [env.reset(seed=seed)]
-    while len(transitions) <= steps:
+    return rollouts([env], env_id, steps, seed)[0]
+
+
+def rollouts(envs, env_id, steps, seed=0):
+    """The first env's `rollout`, then the others' transitions under the same actions."""
+    leader, *others = envs
+    drive, actions, transitions = reckless_driver(env_id, seed), [], [leader.reset(seed=seed)]
+
+    def advance(env, action):
+        return env.reset() if action is None else env.step(action)
+
+    for _ in range(steps):
         last = transitions[-1]
-        transitions.append(env.reset() if any(last[2:4]) else env.step(drive(last[0])))
-    return transitions
+        actions.append(None if any(last[2:4]) else drive(last[0]))
+        transitions.append(advance(leader, actions[-1]))
+    replays = ([env.reset(seed=seed), *(advance(env, each) for each in actions)] for env in others)
+    return [transitions, *replays]
 
 
 def episode(env, policy, **reset):
