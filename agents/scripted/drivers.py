@@ -40,6 +40,7 @@ _Action = tuple[Floats, Floats, NDArray[np.bool_]]  # steer, throttle, jump
 
 _ENDS = np.array(STRETCH_ENDS)
 _STARTS = np.append(0.0, _ENDS[:-1])
+_SUFFIXES = tuple(f"_{end:g}m" for end in STRETCH_ENDS)
 _LOCK_USED = 0.92  # of the turn cap in a corner; the rest is for corrections
 _OBSTACLE_SPEED = 6.0  # m/s
 _LANDING_MARGIN = 1.5  # m onto the next rail
@@ -97,7 +98,7 @@ def _driver_for(task: Task) -> _Driver | None:
 
 
 def _ahead(seen: _Seen, name: str) -> Floats:
-    return np.column_stack([seen[f"{name}_{end:g}m"] for end in STRETCH_ENDS])
+    return np.array([seen[name + suffix] for suffix in _SUFFIXES]).T.copy()
 
 
 def _unsquashed(steer: Floats) -> Floats:
@@ -123,10 +124,13 @@ def _brakes(config: Config) -> Any:
 def _between_walls(seen: _Seen, steer: Floats, reach: Floats) -> Floats:
     """`steer`, held clear of the walls within `reach` metres. The nearest have the last word."""
     left, right = _unsquashed(_ahead(seen, "left_wall")), _unsquashed(_ahead(seen, "right_wall"))
-    for k in reversed(range(len(_ENDS))):
-        margin = 0.04 * np.abs(left[:, k] - right[:, k])
-        held = np.minimum(np.maximum(steer, right[:, k] + margin), left[:, k] - margin)
-        steer = np.where(_ENDS[k] <= reach, held, steer)
+    margin, is_near = 0.04 * np.abs(left - right), reach[:, None] >= _ENDS
+    least, most = (
+        np.where(is_near, right + margin, -np.inf),
+        np.where(is_near, left - margin, np.inf),
+    )
+    for k in reversed(range(np.count_nonzero(is_near.any(axis=0)))):
+        steer = np.minimum(np.maximum(steer, least[:, k]), most[:, k])
     return steer
 
 

@@ -29,7 +29,7 @@ def read_obj(path: Path, may_quote: bool) -> Drawing:
     count = text.count("\nv ")
     if count > MAX_POINTS:
         raise InputError(f"{path}: has {count:,} vertices; the limit is {MAX_POINTS:,}")
-    mesh, lines = _Mesh(may_quote), split_lines(path, text, _MAX_LINES)
+    mesh, lines = _Wireframe(may_quote), split_lines(path, text, _MAX_LINES)
     try:
         for number, words in _statements(lines):
             mesh.take(number, words)
@@ -60,7 +60,7 @@ def _statements(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
             words = []
 
 
-class _Mesh:
+class _Wireframe:
     """Vertices, numbered from 0, and how they are joined.
 
     Numbers are kept in flat lists: with a small list for each, garbage collection grows to take

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railgrind.common.errors import InputError
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Mask
 from railgrind.courses.formats.bezier import MIN_PARTS, SPACING
 from railgrind.courses.formats.corners import REVERSAL, rounded, turns_of
 from railgrind.courses.formats.crowded import eased, finer_stations
@@ -33,8 +33,6 @@ _CIRCLE_VERTICES, _CIRCLE_STRAY = 48, 0.25  # a level circle of so many is kept,
 _SUNK = 0.005  # m off a floor or a line that count as none
 _LIFTS = 12  # at most
 _UP = np.array([0.0, 0.0, 1.0])
-
-_Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -107,7 +105,7 @@ def _looped(rows: Floats, closed: bool) -> Floats:
     return np.concatenate([rows, rows[:1]]) if closed else rows
 
 
-def _bends(points: Floats, closed: bool) -> tuple[Floats, Floats, _Mask]:
+def _bends(points: Floats, closed: bool) -> tuple[Floats, Floats, Mask]:
     """For each vertex: its parabola's reach, a shift outwards, and whether it is still a corner.
 
     A parabola cuts inside its vertex and the shift moves it back out, so the rail uses the room on
@@ -200,7 +198,7 @@ def _sizes(vectors: Floats) -> Floats:
     return np.asarray(np.linalg.norm(vectors, axis=1))
 
 
-def _stations(marks: Floats, turns: Floats, is_corner: _Mask, closed: bool) -> Floats:
+def _stations(marks: Floats, turns: Floats, is_corner: Mask, closed: bool) -> Floats:
     """Metres along the line to its corners, and to even steps between them."""
     is_stop, ranks, length = is_corner.copy(), turns.copy(), marks[-1]
     is_stop[0] = True

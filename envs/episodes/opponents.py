@@ -19,7 +19,7 @@ from railgrind.envs.sensors.sensing import Sensing, observation_space
 from railgrind.sim.simulation import Simulation
 
 
-class _Driver:
+class _Opponent:
     def __init__(self, opponent: Opponent) -> None:
         self.opponent, self.sensing = opponent, Sensing(opponent.sensor, opponent.observations)
         self.action_shape = controls.action_space(opponent.controls).shape or ()
@@ -54,7 +54,7 @@ class Opponents:
         )
 
     def replace(self, opponents: tuple[Opponent, ...]) -> None:
-        self._drivers, self.memories[:] = list(map(_Driver, opponents)), None
+        self._drivers, self.memories[:] = list(map(_Opponent, opponents)), None
         ticks = self._keywords.action_repeat
         span = math.gcd(ticks, *(opponent.action_repeat for opponent in opponents))
         self._spans = [range(first, first + span) for first in range(0, ticks, span)]

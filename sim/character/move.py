@@ -46,7 +46,7 @@ _STRIDE = 0.7  # radii; a longer move is looked at in parts
 _MARGIN = 0.1  # radii from a surface within which the centre of a fast body must not come
 
 
-class Travel(NamedTuple):
+class _Underway(NamedTuple):
     """The body on its way through a move."""
 
     stance: Stance
@@ -80,7 +80,7 @@ def _move_among(body: Body, colliders: Colliders, command: Vector) -> Vector:
     start = _on_foothold(pushed, stance) if body.is_carried else pushed
     is_blocked = not (is_settled and recover(body, colliders, start))
     stance, clear = Stance(start, stance.point, stance.normal), clear_centre(body, colliders)
-    travel = Travel(stance, clear, wanted if is_blocked else sliding, dt)
+    travel = _Underway(stance, clear, wanted if is_blocked else sliding, dt)
     if not is_blocked:
         travel, is_blocked = _advance(body, colliders, travel)
     if is_blocked:
@@ -110,7 +110,7 @@ def _on_foothold(centre: Vector, stance: Stance) -> Vector:
 
 
 @law
-def _advance(body: Body, colliders: Colliders, travel: Travel) -> tuple[Travel, bool]:
+def _advance(body: Body, colliders: Colliders, travel: _Underway) -> tuple[_Underway, bool]:
     """Where the strides end; or, if one is blocked, the last place where the body was clear."""
     radius, limits, ground = body.config.physics.radius, body.config.ground, colliders.ground
     (stance, clear, velocity, dt), speed = travel, norm(travel.velocity)
@@ -118,7 +118,7 @@ def _advance(body: Body, colliders: Colliders, travel: Travel) -> tuple[Travel, 
     for stride in range(strides):
         step, time_left = scale(velocity, dt / strides), dt * (strides - stride) / strides
         if norm(subtract(clear, stance.centre)) <= SUPPORT_GAP:
-            travel = Travel(stance, clear, velocity, time_left)
+            travel = _Underway(stance, clear, velocity, time_left)
         elif stride > 0 and _would_cross(body, stance, clear, velocity, time_left):
             break
         holds = is_buried = False
@@ -138,7 +138,7 @@ def _advance(body: Body, colliders: Colliders, travel: Travel) -> tuple[Travel, 
             velocity = redirected(velocity, speed, stance.normal)
         if is_buried:
             break
-    return Travel(stance, clear, velocity, 0.0), False
+    return _Underway(stance, clear, velocity, 0.0), False
 
 
 @law
@@ -162,7 +162,7 @@ def _climbs(body: Body, stance: Stance, clear: Vector, step: Vector) -> bool:
 
 
 @law
-def _slide(body: Body, colliders: Colliders, travel: Travel) -> Travel:
+def _slide(body: Body, colliders: Colliders, travel: _Underway) -> _Underway:
     """Finish the move in the clear, and lose the velocity into whatever stops it."""
     stance, start, velocity, time_left = travel
     radius, limits = body.config.physics.radius, body.config.ground
@@ -175,7 +175,7 @@ def _slide(body: Body, colliders: Colliders, travel: Travel) -> Travel:
     if body.is_carried:
         holds, rest = snap_to_ground(colliders.ground, stance, ZERO, radius, limits)
         body.keeps_foothold = holds and abs(rest.centre[2] - end[2]) <= SUPPORT_GAP
-    return Travel(stance, end, along_planes(velocity, planes), 0.0)
+    return _Underway(stance, end, along_planes(velocity, planes), 0.0)
 
 
 @law
