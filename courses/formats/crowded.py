@@ -4,9 +4,8 @@ The line around them is cut into short links, and opened like a chain until no p
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from railgrind.common.schema import MAX_POINTS, Floats
+from railgrind.common.schema import MAX_POINTS, Floats, Mask
 from railgrind.courses.formats.corners import RADIUS, SHARP, turns_of
 from railgrind.courses.formats.drawing import distances_along, unit_rows
 
@@ -17,12 +16,10 @@ _OPEN_ENOUGH = 1.15  # times the turn of an arc
 _GIVE = 0.005  # the share by which a link's length changes in a round, for each radian too many
 _MOST_ROUNDS = 1000
 
-_Mask = NDArray[np.bool_]
-
 
 def finer_stations(
     points: Floats, stations: Floats, length: float, closed: bool, arcs_fit: bool
-) -> tuple[Floats, _Mask] | None:
+) -> tuple[Floats, Mask] | None:
     """Metres along the line with links at its sharp turns, and whether a link leads on from each.
 
     None if each sharp turn is one corner with room for its arc, and the `arcs_fit` otherwise.
@@ -49,7 +46,7 @@ def finer_stations(
     return finer, np.append(is_link, False)
 
 
-def eased(points: Floats, is_link: _Mask, floors: Floats, closed: bool, is_loose: bool) -> Floats:
+def eased(points: Floats, is_link: Mask, floors: Floats, closed: bool, is_loose: bool) -> Floats:
     """The points, moved until the links turn about as gently as a corner's arc.
 
     None sinks below its floor. The ends stay, and the links near them shorten rather than curl.

@@ -7,7 +7,7 @@ from golden.traces import SCENARIOS, play, recorded
 import railgrind
 
 DEFAULTS = railgrind.Config().model_dump()
-OTHER_CHOICES = {"model": "banking", "curve_look_ahead_metres": 1.0}
+OTHER_CHOICES = {"model": "banking", "curve_look_ahead_metres": 1.0, "air_acceleration": 0.1}
 
 
 def differences(name, config=None):
