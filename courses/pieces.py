@@ -117,6 +117,27 @@ def touch_piece(piece: Piece, point: Vector) -> Touch:
 
 
 @law
+def is_surely_clear(piece: Piece, start: Vector, end: Vector, reach: float) -> bool:
+    """A quick test that a segment stays more than `reach` metres from a triangle. It may miss.
+
+    The segment must keep to one side of the triangle's plane, or outside one of its edges.
+    """
+    if piece.is_box:
+        return False
+    u, v, normal = load(piece.u), load(piece.v), load(piece.w)
+    a, b = subtract(start, load(piece.origin)), subtract(end, load(piece.origin))
+    over_a, over_b = dot(a, normal), dot(b, normal)
+    height = max(min(over_a, over_b), -max(over_a, over_b), 0.0)
+    left = reach * reach - height * height  # m² that the distance past an edge must make up
+    for corner, edge in ((ZERO, u), (u, subtract(v, u)), (ZERO, scale(v, -1.0))):
+        outward = cross(edge, normal)
+        past = min(dot(a, outward), dot(b, outward)) - dot(corner, outward)
+        if max(past, 0.0) ** 2 > left * dot(edge, edge):
+            return True
+    return False
+
+
+@law
 def hit_piece(piece: Piece, origin: Vector, direction: Vector) -> Hit:
     """A ray passes out of a box that it starts in."""
     if piece.is_box:

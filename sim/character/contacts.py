@@ -16,7 +16,7 @@ from railgrind.common.compiled.vectors import (
 )
 from railgrind.courses.circuits.walls import nearest_walls
 from railgrind.courses.ground import Ground, touch_floor
-from railgrind.courses.pieces import Touch, touch_piece
+from railgrind.courses.pieces import Touch, is_surely_clear, touch_piece
 from railgrind.sim.body import (
     MOST_GROUND_CONTACTS,
     RESTING_SPEED,
@@ -53,9 +53,10 @@ def gather_ground(body: Body, ground: Ground) -> None:
         _add(body, floor, ContactKind.GROUND)
     row = next_near(ground.tree, len(ground.pieces), -1, centre, reach)
     while row >= 0:
-        touch = touch_piece(ground.pieces[row], centre)
-        if touch.distance <= reach:
-            _offer(body, touch)
+        if not is_surely_clear(ground.pieces[row], centre, centre, reach):
+            touch = touch_piece(ground.pieces[row], centre)
+            if touch.distance <= reach:
+                _offer(body, touch)
         row = next_near(ground.tree, len(ground.pieces), row, centre, reach)
 
 

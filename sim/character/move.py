@@ -214,6 +214,8 @@ def _with_carry(
 @law
 def _arrives(body: Body, colliders: Colliders, velocity: Vector, end: Vector) -> bool:
     """Whether Bullet, given this velocity, puts the body at `end` or only dips it further."""
+    if not (body.plate_count or is_landing(body)):  # there is nothing for its solver to do
+        return True
     start, sliding, _ = resolve_plates(body, colliders.ground, advance(velocity, UP, -_sag(body)))
     arrival = advance(start, sliding, body.config.physics.dt)
     if norm(subtract(arrival, end)) <= SUPPORT_GAP:

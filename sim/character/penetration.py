@@ -6,7 +6,7 @@ from that sphere only by a dip that one push undoes. Hence it passes no opening 
 than itself, and its centre never crosses a surface.
 """
 
-from railgrind.common.compiled.kernels import law, subroutine
+from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.vectors import (
     ZERO,
     Vector,
@@ -43,7 +43,7 @@ def forget_clear_sphere(body: Body) -> None:
     body.clear_radius = 0.0
 
 
-@subroutine
+@law
 def clear_centre(body: Body, colliders: Colliders) -> Vector:
     """Where the clear sphere is. Round a body that was put inside something it starts small."""
     full = body.config.physics.radius - _SKIN

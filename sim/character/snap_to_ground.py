@@ -4,14 +4,15 @@ import math
 
 from railgrind.common.compiled.boxtree import next_near_column
 from railgrind.common.compiled.kernels import law, subroutine
-from railgrind.common.compiled.vectors import Vector, add, dot, norm, scale, subtract
+from railgrind.common.compiled.vectors import UP, ZERO, Vector, add, dot, norm, scale, subtract
 from railgrind.controllers.settings import GroundLimits
 from railgrind.courses.ground import Ground, cast_ray, touch_floor
-from railgrind.courses.pieces import Piece, Touch, is_on_face, touch_piece
+from railgrind.courses.pieces import Piece, Touch, is_on_face, is_surely_clear, touch_piece
 from railgrind.sim.character.step_up import Stance, has_room, is_step
 from railgrind.sim.character.surfaces import SLOP, SUPPORT_GAP, is_smooth, is_walkable
 
 _TIE = 1e-7  # m
+_NO_TOUCH = Touch(math.inf, ZERO, UP, UP)
 
 
 @subroutine
@@ -111,6 +112,8 @@ def _lowered_onto(piece: Piece, lowest: Vector, top: float, radius: float) -> tu
     The distance to a convex piece is convex, so Newton's method never steps past the answer.
     """
     x, y, bottom = lowest
+    if is_surely_clear(piece, lowest, (x, y, top), radius):
+        return -math.inf, _NO_TOUCH
     touch = touch_piece(piece, lowest)
     if touch.distance >= radius and touch.normal[2] >= 0.0:
         return -math.inf, touch

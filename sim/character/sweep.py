@@ -10,6 +10,7 @@ from railgrind.common.compiled.vectors import (
     UP,
     ZERO,
     Vector,
+    add,
     advance,
     cross,
     dot,
@@ -22,7 +23,7 @@ from railgrind.common.schema import Floats
 from railgrind.controllers.ground import in_surface
 from railgrind.courses.circuits.walls import point_on_wall
 from railgrind.courses.ground import Ground, touch_ground
-from railgrind.courses.pieces import touch_piece
+from railgrind.courses.pieces import is_surely_clear, touch_piece
 
 Planes = tuple[Vector, Vector, Vector]  # unit normals, the latest first; ZERO for none
 NO_PLANES: Planes = (ZERO, ZERO, ZERO)
@@ -142,7 +143,9 @@ def _time_of_impact(
     colliders: Colliders, row: int, centre: Vector, move: Vector, radius: float, latest: float
 ) -> tuple[float, Vector]:
     """Infinite if it is after `latest`. A convex solid never lets Newton's method overshoot."""
-    fraction = 0.0
+    fraction, pieces = 0.0, colliders.ground.pieces
+    if row < len(pieces) and is_surely_clear(pieces[row], centre, add(centre, move), radius):
+        return math.inf, ZERO
     for _ in range(32):
         distance, normal = _separation(colliders, row, advance(centre, move, fraction))
         gap, closing = distance - radius, -dot(normal, move)
