@@ -6,7 +6,7 @@ from typing import Annotated
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.records import Array3, Array4, Record, Table, TableOf
 from railgrind.common.compiled.rotations import load_rotation, up_of
-from railgrind.common.compiled.vectors import Vector, advance, dot, load
+from railgrind.common.compiled.vectors import Vector, advance, dot, load, norm
 from railgrind.config import Config
 from railgrind.controllers.command import Intent, Motion
 from railgrind.controllers.constants import TIMER_ROUNDING
@@ -17,6 +17,7 @@ from railgrind.sim.tally import OnRoute, Tally
 MOST_RACERS = 8
 MOST_GROUND_CONTACTS, MOST_WALL_CONTACTS = 4, 2
 SOLVER_ITERATIONS = 8  # of Bullet's contact solver
+SLOP = 1e-5  # m by which Bullet leaves a resting body inside the ground
 RESTING_SPEED = 1e-3  # m/s into or off a surface that still count as resting on it
 
 
@@ -199,6 +200,18 @@ def on_foot(body: Body) -> bool:
 def is_landing(body: Body) -> bool:
     """Whether the ground has yet to stop what is left of a fall."""
     return dot(load(body.velocity), load(body.ground_normal)) < -RESTING_SPEED
+
+
+@law
+def sag_of(body: Body) -> float:
+    """The m/s that Bullet takes off for gravity before it moves the body."""
+    return body.config.physics.gravity * body.config.physics.dt
+
+
+@law
+def is_fast(body: Body, velocity: Vector) -> bool:
+    """Whether one tick could take the centre through a surface that it has not touched yet."""
+    return norm(velocity) * body.config.physics.dt >= body.config.physics.radius - SLOP
 
 
 @law

@@ -39,6 +39,7 @@ from railgrind.sim.body import (
     may_jump_from_ground,
     motion_of,
     on_foot,
+    sag_of,
 )
 from railgrind.sim.character.ground_state import update_ground_state
 from railgrind.sim.character.move import move
@@ -108,7 +109,7 @@ def _velocities_of(
     """The linear and angular velocity for Bullet."""
     if body.racing.is_out:  # it stays where it ended
         _record(accepted(Command(ZERO, 0.0)), log)
-        return (0.0, 0.0, body.config.physics.gravity * body.config.physics.dt), ZERO
+        return (0.0, 0.0, sag_of(body)), ZERO
     if body.state == State.GRIND:
         linear, angular = _move_on_rail(body, field, geometry.rails, cheat, rules, log)
     else:

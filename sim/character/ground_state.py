@@ -5,11 +5,13 @@ from railgrind.common.compiled.vectors import (
     UP,
     ZERO,
     Vector,
+    add,
     advance,
     dot,
     horizontal,
     load,
     norm,
+    scale,
     store,
     subtract,
     unit,
@@ -66,14 +68,18 @@ def update_ground_state(body: Body, geometry: Geometry, is_placed: bool) -> None
     store(body.velocity, velocity)
     store(body.ground_normal, load(body.foothold.normal))
     is_flying = not (body.supported or body.state == State.GRIND)
-    body.is_deflected = is_flying and (body.is_deflected or _touches_steep_slope(body))
+    body.is_deflected = is_flying and (body.is_deflected or _is_held_off(body))
     shape_plates(body, ground)
 
 
 @law
-def _touches_steep_slope(body: Body) -> bool:
+def _is_held_off(body: Body) -> bool:
+    """Whether it touches a steep slope, or hangs still on an edge that it is pressed against."""
+    is_still = norm(load(body.velocity)) < RESTING_SPEED
     for k in range(body.contact_count):
-        if _UPRIGHT < body.contacts[k].face[2] < body.config.ground.slope_cosine:
+        contact: Contact = body.contacts[k]
+        is_steep = _UPRIGHT < contact.face[2] < body.config.ground.slope_cosine
+        if is_steep or (is_still and contact.normal[2] > _UPRIGHT):
             return True
     return False
 
@@ -144,11 +150,13 @@ def _land(body: Body, velocity: Vector, is_placed: bool) -> None:
 def _wedge(body: Body, colliders: Colliders, velocity: Vector) -> None:
     """Rest on any number of faces that hold the body up together, as in a slot or a pit."""
     clear = follow(body, colliders, clear_centre(body, colliders), load(body.position)).end
-    below = advance(clear, UP, -_PROBE)
-    _, planes = collide_and_slide(colliders, clear, below, body.clear_radius, ZERO)
-    fall = along_planes((0.0, 0.0, -1.0), planes)
-    normal = unit(advance(fall, UP, 1.0))  # of the force that they bear it with
-    is_held = norm(fall) < 1e-9 or (planes[1] != ZERO and is_walkable(normal, body.config.ground))
+    below = advance(clear, UP, -body.config.physics.radius)
+    _, planes, is_caught = collide_and_slide(
+        colliders, clear, below, body.clear_radius, ZERO, _PROBE
+    )
+    # In a groove it may slide on, so there the force that bears it must be a walkable slope's.
+    normal = UP if is_caught else unit(add(along_planes(scale(UP, -1.0), planes), UP))
+    is_held = is_caught or (planes[1] != ZERO and is_walkable(normal, body.config.ground))
     if is_held and dot(velocity, normal) <= RESTING_SPEED:
         take_stance(body, Stance(clear, advance(clear, planes[0], -body.clear_radius), normal))
         store(body.clear_centre, clear)

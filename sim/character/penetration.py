@@ -6,25 +6,27 @@ from that sphere only by a dip that one push undoes. Hence it passes no opening 
 than itself, and its centre never crosses a surface.
 """
 
+import math
+
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.vectors import (
     ZERO,
     Vector,
     add,
     dot,
-    horizontal,
     load,
     norm,
     store,
     subtract,
     unit,
 )
-from railgrind.sim.body import Body
-from railgrind.sim.character.surfaces import SLOP, SUPPORT_GAP
+from railgrind.sim.body import SLOP, Body
+from railgrind.sim.character.surfaces import SUPPORT_GAP
 from railgrind.sim.character.sweep import (
     NO_PLANES,
     Colliders,
     Slide,
+    along_planes,
     collide_and_slide,
     distance_to,
 )
@@ -34,7 +36,7 @@ _NEAR_ENOUGH = 1e-4  # m
 _SQUARELY = 0.5  # the cosine between the way out and a surface's normal; less is a narrowing gap
 _DEEPEST = 0.99  # of the way to the points of contact
 _RESIDUE = 0.01  # radii of a dip that may be left for the next push
-_LONGEST_PUSH = 3.0  # dips; a plate that was turned upright pushes further than its surface would
+_ASKEW = 0.1  # the sine by which the way out may miss what the surfaces give
 
 
 @law
@@ -58,10 +60,10 @@ def clear_centre(body: Body, colliders: Colliders) -> Vector:
 def follow(body: Body, colliders: Colliders, clear: Vector, centre: Vector) -> Slide:
     """The clear sphere's slide from `clear` toward the body's `centre`."""
     if body.clear_radius <= 0.0:  # the centre is inside a solid, which will push it out
-        return Slide(centre, NO_PLANES)
+        return Slide(centre, NO_PLANES, True)
     if norm(subtract(centre, clear)) < _NEAR_ENOUGH:
-        return Slide(clear, NO_PLANES)
-    return collide_and_slide(colliders, clear, centre, body.clear_radius, ZERO)
+        return Slide(clear, NO_PLANES, True)
+    return collide_and_slide(colliders, clear, centre, body.clear_radius, ZERO, math.inf)
 
 
 @law
@@ -79,20 +81,21 @@ def is_shallow(body: Body, clear: Slide, centre: Vector) -> bool:
             is_too_deep = cosine < _SQUARELY or dot(way_out, between) >= cosine * deepest
             if is_too_deep and clear.planes[i] != ZERO:
                 return False
-    return squarest >= _SQUARELY
+    # Among many faces a slide may give up before it has met those that oppose each other.
+    unblocked = norm(along_planes(unit(subtract(centre, clear.end)), clear.planes))
+    return squarest >= _SQUARELY and unblocked <= _ASKEW
 
 
 @law
 def recover(body: Body, colliders: Colliders, pushed: Vector) -> bool:
-    """Whether being `pushed` there frees the body and flings it no further. If so, follow it."""
-    clear, position = clear_centre(body, colliders), load(body.position)
-    depth = norm(subtract(clear, position)) + body.config.physics.radius - body.clear_radius
+    """Follow the body to where it is `pushed`, and say whether that frees it."""
+    clear = clear_centre(body, colliders)
+    depth = norm(subtract(clear, load(body.position)))
     reached = follow(body, colliders, clear, pushed).end
     is_freed = norm(subtract(reached, pushed)) <= depth / 2 + _RESIDUE * body.clear_radius
-    if is_freed and horizontal(subtract(pushed, position)) <= _LONGEST_PUSH * depth + SUPPORT_GAP:
+    if is_freed or reached[2] < clear[2]:  # the sphere rides up what the body dips into
         store(body.clear_centre, reached)
-        return True
-    return False
+    return is_freed
 
 
 @law

@@ -1,5 +1,8 @@
 """How Bullet resolves each contact: as a plate, turned so that it cannot launch the body."""
 
+import math
+from typing import NamedTuple
+
 from railgrind.common.compiled.kernels import law, subroutine
 from railgrind.common.compiled.vectors import (
     UP,
@@ -17,6 +20,7 @@ from railgrind.controllers.ground import in_surface
 from railgrind.courses.ground import Ground
 from railgrind.courses.pieces import is_on_face
 from railgrind.sim.body import (
+    SLOP,
     SOLVER_ITERATIONS,
     Body,
     Contact,
@@ -24,13 +28,21 @@ from railgrind.sim.body import (
     is_landing,
 )
 from railgrind.sim.character.contacts import touch_of
-from railgrind.sim.character.surfaces import SLOP, SUPPORT_GAP, resting_height
+from railgrind.sim.character.surfaces import SUPPORT_GAP, resting_height
 
 _SETTLED = 0.01  # m/s that the last iteration of the solver may still add
 _SQUARE = 0.005  # the sine of a lean too slight to matter
 _DEEPEST_PLATE = 0.9  # radii; a plate pushes the wrong way once the centre is behind it
 # Bullet keeps an old contact that still lines up, as it would when a plate is turned right round.
 _OFF_CENTRE = (0.11, 0.07, 0.13)  # m
+
+
+class Forecast(NamedTuple):
+    """What Bullet's solver will make of the body's contacts, before it moves the body on."""
+
+    centre: Vector
+    velocity: Vector  # m/s
+    is_settled: bool  # by its last iteration
 
 
 @law
@@ -68,11 +80,8 @@ def shape_plates(body: Body, ground: Ground) -> None:
 
 
 @subroutine
-def resolve_plates(body: Body, ground: Ground, velocity: Vector) -> tuple[Vector, Vector, bool]:
-    """The position and velocity that Bullet's solver will go on from, and whether it settles.
-
-    It is the same projected Gauss-Seidel, over the plates and the floor.
-    """
+def resolve_plates(body: Body, ground: Ground, velocity: Vector) -> Forecast:
+    """By the same projected Gauss-Seidel as Bullet's, over the plates and the floor."""
     radius, push = body.config.physics.radius, ZERO
     floor_depth = radius - body.position[2] if ground.has_floor else 0.0
     floor_push = floor_impulse = more_push = more_impulse = 0.0
@@ -93,7 +102,7 @@ def resolve_plates(body: Body, ground: Ground, velocity: Vector) -> tuple[Vector
                 velocity, contact.impulse, added = _solved(velocity, normal, 0.0, contact.impulse)
                 more_impulse += added
     is_settled = more_push <= SUPPORT_GAP and more_impulse <= _SETTLED
-    return add(load(body.position), push), velocity, is_settled
+    return Forecast(add(load(body.position), push), velocity, is_settled)
 
 
 @law
@@ -130,12 +139,20 @@ def withdraw_plates(body: Body) -> None:
 def _stand_upright(body: Body, contact: Contact) -> None:
     """Make a wall square to the ground, so that it neither lifts the body nor presses it down."""
     normal, ground_normal = load(contact.normal), load(body.ground_normal)
-    if abs(dot(normal, ground_normal)) > _SQUARE:
+    radius, lean = body.config.physics.radius, dot(normal, ground_normal)
+    if abs(lean) > _SQUARE:
         across = in_surface(normal, ground_normal)
-        share, depth = norm(across), body.config.physics.radius - contact.distance
+        share, depth = norm(across), radius - contact.distance
         contact.has_plate &= share > 0.01
         if contact.has_plate:
-            _set_plate(body, contact, scale(across, 1.0 / share), depth / share)
+            # Taken as a face, an edge that is nearly underfoot would fling the body away.
+            off_edge = (
+                math.sqrt(radius**2 - (contact.distance * lean) ** 2) - contact.distance * share
+            )
+            push = (
+                depth / share if is_on_face(touch_of(contact)) else min(depth / share, 2 * off_edge)
+            )
+            _set_plate(body, contact, scale(across, 1.0 / share), push)
 
 
 @law

@@ -25,7 +25,7 @@ from railgrind.common.compiled.vectors import (
 from railgrind.common.schema import Floats
 from railgrind.controllers.ground import laid_on
 from railgrind.sim.addresses import Addresses, geometry_at
-from railgrind.sim.body import Body, field_of, is_solid, speed_of
+from railgrind.sim.body import Body, field_of, is_solid, sag_of, speed_of
 from railgrind.sim.character.contacts import colliders_near
 from railgrind.sim.character.penetration import confined
 
@@ -104,8 +104,8 @@ def _keep_velocity(body: Body, report: Floats, commanded_rise: float, most: floa
     facing = laid_on((math.cos(yaw), math.sin(yaw), 0.0), 1.0, normal)
     kept = scale(facing, clamp(dot(velocity, facing), 0.0, most))
     if not body.is_carried:
-        sag = body.config.physics.gravity * body.config.physics.dt
-        kept = advance(kept, UP, min(velocity[2], max(commanded_rise - body.carry[2] - sag, 0.0)))
+        rise = max(commanded_rise - body.carry[2] - sag_of(body), 0.0)
+        kept = advance(kept, UP, min(velocity[2], rise))
     store(body.carry, subtract(reported, kept))
 
 

@@ -8,8 +8,9 @@ from railgrind.common.compiled.vectors import UP, ZERO, Vector, add, dot, norm, 
 from railgrind.controllers.settings import GroundLimits
 from railgrind.courses.ground import Ground, cast_ray, touch_floor
 from railgrind.courses.pieces import Piece, Touch, is_on_face, is_surely_clear, touch_piece
+from railgrind.sim.body import SLOP
 from railgrind.sim.character.step_up import Stance, has_room, is_step
-from railgrind.sim.character.surfaces import SLOP, SUPPORT_GAP, is_smooth, is_walkable
+from railgrind.sim.character.surfaces import SUPPORT_GAP, is_smooth, is_walkable
 
 _TIE = 1e-7  # m
 _NO_TOUCH = Touch(math.inf, ZERO, UP, UP)

@@ -24,7 +24,6 @@ from railgrind.courses.ground import Ground, cast_ray
 from railgrind.courses.pieces import Touch, is_on_face
 
 SUPPORT_GAP = 1e-3  # m of clearance that still counts as resting
-SLOP = 1e-5  # m by which Bullet leaves a resting body inside the ground
 PAST_THE_EDGE = 0.02  # radii beyond an edge at which the ground is looked at
 _JOINED = 5e-4  # m
 _ALONG_A_RIDGE = math.tan(math.radians(15))  # a move that is more askew crosses it

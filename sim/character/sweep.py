@@ -28,7 +28,7 @@ from railgrind.courses.pieces import is_surely_clear, touch_piece
 Planes = tuple[Vector, Vector, Vector]  # unit normals, the latest first; ZERO for none
 NO_PLANES: Planes = (ZERO, ZERO, ZERO)
 
-_MOST_CASTS = 40  # in one slide
+_MOST_CASTS = 60  # in one slide
 _TOUCHING = 1e-9  # m
 _CLEARANCE = 1e-6  # m at which a cast stops, so that the seams of a surface do not stop the next
 _SAME_PLACE = 1e-5  # m
@@ -45,13 +45,14 @@ class Colliders(NamedTuple):
 class Slide(NamedTuple):
     end: Vector
     planes: Planes  # that last stood in its way
+    is_at_rest: bool  # it can get no nearer to its target
 
 
 @subroutine
 def collide_and_slide(
-    colliders: Colliders, start: Vector, target: Vector, radius: float, surface: Vector
+    colliders: Colliders, start: Vector, target: Vector, radius: float, surface: Vector, most: float
 ) -> Slide:
-    """Take a sphere as near to `target` as it gets by sliding along whatever it meets.
+    """Take a sphere toward `target` by at most `most` metres, sliding along whatever it meets.
 
     It keeps to the plane whose normal is `surface`, unless that is ZERO.
     """
@@ -62,17 +63,19 @@ def collide_and_slide(
         if not is_straight:
             move = along_planes(move, planes)
             if norm(move) < _SAME_PLACE:
-                break
+                return Slide(centre, last, True)
+        is_last = norm(move) > most
+        move = scale(unit(move), most) if is_last else move
         fraction, normal = _cast_sphere(colliders, centre, move, radius)
-        centre = advance(centre, move, fraction)
-        if fraction == 1.0 and is_straight:
-            break
+        centre, most = advance(centre, move, fraction), most - fraction * norm(move)
+        if fraction == 1.0 and (is_straight or is_last):
+            return Slide(centre, last, not is_last)
         # A surface may curve away, so after a move each must be met anew.
         has_moved = fraction == 1.0 or fraction * norm(move) > _SAME_PLACE
         planes = NO_PLANES if has_moved else _rubbed(planes, move)
         if fraction < 1.0:
             last = planes = (unit(in_surface(normal, surface)), planes[0], planes[1])
-    return Slide(centre, last)
+    return Slide(centre, last, False)
 
 
 @subroutine

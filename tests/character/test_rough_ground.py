@@ -38,4 +38,5 @@ def test_the_body_is_solid_on_other_peoples_levels(real_data, name):
 
 def test_a_body_that_fits_the_doors_is_seen_to_escape():
     rng = np.random.default_rng(0)
-    assert failures(doors(rng, 1.2), railgrind.Config(), rng, 2, 300)["escaped"] > 0
+    counts = [failures(doors(rng, 1.0), railgrind.Config(), rng, 1, 300) for _ in range(4)]
+    assert sum(counts, Counter())["escaped"] > 0

@@ -183,8 +183,9 @@ def plates(rng, radius):
 
 def crags(rng, radius):
     course = hills(rng, 1.5, 600) if rng.random() < 0.5 else rubble(rng)
-    starts = np.column_stack([rng.uniform(-24, 24, (64, 2)), rng.uniform(0, 30, 64)])
-    return Site(course, starts, np.array([(-38, -38, -math.inf), (38, 38, math.inf)]))
+    heights = course["meshes"][0]["vertices"][:, 2] if "meshes" in course else np.zeros(1)
+    starts = np.column_stack([rng.uniform(-24, 24, (64, 2)), heights.max() + rng.uniform(1, 9, 64)])
+    return Site(course, starts, np.array([(-38, -38, heights.min()), (38, 38, math.inf)]))
 
 
 KINDS = (doors, low_ceilings, slits, pit, ridges, setbacks, plates, crags)

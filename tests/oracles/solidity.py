@@ -213,9 +213,10 @@ def _most_speed(play, config, on_foot, took_off):
     speeds, sag = _lengths(play.velocities[:-1]), config.physics.gravity * dt
     acceleration = np.where(on_foot, gait.acceleration, jump.air_acceleration)
     gain = np.minimum(acceleration * dt, gait.top_speed)
-    most = np.minimum(
-        speeds + gain, np.hypot(np.maximum(speeds, gait.top_speed), play.velocities[:-1, :, 2])
-    )
+    # A run that has just landed still has the rest of its fall, square to the ground.
+    lands = on_foot & np.isin(play.states[:-1], (State.FALL, State.JUMP))
+    falling = np.where(lands, speeds, play.velocities[:-1, :, 2])
+    most = np.minimum(speeds + gain, np.hypot(np.maximum(speeds, gait.top_speed), falling))
     # A take-off turns in its surface, and so may climb more steeply than the run did.
     swerve = (
         config.turning.base_rate * dt * speeds * math.tan(math.radians(config.ground.max_slope_deg))
@@ -227,13 +228,10 @@ def _rose(play, config, from_ground):
     """Whether a flight has more energy than it had, but for one ledge and a dip."""
     gravity, radius = config.physics.gravity, config.physics.radius
     energy = gravity * play.centres[1:, :, 2] + _lengths(play.velocities[1:]) ** 2 / 2
-    cut = _lengths(play.velocities[1:]) * config.physics.dt  # m of fall that a contact may cut off
     rose, least = np.zeros_like(from_ground), energy[0]
     for tick in range(1, len(energy) if config.jump.air_acceleration == 0 else 0):
         least = np.where(from_ground[tick], energy[tick], np.minimum(least, energy[tick]))
-        rose[tick] = energy[tick] > least + gravity * (
-            radius + config.ground.step_height + cut[tick]
-        )
+        rose[tick] = energy[tick] > least + gravity * (radius + config.ground.step_height)
     return rose
 
 
