@@ -13,6 +13,7 @@ from railgrind.common.compiled.vectors import (
     ZERO,
     Vector,
     add,
+    cross,
     dot,
     load,
     norm,
@@ -33,7 +34,7 @@ from railgrind.sim.character.sweep import (
 
 _SKIN = 3 * SLOP  # m by which the clear sphere is smaller, so that a resting body touches nothing
 _NEAR_ENOUGH = 1e-4  # m
-_SQUARELY = 0.5  # the cosine between the way out and a surface's normal; less is a narrowing gap
+_SQUARELY = 0.5  # the cosine between surfaces' normals and their middle; less is a narrowing gap
 _DEEPEST = 0.99  # of the way to the points of contact
 _RESIDUE = 0.01  # radii of a dip that may be left for the next push
 _ASKEW = 0.1  # the sine by which the way out may miss what the surfaces give
@@ -72,18 +73,24 @@ def is_shallow(body: Body, clear: Slide, centre: Vector) -> bool:
     way_out = subtract(clear.end, centre)
     if norm(way_out) <= SUPPORT_GAP:
         return True
-    deepest, squarest = _DEEPEST * body.clear_radius, 0.0
-    for i in range(3):
-        squarest = max(squarest, dot(unit(way_out), clear.planes[i]))
-        for j in range(i + 1):
-            between = unit(add(clear.planes[i], clear.planes[j]))
-            cosine = dot(between, clear.planes[i])
-            is_too_deep = cosine < _SQUARELY or dot(way_out, between) >= cosine * deepest
-            if is_too_deep and clear.planes[i] != ZERO:
-                return False
     # Among many faces a slide may give up before it has met those that oppose each other.
-    unblocked = norm(along_planes(unit(subtract(centre, clear.end)), clear.planes))
-    return squarest >= _SQUARELY and unblocked <= _ASKEW
+    if norm(along_planes(unit(subtract(centre, clear.end)), clear.planes)) > _ASKEW:
+        return False
+    first, second, third = planes = clear.planes
+    for i in range(3):
+        for j in range(i + 1):
+            between = unit(add(planes[i], planes[j]))
+            if planes[i] != ZERO and _is_too_deep(body, way_out, between, planes[i]):
+                return False
+    amid = unit(cross(subtract(second, first), subtract(third, first)))
+    return third == ZERO or not _is_too_deep(body, way_out, amid, first)
+
+
+@law
+def _is_too_deep(body: Body, way_out: Vector, axis: Vector, normal: Vector) -> bool:
+    """Of a dip among surfaces whose normals all lean as far from `axis` as this one."""
+    cosine, depth = abs(dot(axis, normal)), abs(dot(axis, way_out))
+    return cosine < _SQUARELY or depth >= _DEEPEST * cosine * body.clear_radius
 
 
 @law
@@ -93,7 +100,8 @@ def recover(body: Body, colliders: Colliders, pushed: Vector) -> bool:
     depth = norm(subtract(clear, load(body.position)))
     reached = follow(body, colliders, clear, pushed).end
     is_freed = norm(subtract(reached, pushed)) <= depth / 2 + _RESIDUE * body.clear_radius
-    if is_freed or reached[2] < clear[2]:  # the sphere rides up what the body dips into
+    has_ridden_up = clear[2] > max(body.position[2], reached[2]) + SUPPORT_GAP
+    if is_freed or has_ridden_up:  # on what the body dipped into, which it must not climb
         store(body.clear_centre, reached)
     return is_freed
 

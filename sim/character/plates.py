@@ -11,6 +11,7 @@ from railgrind.common.compiled.vectors import (
     add,
     advance,
     dot,
+    horizontal,
     load,
     norm,
     scale,
@@ -67,8 +68,7 @@ def shape_plates(body: Body, ground: Ground) -> None:
                 _set_plate(body, contact, UP, rest - centre[2])
         else:
             contact.has_plate = depth > 0.0 and not body.is_wedged  # those would fight each other
-            is_high_ledge = not is_on_face(touch) and touch.normal[2] > 0.0
-            if body.supported or (is_high_ledge and runs_at(contact, load(body.velocity))):
+            if body.supported or _flies_at_ledge(body, contact):
                 _stand_upright(body, contact)
         if contact.has_plate and contact.distance <= 0.0:
             _set_plate(body, contact, load(contact.normal), radius)
@@ -133,6 +133,16 @@ def withdraw_plates(body: Body) -> None:
     body.plate_count = 0
     for k in range(body.contact_count):
         body.contacts[k].has_plate = False
+
+
+@law
+def _flies_at_ledge(body: Body, contact: Contact) -> bool:
+    """Whether a flight has run into the edge of a high ledge, and has not just fallen onto it."""
+    touch, velocity, physics = touch_of(contact), load(body.velocity), body.config.physics
+    if is_on_face(touch) or touch.normal[2] <= 0.0 or not runs_at(contact, velocity):
+        return False
+    explained = 2 * norm(velocity) * physics.dt * horizontal(touch.normal)
+    return physics.radius - touch.distance <= explained
 
 
 @law

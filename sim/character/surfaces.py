@@ -11,6 +11,7 @@ from railgrind.common.compiled.vectors import (
     UP,
     Vector,
     advance,
+    clamp,
     cross,
     dot,
     horizontal,
@@ -25,6 +26,7 @@ from railgrind.courses.pieces import Touch, is_on_face
 
 SUPPORT_GAP = 1e-3  # m of clearance that still counts as resting
 PAST_THE_EDGE = 0.02  # radii beyond an edge at which the ground is looked at
+_SETTLING = 12 * SUPPORT_GAP  # m that a sphere comes down to close its gap to a slope of 85°
 _JOINED = 5e-4  # m
 _ALONG_A_RIDGE = math.tan(math.radians(15))  # a move that is more askew crosses it
 
@@ -96,6 +98,6 @@ def resting_height(touch: Touch, centre: Vector, radius: float, most: float) -> 
     A face may end not far above, so it lifts the sphere by at most `most` metres.
     """
     if is_on_face(touch):
-        return centre[2] + min((radius - touch.distance) / touch.normal[2], most)
+        return centre[2] + clamp((radius - touch.distance) / touch.normal[2], -_SETTLING, most)
     aside = horizontal(subtract(centre, touch.point))
     return touch.point[2] + math.sqrt(max(radius * radius - aside * aside, 0.0))

@@ -200,7 +200,7 @@ def _judged(play, ground, bounds, config):
         "cannot jump": rested & on_foot & (play.jumps[1:] == 1),
         "sped up": _lengths(play.velocities[1:]) > most + 1e-3,
         "leapt": travel > most * dt + push + steps,
-        "rose": _rose(play, config, on_foot | took_off),
+        "rose": _rose(play, config, on_foot | took_off, depths),
         "corrected": play.corrections[1:] > 0,
         "at rest": at_rest,
         "dipped": depths[1:] > RESTING,
@@ -224,14 +224,15 @@ def _most_speed(play, config, on_foot, took_off):
     return most + sag + took_off * (jump.speed + swerve)
 
 
-def _rose(play, config, from_ground):
-    """Whether a flight has more energy than it had, but for one ledge and a dip."""
-    gravity, radius = config.physics.gravity, config.physics.radius
-    energy = gravity * play.centres[1:, :, 2] + _lengths(play.velocities[1:]) ** 2 / 2
+def _rose(play, config, from_ground, depths):
+    """Whether a flight has more energy than it had, but for a dip and a step at each contact."""
+    gravity, radius, heights = config.physics.gravity, config.physics.radius, play.centres[..., 2]
+    steps = np.diff(heights, axis=0).clip(0, config.ground.step_height) * (depths[:-1] > RESTING)
+    energy = gravity * (heights[1:] - steps.cumsum(axis=0)) + _lengths(play.velocities[1:]) ** 2 / 2
     rose, least = np.zeros_like(from_ground), energy[0]
     for tick in range(1, len(energy) if config.jump.air_acceleration == 0 else 0):
         least = np.where(from_ground[tick], energy[tick], np.minimum(least, energy[tick]))
-        rose[tick] = energy[tick] > least + gravity * (radius + config.ground.step_height)
+        rose[tick] = energy[tick] > least + gravity * radius
     return rose
 
 
