@@ -100,11 +100,11 @@ class Body(Record):
     # What the simulation adds to the command of a tick.
     carry: Array3  # m/s, to keep the body on the ground or to stop it short of tunnelling
     run_speed: float  # m/s, as commanded on foot
-    is_carried: bool  # along the ground, as far as `foothold`
-    keeps_foothold: bool  # and not on over an edge
+    is_walking: bool  # the move began on the ground, and its command keeps to it
+    keeps_foothold: bool  # and it ends there too, at `foothold`, so the body stays supported
     # The sphere that follows the body and enters nothing.
     clear_centre: Array3
-    clear_radius: float  # m; 0 if it has yet to be found
+    clear_radius: float  # m; 0 if there is none, as on a rail or inside a solid
 
     tick: int
     state: int

@@ -233,7 +233,7 @@ def read_bodies(
         if occasion == REREAD:
             if load(body.position) == was_at and load(body.reported_velocity) == was_moving:
                 continue
-            body.is_carried, body.run_speed = False, math.inf
+            body.is_walking, body.run_speed = False, math.inf
             store(body.carry, ZERO)
             forget_clear_sphere(body)
         update_ground_state(body, geometry, occasion == PLACED)

@@ -37,13 +37,13 @@ def carried_to(
 ) -> Vector:
     """The velocity that gets the body to `end` while Bullet resolves its contacts, if it can."""
     detour = subtract(end, advance(forecast.centre, forecast.velocity, body.config.physics.dt))
-    if not body.is_carried and norm(detour) > 1e-10:
+    if not body.is_walking and norm(detour) > 1e-10:
         return driven_to(
             body, colliders, end, _stopped_short(body, colliders, command, forecast, detour)
         )
-    is_held = body.is_carried and _is_held_up(body, colliders, command, detour)
+    is_held = body.is_walking and _is_held_up(body, colliders, command, detour)
     if is_held or not is_across_plates(body, detour):  # else the solver would change the carry too
-        velocity = _on_ground(body, command, detour, is_held) if body.is_carried else command
+        velocity = _on_ground(body, command, detour, is_held) if body.is_walking else command
         is_solved = body.plate_count > 0 or (is_held and is_landing(body))
         if not is_solved or _arrives(body, colliders, velocity, end):
             return velocity

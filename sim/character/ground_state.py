@@ -1,5 +1,7 @@
 """The ground state: whether a body is supported, by what, and with what velocity it goes on."""
 
+import math
+
 from railgrind.common.compiled.kernels import law, subroutine
 from railgrind.common.compiled.vectors import (
     UP,
@@ -18,11 +20,12 @@ from railgrind.common.compiled.vectors import (
 )
 from railgrind.controllers.ground import in_surface, redirected, surface_speed
 from railgrind.courses.ground import Ground
-from railgrind.sim.body import RESTING_SPEED, Body, Contact, ContactKind, State, body_up
+from railgrind.sim.body import RESTING_SPEED, Body, Contact, ContactKind, State, body_up, sag_of
 from railgrind.sim.character.contacts import colliders_near, gather_ground, gather_walls, touch_of
-from railgrind.sim.character.penetration import clear_centre, follow
+from railgrind.sim.character.penetration import find_clear_sphere, follow
 from railgrind.sim.character.plates import runs_at, shape_plates
-from railgrind.sim.character.step_up import Stance, is_step, stance_of, take_stance
+from railgrind.sim.character.stance import Stance, stance_of, take_stance
+from railgrind.sim.character.step_up import is_step
 from railgrind.sim.character.surfaces import (
     SUPPORT_GAP,
     is_overhead,
@@ -34,6 +37,7 @@ from railgrind.sim.character.sweep import Colliders, along_planes, collide_and_s
 from railgrind.sim.geometry import Geometry, ground_in
 
 _PROBE = 2 * SUPPORT_GAP  # m that a wedged body is tried downward
+_RATTLE = 2.0  # times gravity · dt², within which the bottom of a pit catches the body
 _DEEPEST_SLOPE = 0.15  # radii; a wall can push a carried body a little way into rising ground
 _UPRIGHT = 1e-3  # sine of the lean up to which a face is a wall, and no slope
 
@@ -44,13 +48,13 @@ def update_ground_state(body: Body, geometry: Geometry, is_placed: bool) -> None
     ground, before = ground_in(geometry), UP if is_placed else load(body.ground_normal)
     velocity = subtract(load(body.reported_velocity), load(body.carry))
     # Only a user's own body or force can lift it off the ground that it is carried along.
-    is_carried = body.is_carried and (
+    is_walking = body.is_walking and (
         body.plate_count > 0 or dot(velocity, before) <= RESTING_SPEED
     )
-    if is_carried:
+    if is_walking:
         velocity = _turned_into(velocity, before, load(body.foothold.normal), False)
         before = load(body.foothold.normal)
-    body.supported, body.is_wedged = is_carried and body.keeps_foothold, False
+    body.supported, body.is_wedged = is_walking and body.keeps_foothold, False
     if not body.supported:
         centre = load(body.position)
         take_stance(body, Stance(centre, advance(centre, UP, -body.config.physics.radius), UP))
@@ -60,7 +64,7 @@ def update_ground_state(body: Body, geometry: Geometry, is_placed: bool) -> None
     if not body.supported and body.state != State.GRIND:
         _land(body, velocity, is_placed)
         if not body.supported and body.contact_count and body_up(body)[2] > 0.99:
-            _wedge(body, colliders_near(body, geometry, _PROBE), velocity)
+            _wedge(body, colliders_near(body, geometry, math.inf), velocity)
         if body.supported:
             velocity = _turned_into(velocity, before, load(body.foothold.normal), not is_placed)
     if body.supported and body.plate_count > 0:
@@ -149,15 +153,22 @@ def _land(body: Body, velocity: Vector, is_placed: bool) -> None:
 @subroutine
 def _wedge(body: Body, colliders: Colliders, velocity: Vector) -> None:
     """Rest on any number of faces that hold the body up together, as in a slot or a pit."""
-    clear = follow(body, colliders, clear_centre(body, colliders), load(body.position)).end
-    below = advance(clear, UP, -body.config.physics.radius)
-    _, planes, is_caught = collide_and_slide(
-        colliders, clear, below, body.clear_radius, ZERO, _PROBE
-    )
+    clear = follow(body, colliders, find_clear_sphere(body, colliders), load(body.position)).end
+    radius, limits = body.clear_radius, body.config.ground
+    if radius == 0.0:
+        return
+    reach = _PROBE + _RATTLE * sag_of(body) * body.config.physics.dt
+    below = advance(clear, UP, -100 * reach)  # so far that no slide gets there
+    _, planes, is_caught = collide_and_slide(colliders, clear, below, radius, ZERO, _PROBE)
     # In a groove it may slide on, so there the force that bears it must be a walkable slope's.
-    normal = UP if is_caught else unit(add(along_planes(scale(UP, -1.0), planes), UP))
-    is_held = is_caught or (planes[1] != ZERO and is_walkable(normal, body.config.ground))
-    if is_held and dot(velocity, normal) <= RESTING_SPEED:
-        take_stance(body, Stance(clear, advance(clear, planes[0], -body.clear_radius), normal))
+    normal = unit(add(along_planes(scale(UP, -1.0), planes), UP))
+    is_in_groove = not is_caught and planes[1] != ZERO and is_walkable(normal, limits)
+    if not (is_caught or is_in_groove):
+        # Each push out of a dip lifts the body, so in a steep pit it could rattle for ever.
+        clear, planes, is_caught = collide_and_slide(colliders, clear, below, radius, ZERO, reach)
+        is_caught &= max(planes[0][2], planes[1][2], planes[2][2]) < limits.slope_cosine
+    normal = normal if is_in_groove else UP
+    if (is_caught or is_in_groove) and dot(velocity, normal) <= RESTING_SPEED:
+        take_stance(body, Stance(clear, advance(clear, planes[0], -radius), normal))
         store(body.clear_centre, clear)
         body.supported = body.is_wedged = True

@@ -13,6 +13,7 @@ from railgrind.common.compiled.vectors import (
     ZERO,
     Vector,
     add,
+    clamp,
     cross,
     dot,
     load,
@@ -47,20 +48,21 @@ def forget_clear_sphere(body: Body) -> None:
 
 
 @law
-def clear_centre(body: Body, colliders: Colliders) -> Vector:
-    """Where the clear sphere is. Round a body that was put inside something it starts small."""
-    full = body.config.physics.radius - _SKIN
-    if body.clear_radius <= 0.0:
+def find_clear_sphere(body: Body, colliders: Colliders) -> Vector:
+    """Its centre. Round a body that was put inside something it starts small, and grows."""
+    radius = body.config.physics.radius
+    if body.clear_radius == 0.0:
         store(body.clear_centre, load(body.position))
-    if body.clear_radius < full:
-        body.clear_radius = distance_to(colliders, load(body.clear_centre), full)
+    if body.clear_radius < radius - _SKIN:
+        room = distance_to(colliders, load(body.clear_centre), radius) - SLOP
+        body.clear_radius = clamp(room, body.clear_radius, radius - _SKIN)
     return load(body.clear_centre)
 
 
 @law
 def follow(body: Body, colliders: Colliders, clear: Vector, centre: Vector) -> Slide:
     """The clear sphere's slide from `clear` toward the body's `centre`."""
-    if body.clear_radius <= 0.0:  # the centre is inside a solid, which will push it out
+    if body.clear_radius == 0.0:
         return Slide(centre, NO_PLANES, True)
     if norm(subtract(centre, clear)) < _NEAR_ENOUGH:
         return Slide(clear, NO_PLANES, True)
@@ -94,12 +96,15 @@ def _is_too_deep(body: Body, way_out: Vector, axis: Vector, normal: Vector) -> b
 
 
 @law
-def recover(body: Body, colliders: Colliders, pushed: Vector) -> bool:
+def recover(body: Body, colliders: Colliders, pushed: Vector, is_settled: bool) -> bool:
     """Follow the body to where it is `pushed`, and say whether that frees it."""
-    clear = clear_centre(body, colliders)
+    clear = find_clear_sphere(body, colliders)
+    if body.clear_radius == 0.0:  # the centre is inside a solid, and any push out of it will do
+        return True
     depth = norm(subtract(clear, load(body.position)))
     reached = follow(body, colliders, clear, pushed).end
-    is_freed = norm(subtract(reached, pushed)) <= depth / 2 + _RESIDUE * body.clear_radius
+    left = norm(subtract(reached, pushed))
+    is_freed = is_settled and left <= depth / 2 + _RESIDUE * body.clear_radius
     has_ridden_up = clear[2] > max(body.position[2], reached[2]) + SUPPORT_GAP
     if is_freed or has_ridden_up:  # on what the body dipped into, which it must not climb
         store(body.clear_centre, reached)
@@ -109,6 +114,6 @@ def recover(body: Body, colliders: Colliders, pushed: Vector) -> bool:
 @law
 def confined(body: Body, colliders: Colliders, centre: Vector) -> Vector:
     """`centre`, or else the nearest place to it that the body could have slid to."""
-    reached = follow(body, colliders, clear_centre(body, colliders), centre)
+    reached = follow(body, colliders, find_clear_sphere(body, colliders), centre)
     store(body.clear_centre, reached.end)
     return centre if is_shallow(body, reached, centre) else reached.end

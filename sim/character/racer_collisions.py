@@ -100,10 +100,10 @@ def _keep_velocity(body: Body, report: Floats, commanded_rise: float, most: floa
     reported, orientation = load(report[7:]), load_rotation(report[3:])
     velocity = subtract(reported, load(body.carry))
     yaw = frame_yaw(forward_of(orientation), up_of(orientation))
-    normal = load(body.ground_normal) if body.is_carried else UP
+    normal = load(body.ground_normal) if body.is_walking else UP
     facing = laid_on((math.cos(yaw), math.sin(yaw), 0.0), 1.0, normal)
     kept = scale(facing, clamp(dot(velocity, facing), 0.0, most))
-    if not body.is_carried:
+    if not body.is_walking:
         rise = max(commanded_rise - body.carry[2] - sag_of(body), 0.0)
         kept = advance(kept, UP, min(velocity[2], rise))
     store(body.carry, subtract(reported, kept))

@@ -9,7 +9,8 @@ from railgrind.controllers.settings import GroundLimits
 from railgrind.courses.ground import Ground, cast_ray, touch_floor
 from railgrind.courses.pieces import Piece, Touch, is_on_face, is_surely_clear, touch_piece
 from railgrind.sim.body import SLOP
-from railgrind.sim.character.step_up import Stance, has_room, is_step
+from railgrind.sim.character.stance import Stance
+from railgrind.sim.character.step_up import has_room, is_step
 from railgrind.sim.character.surfaces import SUPPORT_GAP, is_smooth, is_walkable
 
 _TIE = 1e-7  # m
@@ -53,7 +54,15 @@ def _lowered(
     top = ahead[2] + max(limits.step_height, length / limits.slope_cosine) + SUPPORT_GAP
     dip = length * limits.snap_gradient / min(stance.normal[2], limits.snap_cosine) ** 2
     bottom = ahead[2] - dip - SUPPORT_GAP
-    height, touch = _highest_rest(ground, stance, ahead, bottom, top, radius, limits)
+    climbed = stance
+    while True:  # on stairs one stride may reach several edges, each a step above the last
+        height, touch, is_under_edge = _highest_rest(
+            ground, climbed, ahead, bottom, top, radius, limits
+        )
+        has_stepped = height > ahead[2] and touch.point[2] > climbed.point[2] + SUPPORT_GAP
+        if not (is_under_edge and has_stepped) or is_on_face(touch):
+            break
+        climbed = Stance(stance.centre, touch.point, stance.normal)
     if height <= bottom:
         return False, stance
     centre, lift = (ahead[0], ahead[1], height), height - ahead[2]
@@ -77,8 +86,11 @@ def _highest_rest(
     top: float,
     radius: float,
     limits: GroundLimits,
-) -> tuple[float, Touch]:
-    """The highest z between `bottom` and `top` at which the sphere rests, or else `bottom`."""
+) -> tuple[float, Touch, bool]:
+    """The highest z between `bottom` and `top` at which the sphere rests, or else `bottom`.
+
+    Also what it rests on, and whether an edge that is no step would have held it higher.
+    """
     x, y, _ = ahead
     reach, count = radius - SLOP, len(ground.pieces)
     best, best_touch = bottom, touch_floor(ground, ahead)
@@ -103,7 +115,7 @@ def _highest_rest(
                 if holds and has_room(ground, stance, (x, y, height), height - ahead[2], radius):
                     best, best_touch = height, touch
             row = next_near_column(ground.tree, count, row, (x, y, best), top, reach)
-    return best, best_touch
+    return best, best_touch, highest_edge > best + _TIE
 
 
 @law

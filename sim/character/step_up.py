@@ -1,7 +1,9 @@
-"""Which edges and steep faces a body steps onto. A step is low, and has a tread and room above."""
+"""Which edges and steep faces are steps: low, with a tread and room above.
+
+The lift itself is the snap to the ground, which comes down onto any step.
+"""
 
 import math
-from typing import NamedTuple
 
 from railgrind.common.compiled.boxtree import next_near
 from railgrind.common.compiled.kernels import law, subroutine
@@ -11,41 +13,18 @@ from railgrind.common.compiled.vectors import (
     advance,
     dot,
     horizontal,
-    load,
     scale,
-    store,
     subtract,
 )
 from railgrind.controllers.ground import redirected
 from railgrind.controllers.settings import GroundLimits
 from railgrind.courses.ground import Ground, cast_ray
 from railgrind.courses.pieces import Touch, touch_piece
-from railgrind.sim.body import Body
+from railgrind.sim.character.stance import Stance
 from railgrind.sim.character.surfaces import PAST_THE_EDGE, SUPPORT_GAP, is_walkable
 
 _SQUEEZE = 0.25  # radii by which a step may press the body into something else
 _TREAD_PER_STEP, _TREAD_PER_RADIUS = 0.5, 0.3  # the least depth of a tread is the greater of these
-
-
-class Stance(NamedTuple):
-    """A `Foothold`, as a value."""
-
-    centre: Vector
-    point: Vector
-    normal: Vector
-
-
-@law
-def stance_of(body: Body) -> Stance:
-    hold = body.foothold
-    return Stance(load(hold.centre), load(hold.point), load(hold.normal))
-
-
-@law
-def take_stance(body: Body, stance: Stance) -> None:
-    store(body.foothold.centre, stance.centre)
-    store(body.foothold.point, stance.point)
-    store(body.foothold.normal, stance.normal)
 
 
 @law

@@ -9,7 +9,7 @@ from railgrind.controllers.ground import in_surface, redirected
 from railgrind.sim.body import Body, is_fast
 from railgrind.sim.character.penetration import follow, is_shallow
 from railgrind.sim.character.snap_to_ground import is_under_steep_face, snap_to_ground
-from railgrind.sim.character.step_up import Stance
+from railgrind.sim.character.stance import Stance
 from railgrind.sim.character.surfaces import SUPPORT_GAP
 from railgrind.sim.character.sweep import Colliders
 
@@ -50,7 +50,7 @@ def advance_in_strides(body: Body, colliders: Colliders, start: Underway) -> tup
             body.keeps_foothold = holds or is_buried
         else:
             stance = Stance(add(stance.centre, stride), stance.point, stance.normal)
-        if body.is_wedged and body.is_carried and not holds:  # a dip would lift it out
+        if body.is_wedged and body.is_walking and not holds:  # a dip would lift it out
             return last_clear, True
         reached = follow(body, colliders, clear, stance.centre)
         clear = reached.end

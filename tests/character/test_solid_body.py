@@ -154,3 +154,42 @@ def test_air_acceleration_does_not_lift_the_body_up_a_steep_slope(degrees):
     assert max(now.position[2] for now in run(env, stick(jump=True), 300)) < 0.5 + (
         11.76**2 + 5**2
     ) / (2 * 9.8)
+
+
+@pytest.mark.parametrize(("degrees", "rate"), [(51, 30), (53, 30), (56, 30), (53, 20)])
+def test_a_body_does_not_rattle_in_a_pit_for_ever(degrees, rate):
+    pit = revolved([(0, 0), (3, 3 * math.tan(math.radians(degrees)))], 24)
+    env = sandbox({"ground": False, "meshes": [pit]}, physics={"tick_rate": rate})
+    for x, y in np.random.default_rng(0).uniform(-0.3, 0.3, (12, 2)):
+        run_until(
+            started(env, position=(x, y, 2)), NO_INPUT, lambda now: now.state == "idle", 10 * rate
+        )
+
+
+@pytest.mark.parametrize(("rise", "tread"), [(0.18, 0.25), (0.2, 0.22), (0.17, 0.17)])
+def test_a_sprint_keeps_its_speed_where_a_stride_spans_two_stairs(rise, tread):
+    env = sandbox({"meshes": [brick_wall(4, math.degrees(math.atan2(rise, tread)), tread, 3, 9)]})
+    for x in np.linspace(0, 0.25, 5):
+        readings = run(started(env, position=(x, 0, 0.5), speed=SPRINT), stick(sprint=True), 40)
+        assert min(now.speed for now in readings) == pytest.approx(SPRINT)
+        assert readings[-1].position[2] > 3.4
+
+
+@pytest.mark.parametrize(
+    ("position", "freed"),
+    [((3.05, 0, 0.5), (2.5, 0, 0.5)), ((4, 0, 0.5), (2.5, 0, 0.5)), ((-5, 0, -0.01), (-5, 0, 0.5))],
+)
+def test_a_body_that_is_put_inside_a_platform_is_pushed_out(position, freed):
+    course = {
+        "ground": False,
+        "platforms": [box((-9, -9, -2), (3, 9, 0)), box((3, -9, -9), (9, 9, 9))],
+    }
+    last = run(started(sandbox(course), position=position), NO_INPUT, 120)[-1]
+    assert (last.state, last.position) == ("idle", pytest.approx(freed, abs=1e-3))
+
+
+@pytest.mark.parametrize("width", [0.8, 0.98])
+def test_a_body_that_is_put_in_a_narrow_slit_can_run_out_of_it(width):
+    outline = [(0, 9), (0, width / 2), (5, width / 2), (5, 9)]
+    walls = [sheet([[(x, side * y, z) for z in (0, 3)] for x, y in outline]) for side in (-1, 1)]
+    assert furthest(sandbox({"meshes": walls}), 150, stick(), position=(2, 0, 0.5)) > 9

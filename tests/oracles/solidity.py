@@ -165,6 +165,7 @@ PROMISES = (
     "pinched",
     "sunk",
     "unsupported",
+    "floated",
     "cannot jump",
     "sped up",
     "leapt",
@@ -177,13 +178,15 @@ def _judged(play, ground, bounds, config):
     """The ticks that break each of `PROMISES`, and those that put them to the test."""
     physics, centres = config.physics, play.centres
     radius, dt, step = physics.radius, physics.dt, config.ground.step_height
-    distances = clearances(ground, centres.reshape(-1, 3), radius)[0].reshape(centres.shape[:2])
+    distances = clearances(ground, centres.reshape(-1, 3), 2 * radius)[0].reshape(centres.shape[:2])
     depths, travel = np.maximum(radius - distances, 0.0), _lengths(np.diff(centres, axis=0))
     on_foot = np.isin(play.states[1:], (State.IDLE, State.LOCOMOTION))
     took_off = (play.states[1:] == State.JUMP) & (play.jumps[1:] == 1)
     rested = np.roll(_held(on_foot, math.ceil(config.jump.ground_time / dt) + 2), 1, axis=0)
     rested[0] = False
     at_rest = _held((travel < 2e-3 * dt) & ~took_off, math.ceil(0.45 / dt))
+    is_slow = travel < 3 * physics.gravity * dt**2
+    rattles = _held(is_slow & ~on_foot & ~took_off & (depths[1:] > 0), math.ceil(3 / dt))
     most = _most_speed(play, config, on_foot, took_off)
     # A dip is undone in the next tick, and each stride of a move may take a step.
     push = np.where(
@@ -195,7 +198,8 @@ def _judged(play, ground, bounds, config):
         "crossed": _crossed(ground, centres, radius, step) | ~(distances[1:] > 0),
         "pinched": _pinched(ground, centres, depths > RESTING, radius)[1:],
         "sunk": at_rest & (depths[1:] > RESTING),
-        "unsupported": at_rest & ~rested,
+        "unsupported": (at_rest & ~rested) | rattles,
+        "floated": _held(on_foot & (distances[:-1] > radius + RESTING), 3),
         # A jump is for the tick after one on foot, unless the ground has ended under the body.
         "cannot jump": rested & on_foot & (play.jumps[1:] == 1),
         "sped up": _lengths(play.velocities[1:]) > most + 1e-3,
