@@ -38,7 +38,7 @@ from railgrind.sim.geometry import Geometry, ground_in
 
 _PROBE = 2 * SUPPORT_GAP  # m that a wedged body is tried downward
 _RATTLE = 2.0  # times gravity · dt², within which the bottom of a pit catches the body
-_DEEPEST_SLOPE = 0.15  # radii; a wall can push a carried body a little way into rising ground
+_DEEPEST_SLOPE = 0.15  # radii; a wall can push a walking body a little way into rising ground
 _UPRIGHT = 1e-3  # sine of the lean up to which a face is a wall, and no slope
 
 
@@ -47,7 +47,7 @@ def update_ground_state(body: Body, geometry: Geometry, is_placed: bool) -> None
     """From a new report, work out the body's contacts, its support and its velocity."""
     ground, before = ground_in(geometry), UP if is_placed else load(body.ground_normal)
     velocity = subtract(load(body.reported_velocity), load(body.carry))
-    # Only a user's own body or force can lift it off the ground that it is carried along.
+    # Only a user's own body or force can lift it off the ground that it walks on.
     is_walking = body.is_walking and (
         body.plate_count > 0 or dot(velocity, before) <= RESTING_SPEED
     )
@@ -119,7 +119,7 @@ def _classify(body: Body, ground: Ground, velocity: Vector) -> None:
     for k in range(body.contact_count):
         contact: Contact = body.contacts[k]
         touch = touch_of(contact)
-        # A carried body would have been lifted onto it by now, if there were a way up.
+        # A walking body would have been lifted onto it by now, if there were a way up.
         depth = radius - touch.distance if body.supported else 0.0
         is_refused = depth > _DEEPEST_SLOPE * radius and horizontal(touch.normal) > 1e-9
         if is_smooth(ground, touch, velocity, radius, limits) and not is_refused:
