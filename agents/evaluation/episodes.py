@@ -104,7 +104,8 @@ class EpisodeSet:
     @contextmanager
     def started(self, agent: Agent, seeds: range) -> Iterator[tuple[Any, Any]]:
         """A vector env at the start of the episodes of `seeds`, and its observations."""
-        checked, keywords = self.checked, dict(self.keywords)
+        checked = self.checked
+        keywords = {**self.keywords, "autoreset_mode": gym.vector.AutoresetMode.DISABLED}
         if checked.courses:
             keywords |= {"course": checked.courses, "split": "train"}
         timeouts = [ending for ending in checked.task.endings if ending.counts_as == "timeout"]
@@ -159,12 +160,15 @@ def episodes_of_run(policy: Policy, count: int, seed: int = 0, split: str = "tes
 def steps_of(agent: Agent, envs: Any, observations: Any) -> Iterator[Step]:
     """Without end. An agent's state is passed back to it, and it is told of each new episode."""
     predict = predictor(agent, observations.shape[1:])
-    state, starts, over = None, np.ones(envs.num_envs, np.bool_), np.zeros(envs.num_envs, np.bool_)
+    state, starts = None, np.ones(envs.num_envs, np.bool_)
     while True:
         actions, state = predict(observations, state, starts)
         observations, rewards, terminated, truncated, infos = envs.step(actions)
-        starts, over = over, terminated | truncated  # an env resets on the step after its end
-        yield Step(actions, observations, rewards, over, infos)
+        starts = terminated | truncated
+        yield Step(actions, observations, rewards, starts, infos)
+        if starts.any():  # only first episodes count, so no course is generated for the others
+            course = envs.unwrapped.course_of(int(starts.argmax()))
+            observations, _ = envs.reset(options={"reset_mask": starts, "course": course})
 
 
 def _first_episodes(envs: Any, steps: Iterator[Step], seeds: Sequence[int]) -> list[Episode]:
