@@ -229,7 +229,7 @@ def _usable_device(name: str) -> torch.device:
     except Exception as error:  # each of torch's back ends refuses in a way of its own
         cause = str(error).partition("\n")[0].partition(". ")[0]
         raise InputError(f"train.device: torch cannot use {name!r:.60}: {cause:.200}") from None
-    return device
+    return torch.device("cpu") if device.type == "cpu" else device  # SB3 takes cpu:0 for a GPU
 
 
 def _build(
