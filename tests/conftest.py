@@ -26,8 +26,21 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 gc.set_threshold(50_000)
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, so that the run never ends with a wait for it alone."""
+    items.sort(key=lambda item: item.path.name != "test_sweep_on_ray.py")
+
+
 def pytest_collection_finish():
     gc.freeze()
+
+
+@pytest.fixture
+def spare_workers(monkeypatch):
+    """For tests of what workers compute. Tests of how they start and end need new ones."""
+    from spare_workers import SpareWorker
+
+    monkeypatch.setattr("railgrind.envs.parallel.workers.Worker", SpareWorker)
 
 
 @pytest.fixture(scope="session")

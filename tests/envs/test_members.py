@@ -23,6 +23,7 @@ NAMES = (
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.usefixtures("spare_workers")
 def test_call_and_get_attr_answer_as_a_sync_vector_env_does(workers):
     keywords = {"render_mode": "rgb_array", "randomize": {"jump.speed": (1, 5)}}
     theirs = gym.make_vec(RAIL_GRIND, 2, "sync", **keywords)

@@ -68,6 +68,7 @@ def test_draws_cover_their_ranges_and_leave_the_levels_alone():
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.usefixtures("spare_workers")
 def test_each_env_of_a_batch_plays_by_its_own_drawn_settings(workers):
     ranges = RANGES | {"grind.speeds": ((5, 10, 14), (7, 14, 17))}
     with closing(gym.make_vec(GRIND_RACE, 3, randomize=ranges, workers=workers)) as envs:
@@ -128,6 +129,7 @@ def test_the_reset_option_config_holds_for_one_episode_and_wins_over_a_draw():
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.usefixtures("spare_workers")
 def test_a_vector_reset_takes_an_entry_for_each_env(workers):
     with closing(gym.make_vec(CORNERING, 3, workers=workers)) as envs:
         options = {"level": [5, None, 6], "course": [None, "hairpin", None]}
@@ -147,6 +149,7 @@ def test_cost_is_each_steps_new_wall_hits():
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.usefixtures("spare_workers")
 def test_a_single_envs_snapshot_fans_out_with_its_settings_and_its_waiting_actions(workers):
     keywords = {"randomize": RANGES, "latency": (1, 2)}
     env = gym.make(GRIND_RACE, **keywords).unwrapped

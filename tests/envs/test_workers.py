@@ -65,6 +65,7 @@ def step(pair):
     ("mode", "workers"),
     [(AutoresetMode.NEXT_STEP, 3), (AutoresetMode.SAME_STEP, 2), (AutoresetMode.DISABLED, 2)],
 )
+@pytest.mark.usefixtures("spare_workers")
 def test_workers_give_the_results_of_one_process(mode, workers):
     with twins(workers, autoreset_mode=mode, controls="raw", max_episode_steps=9) as pair:
         agree(pair, lambda envs: envs.reset(seed=3))
@@ -86,6 +87,7 @@ def test_workers_give_the_results_of_one_process(mode, workers):
             assert alone.course_of(index) == spread.course_of(index)
 
 
+@pytest.mark.usefixtures("spare_workers")
 def test_masks_options_snapshots_and_copies_cross_processes():
     with twins(max_episode_steps=6) as pair:
         alone, spread = (envs.unwrapped for envs in pair)
@@ -102,6 +104,7 @@ def test_masks_options_snapshots_and_copies_cross_processes():
                 step((pair[0], clone))
 
 
+@pytest.mark.usefixtures("spare_workers")
 def test_workers_draw_the_same_frames():
     with twins(count=2, render_mode="rgb_array") as pair:
         agree(pair, lambda envs: envs.reset(seed=0))
@@ -111,6 +114,7 @@ def test_workers_draw_the_same_frames():
 
 
 @pytest.mark.parametrize(("controls", "bad"), [("steer", np.nan), ("discrete", 99)])
+@pytest.mark.usefixtures("spare_workers")
 def test_a_bad_action_changes_no_shard(controls, bad):
     with twins(controls=controls) as pair:
         with pytest.raises(ResetNeeded):

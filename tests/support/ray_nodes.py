@@ -2,6 +2,8 @@
 
 from railgrind.agents.sweep.cluster import LOCAL_NODE, confined
 
+_LEAN = {"no_monitor": True, "include_log_monitor": False}  # nothing scales it or reads its logs
+
 
 class LoopbackCluster:
     """The head has no CPUs, so trials run on the other node."""
@@ -28,5 +30,5 @@ class LoopbackCluster:
     def _add(self, cpus):
         with confined():
             return self._cluster.add_node(
-                wait=False, num_cpus=cpus, node_ip_address="127.0.0.1", **LOCAL_NODE
+                wait=False, num_cpus=cpus, node_ip_address="127.0.0.1", **LOCAL_NODE, **_LEAN
             )

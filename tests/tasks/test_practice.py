@@ -73,6 +73,7 @@ def test_a_seed_and_a_snapshot_each_give_the_same_starts_again():
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.usefixtures("spare_workers")
 def test_a_vector_env_practises_as_single_ones_do(workers):
     single = gym.make(RAIL_MAZE, practice=True)
     with closing(gym.make_vec(RAIL_MAZE, 2, practice=True, workers=workers)) as envs:

@@ -116,6 +116,7 @@ def test_lidar_and_pixels_show_rivals_unless_a_wall_hides_them():
     assert len(rows) > 30
 
 
+@pytest.mark.usefixtures("spare_workers")
 def test_a_race_is_the_same_alone_in_a_batch_in_workers_and_in_pettingzoo():
     keywords, runs = {"levels": 3, "opponent": rammer}, []
     for count, workers, first in ((1, 1, 17), (18, 1, 0), (3, 2, 15)):
@@ -172,6 +173,7 @@ def test_a_saved_opponent_sees_and_acts_as_it_was_trained_whatever_the_agent_doe
     assert math.dist(usual[0], (0, 0, 0)) > 5
 
 
+@pytest.mark.usefixtures("spare_workers")
 def test_each_rival_draws_from_a_list_of_opponents_which_can_be_changed():
     envs = gym.make_vec(RACE, 4, workers=2, opponent=[parked, SCRIPTED]).unwrapped
 

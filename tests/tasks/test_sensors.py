@@ -125,6 +125,7 @@ def test_a_sensor_changes_nothing_but_the_observation(env_id, sensor):
     envs.close()
 
 
+@pytest.mark.usefixtures("spare_workers")
 def test_pictures_come_whole_from_workers():
     seen = []
     for workers in (1, 2):

@@ -1,5 +1,6 @@
 """The scripts that make the shipped policies, cut short."""
 
+import cloudpickle
 import gymnasium as gym
 import pytest
 
@@ -15,6 +16,7 @@ def test_following_the_gradient_learns_to_corner(tmp_path):
 
 
 def test_a_policy_that_was_charged_for_detours_is_labelled_as_grind_races(tmp_path):
+    cloudpickle.register_pickle_by_value(grind_race)  # as a script is, so workers need no torch
     small = {"train": {"steps": 1024, "validation_episodes": 1}, "ppo": {"n_envs": 32}}
     grind_race.make(tmp_path, small, {"train": {"steps": 2048}}, lessons=3)
     policy = railgrind.load_policy(tmp_path / "GrindRace-v0.onnx")

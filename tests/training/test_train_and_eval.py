@@ -12,6 +12,7 @@ import threading
 import numpy as np
 import onnx
 import pytest
+from interpreters import Python
 from processes import wait_until
 
 from railgrind import Course, load_policy, optimal_lap
@@ -97,6 +98,7 @@ def test_eval_takes_other_settings_cheats_and_rules(run, tmp_path, capsys):
     assert free["mean_time"] != served["mean_time"]
 
 
+@pytest.mark.filterwarnings("error:You are trying to run")
 def test_more_steps_extend_a_run(run, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     copy = shutil.copytree(run, tmp_path / "runs" / "copy")
@@ -125,10 +127,9 @@ def interrupted(arguments, has_saved):
 
 
 def killed(arguments, has_saved):
-    with subprocess.Popen([sys.executable, "-m", "railgrind", *arguments]) as process:
-        wait_until(lambda: has_saved() or process.poll() is not None, "a checkpoint")
-        process.kill()
-    return process.returncode
+    with Python("-m", "railgrind", *arguments, cwd=os.curdir) as command:
+        wait_until(lambda: has_saved() or not command.process.is_alive(), "a checkpoint")
+    return command.process.exitcode
 
 
 @pytest.mark.parametrize(

@@ -146,6 +146,7 @@ def test_the_export_and_a_checkpoint_both_hold_the_learner(tmp_path, choices):
     assert restored.steps == 2 * learner.steps
 
 
+@pytest.mark.usefixtures("spare_workers")
 def test_workers_change_nothing_but_the_speed(tmp_path):
     alone, shared = (train(brief(workers=n), tmp_path / str(n)) for n in (1, 2))
     assert shared == alone
