@@ -70,6 +70,8 @@ def cluster(monkeypatch):
         monkeypatch.setenv("RAY_TMPDIR", short)
         monkeypatch.setenv("RAY_AUTH_MODE", "token")
         monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
+        # A dead node refuses five checks at once. A busy one still has 10 s to answer each.
+        monkeypatch.setenv("RAY_health_check_period_ms", "300")
         host = Worker()
         host.call(LoopbackCluster)
         yield host
