@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pybullet
 import pytest
+from oracles.terrain import incline, profile, scattered, triangulated
 from rig import JUMP, NO_INPUT, bullet, run, run_until, sandbox, started, stick
-from terrain import incline, profile, scattered, triangulated
 
 WORLDS = [
     {"gravity": 9.8, "tick_rate": 60, "radius": 0.5},

@@ -3,8 +3,8 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from oracles.terrain import hills, rubble
 from rig import SANDBOX
-from terrain import hills, rubble
 
 import railgrind
 from railgrind.courses.course import ground_of

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import trimesh
+from oracles.terrain import hills, rubble
 from scipy.spatial.transform import Rotation
-from terrain import hills, rubble
 
 HIGH = 9000.0  # m; no flight gets over a wall of this height
 _ANYWHERE = np.array([[-math.inf] * 3, [math.inf] * 3])
