@@ -30,6 +30,8 @@ from railgrind.sim.character.plates import (
 from railgrind.sim.character.surfaces import SUPPORT_GAP
 from railgrind.sim.character.sweep import Colliders
 
+_HOVER = 0.02  # m above the ground at which Bullet may leave a walking body for one tick
+
 
 @law
 def carried_to(
@@ -66,9 +68,13 @@ def _is_held_up(body: Body, colliders: Colliders, command: Vector, detour: Vecto
     """Whether Bullet's own contact will keep the body at its height."""
     normal, radius = load(body.ground_normal), body.config.physics.radius
     is_on_floor = colliders.ground.has_floor and body.position[2] <= radius + SUPPORT_GAP
-    is_touching = is_on_floor or (is_landing(body) and not body.is_wedged)
+    is_touching = is_on_floor or (
+        is_landing(body) and body.contact_count > 0 and not body.is_wedged
+    )
     sinking = advance(scale(normal, dot(command, normal)), UP, -sag_of(body))
-    return is_touching and dot(detour, normal) <= SUPPORT_GAP and not is_fast(body, sinking)
+    return (
+        is_touching and -_HOVER <= dot(detour, normal) <= SUPPORT_GAP and not is_fast(body, sinking)
+    )
 
 
 @law
@@ -99,4 +105,6 @@ def _arrives(body: Body, colliders: Colliders, velocity: Vector, end: Vector) ->
     arrival = advance(forecast.centre, forecast.velocity, body.config.physics.dt)
     if norm(subtract(arrival, end)) <= SUPPORT_GAP:
         return True
+    if body.keeps_foothold and dot(subtract(arrival, end), load(body.foothold.normal)) > _HOVER:
+        return False
     return is_shallow(body, follow(body, colliders, load(body.clear_centre), arrival), arrival)

@@ -33,6 +33,7 @@ from railgrind.sim.character.surfaces import SUPPORT_GAP, resting_height
 
 _SETTLED = 0.01  # m/s that the last iteration of the solver may still add
 _SQUARE = 0.005  # the sine of a lean too slight to matter
+_WALL_LIKE = 0.33  # the sine of a slope from which a level push is at most three times the dip
 _DEEPEST_PLATE = 0.9  # radii; a plate pushes the wrong way once the centre is behind it
 # Bullet keeps an old contact that still lines up, as it would when a plate is turned right round.
 _OFF_CENTRE = (0.11, 0.07, 0.13)  # m
@@ -138,31 +139,36 @@ def withdraw_plates(body: Body) -> None:
 @law
 def _flies_at_ledge(body: Body, contact: Contact) -> bool:
     """Whether a flight has run into the edge of a high ledge, and has not just fallen onto it."""
-    touch, velocity, physics = touch_of(contact), load(body.velocity), body.config.physics
-    if is_on_face(touch) or touch.normal[2] <= 0.0 or not runs_at(contact, velocity):
-        return False
-    explained = 2 * norm(velocity) * physics.dt * horizontal(touch.normal)
-    return physics.radius - touch.distance <= explained
+    touch = touch_of(contact)
+    is_top_edge = not is_on_face(touch) and touch.normal[2] > 0.0
+    is_ahead = runs_at(contact, load(body.velocity))
+    return is_top_edge and is_ahead and _has_run_into(body, contact, horizontal(touch.normal))
+
+
+@law
+def _has_run_into(body: Body, contact: Contact, share: float) -> bool:
+    """Whether a level move could dip so deep, where the normal has this `share` across the move."""
+    physics, depth = body.config.physics, body.config.physics.radius - contact.distance
+    return depth <= 2 * norm(load(body.velocity)) * physics.dt * share
 
 
 @law
 def _stand_upright(body: Body, contact: Contact) -> None:
     """Make a wall square to the ground, so that it neither lifts the body nor presses it down."""
-    normal, ground_normal = load(contact.normal), load(body.ground_normal)
-    radius, lean = body.config.physics.radius, dot(normal, ground_normal)
-    if abs(lean) > _SQUARE:
-        across = in_surface(normal, ground_normal)
-        share, depth = norm(across), radius - contact.distance
-        contact.has_plate &= share > 0.01
-        if contact.has_plate:
-            # Taken as a face, an edge that is nearly underfoot would fling the body away.
-            off_edge = (
-                math.sqrt(radius**2 - (contact.distance * lean) ** 2) - contact.distance * share
-            )
-            push = (
-                depth / share if is_on_face(touch_of(contact)) else min(depth / share, 2 * off_edge)
-            )
-            _set_plate(body, contact, scale(across, 1.0 / share), push)
+    touch, radius = touch_of(contact), body.config.physics.radius
+    lean = dot(touch.normal, load(body.ground_normal))
+    if abs(lean) <= _SQUARE or not contact.has_plate:
+        return
+    across = in_surface(touch.normal, load(body.ground_normal))
+    share, depth = norm(across), radius - touch.distance
+    # What lies nearly underfoot would fling the body away. The next move lifts it out instead.
+    contact.has_plate = share > _WALL_LIKE or (share > 0.01 and _has_run_into(body, contact, share))
+    if contact.has_plate:
+        push = depth / share
+        if not is_on_face(touch):  # an edge is cleared sooner than a face with its normal
+            off_edge = math.sqrt(radius**2 - (touch.distance * lean) ** 2) - touch.distance * share
+            push = min(push, 2 * off_edge)
+        _set_plate(body, contact, scale(across, 1.0 / share), push)
 
 
 @law

@@ -128,6 +128,7 @@ class Referee:
         if not is_plain:
             self.seen["uneven"] += 1
             is_unhindered = (touches.pressed @ normal > 1.0 - 1e-6).all() and _is_carried(before)
+            is_unhindered &= not self._is_cut_short(touches, before, after)
             if running and is_unhindered and _sidestep(after.forward, along) > RESTING:
                 yield "direction"
             yield from self._uneven(before, moved, touches, most if running else None, launch, turn)
@@ -176,6 +177,12 @@ class Referee:
         asked = math.hypot(*flown[:2]) * math.cos(_angle(facing, flown) - turn)
         return before.velocity + facing * min(max(asked - ahead, 0.0), most)
 
+    def _is_cut_short(self, touches: Touches, before: ObservedPose, after: ObservedPose) -> bool:
+        """Whether it met something and did not get all of its velocity, as at a narrow gap."""
+        heights = (touches.points - before.centre) @ before.normal + self._radius
+        withheld = math.dist(after.velocity[:2], self._pose.velocity[:2])
+        return bool(withheld > RESTING and np.abs(heights).max(initial=0.0) > RESTING)
+
     def _is_plain(self, touches: Touches, before: ObservedPose, on_foot: bool) -> bool:
         """Whether the body meets nothing in this tick but the one plane that it stands on."""
         if not len(touches.points):
@@ -188,7 +195,8 @@ class Referee:
             return False
         squarely = np.abs(touches.nearest_normals @ normal - 1.0).max() < 1e-12
         # A body that has just landed on a slope is yet to be set down on it, or pushed out of it.
-        is_settled = normal[2] == 1.0 or abs(touches.gaps[0]) < SETTLING
+        is_lifted = on_foot and touches.gaps[0] < -RESTING and _is_carried(before)
+        is_settled = (normal[2] == 1.0 and not is_lifted) or abs(touches.gaps[0]) < SETTLING
         is_settled &= not on_foot or self._state == "jump" or np.isfinite(touches.gaps).all()
         return bool(squarely and is_settled and np.ptp(touches.points @ normal) < 1e-9)
 
