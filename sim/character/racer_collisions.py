@@ -43,13 +43,16 @@ def settle_shoves(bodies: Table, addresses: Addresses, commands: Floats, reports
         field, start, end = field_of(bodies, i), load(body.position), load(ends[i])
         share = _share_before_meeting(body, field, ends[i - body.racing.seat :])
         stop = end if share == 1.0 else mix(start, end, share)
-        is_shoved = _is_shoved(body, field)
+        is_shoved, reach = _is_shoved(body, field), math.inf
         if is_shoved:
             most = max(body.config.gait.top_speed, speed_of(body))
             _keep_velocity(body, reports[i], commands[i, 2], most)
-            stop = _within_reach(start, stop, most * body.config.physics.dt)
+            reach = most * body.config.physics.dt
+            stop = _within_reach(start, stop, reach)
         if is_shoved or share < 1.0:  # nothing foresaw this move
             stop = confined(body, colliders_near(body, geometry_at(addresses, i), math.inf), stop)
+            if _within_reach(start, stop, reach) != stop:  # sliding clear took it too far
+                stop = start
         store(reports[i], stop)
         body.racing.is_put_back = stop != end
         put_back += body.racing.is_put_back
