@@ -44,8 +44,8 @@ def drive(driver: str, number: int, ticks: int, rng: np.random.Generator) -> Cou
             before, racing = take_readings(bodies), races.outcomes == 0
             races.step(actions, actions.shape, server)
             after = take_readings(bodies)
-            touching = _in_contact(before, racing, racers, keywords.config.physics.radius)
-            touching &= races.logs["rail"][:, 0] < 0
+            off_rails = racing & (races.logs["rail"][:, 0] < 0)  # a rider passes through the others
+            touching = _in_contact(before, off_rails, racers, keywords.config.physics.radius)
             counts["ticks"] += int(racing.sum())
             counts["contacts"] += int((after["contacts"] - before["contacts"]).sum())
             counts["ticks in contact"] += int(touching.sum())
