@@ -68,7 +68,7 @@ def on_level(course, rng, radius):
     return Site(course, starts + np.outer(rng.uniform(1, 5, 256), UP * radius))
 
 
-def failures(site, config, rng, runs, ticks, seen=None):
+def failures(site, config, rng, runs, ticks):
     """Counts of the ticks played, of what they held, and of each promise broken in them."""
     course = (
         site.course
@@ -95,8 +95,6 @@ def failures(site, config, rng, runs, ticks, seen=None):
         counts["ticks"] += ticks * PLAYERS
         for name, ticks_of_it in _judged(play, ground, site.bounds, config).items():
             counts[name] += int(ticks_of_it.sum())
-            if seen is not None:
-                seen(name, ticks_of_it, play, envs)
     envs.close()
     return counts
 
