@@ -95,6 +95,10 @@ class Worker:
         return WorkerError(f"worker process {self._process.pid} died ({cause})")
 
 
+def is_worker() -> bool:
+    return _BOOTSTRAP in sys.orig_argv
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -10,7 +10,7 @@ from railgrind.common.compiled.kernels import kernel, law, subroutine
 from railgrind.common.compiled.records import Table, as_bytes
 from railgrind.common.compiled.vectors import UP, Vector, load, store
 from railgrind.common.schema import Floats
-from railgrind.courses.pieces import Hit, Touch, build_pieces, hit_piece, touch_piece
+from railgrind.courses.pieces import Hit, Piece, Touch, build_pieces, hit_piece, touch_piece
 
 _DOWN = (0.0, 0.0, -1.0)
 _CLEAR = 1e-6  # m by which a sphere that clears the ground may reach into it
@@ -30,15 +30,22 @@ def build_ground(has_floor: bool, boxes: Floats, triangles: Floats) -> Ground:
     return Ground(has_floor, as_bytes(pieces)[order].view(pieces.dtype), tree)
 
 
+@kernel
 def lowest_top(ground: Ground) -> float:
     """The z of the lowest corner of any triangle, or of any platform's upper face."""
-    pieces = ground.pieces
-    rises = np.column_stack([pieces[axis][:, 2] for axis in "uvw"])
-    corner = np.minimum(rises[:, :2].min(axis=1), 0.0)
-    extents = np.abs(rises) * pieces["half"]
-    upper = np.take_along_axis(extents, np.abs(rises).argmax(axis=1, keepdims=True), 1)[:, 0]
-    above_origin = np.where(pieces["is_box"], 2 * upper - extents.sum(axis=1), corner)
-    return float((pieces["origin"][:, 2] + above_origin).min(initial=math.inf))
+    lowest = math.inf
+    for row in range(len(ground.pieces)):
+        piece: Piece = ground.pieces[row]
+        rises = piece.u[2], piece.v[2], piece.w[2]
+        above_origin = min(rises[0], rises[1], 0.0)
+        if piece.is_box:
+            upright, depth = 0, 0.0
+            for axis in range(3):
+                upright = axis if abs(rises[axis]) > abs(rises[upright]) else upright
+                depth += abs(rises[axis]) * piece.half[axis]
+            above_origin = 2 * (abs(rises[upright]) * piece.half[upright]) - depth
+        lowest = min(lowest, piece.origin[2] + above_origin)
+    return lowest
 
 
 @subroutine

@@ -104,7 +104,7 @@ class Mesh(Model):
     @property
     def triangles(self) -> Floats:
         """The three corners of each face."""
-        return self.vertices[self.faces]
+        return self.vertices.take(self.faces, axis=0)
 
     def _content(self) -> tuple[Any, ...]:
         return self._digests

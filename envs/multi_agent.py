@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -147,11 +148,11 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
 
     def snapshot(self) -> Snapshot:
         self._episodes.require_reset()
-        return self._episodes.snapshot({0: self._generator})
+        return self._episodes.snapshot({0: deepcopy(self._generator)})
 
     def restore(self, snapshot: Snapshot) -> ByRacer:
         """Go back to a snapshot's moment. Returns the observations of those who were racing."""
-        (self._generator,) = self._episodes.restore(snapshot)
+        self._generator = deepcopy(self._episodes.restore(snapshot)[0])
         self._note_who_races()
         observations = self._episodes.observe()
         return {name: observations[self._seat(name)] for name in self.agents}

@@ -1,5 +1,6 @@
 """The Gymnasium env."""
 
+from copy import deepcopy
 from typing import Any
 
 import gymnasium as gym
@@ -84,11 +85,11 @@ class RailgrindEnv(gym.Env[Observations, Any]):
         self._episodes.oppose(self.keywords.opponents)
 
     def snapshot(self) -> Snapshot:
-        return self._episodes.snapshot({0: self.np_random})
+        return self._episodes.snapshot({0: deepcopy(self.np_random)})
 
     def restore(self, snapshot: Snapshot) -> Observations:
         """Go back to a snapshot's moment. Returns the observation there."""
-        (self.np_random,) = self._episodes.restore(snapshot)
+        self.np_random = deepcopy(self._episodes.restore(snapshot)[0])
         return self._episodes.observe()[0]  # type: ignore[no-any-return]
 
     @property

@@ -95,7 +95,7 @@ def _solve_tridiagonal(lower: Floats, diagonal: Floats, upper: Floats, sides: Fl
             sides[i, column] /= diagonal[i]
 
 
-@law
+@kernel
 def _knot_slopes(secants: Floats, chords: Floats, closed: bool) -> Floats:
     """First derivatives that make the second continuous. Open ends run out as parabolas."""
     last = len(chords)
@@ -138,7 +138,7 @@ def cubic_slope(secant: Vector, start_slope: Vector, end_slope: Vector, u: float
     return advance(slope, end_slope, u * (3.0 * u - 2.0))
 
 
-@law
+@kernel
 def _measure(secants: Floats, slopes: Floats, chords: Floats, step: float) -> Floats:
     """Rows of (piece + u, arc length so far) about `step` metres apart, by Gauss quadrature."""
     marks = np.zeros((int(sum(chords) / step) + 2 * len(chords) + 2, 2))

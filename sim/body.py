@@ -16,6 +16,7 @@ from railgrind.sim.tally import OnRoute, Tally
 
 MOST_RACERS = 8
 MOST_GROUND_CONTACTS, MOST_WALL_CONTACTS = 4, 2
+MOST_CONTACTS = MOST_GROUND_CONTACTS + MOST_WALL_CONTACTS
 SOLVER_ITERATIONS = 8  # of Bullet's contact solver
 SLOP = 1e-5  # m by which Bullet leaves a resting body inside the ground
 RESTING_SPEED = 1e-3  # m/s into or off a surface that still count as resting on it
@@ -73,6 +74,7 @@ class Racing(Record):
     has_moved: bool
     meets_head_on: bool
     is_put_back: bool  # from where Bullet has it
+    stepped_to: Array3  # by Bullet
 
 
 class Body(Record):
@@ -126,7 +128,7 @@ class Body(Record):
     racing: Racing
 
     config: Config
-    contacts: Annotated[Table, TableOf(Contact, MOST_GROUND_CONTACTS + MOST_WALL_CONTACTS)]
+    contacts: Annotated[Table, TableOf(Contact, MOST_CONTACTS)]
 
 
 class TickLog(Record):

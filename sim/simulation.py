@@ -3,32 +3,33 @@
 import math
 import weakref
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from railgrind.common.compiled.directory import Directory, directory_of
-from railgrind.common.compiled.records import Table, as_bytes, copied, layout
+from railgrind.common.compiled.kernels import awaits_caching
+from railgrind.common.compiled.records import Table, as_bytes, as_table, layout
 from railgrind.common.compiled.rotations import from_angles
 from railgrind.common.compiled.vectors import Vector
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Indices
+from railgrind.common.worker import Worker, is_worker, usable_cores
 from railgrind.config import Config
 from railgrind.controllers.cheats import Cheat
 from railgrind.controllers.server import Rules
 from railgrind.courses.course import Course
 from railgrind.courses.grid import start_line
-from railgrind.sim.addresses import Addresses
-from railgrind.sim.body import Body, State, TickLog
+from railgrind.sim.body import Body, TickLog
 from railgrind.sim.building import build_geometry
 from railgrind.sim.bullet.world import World, world_capacity
-from railgrind.sim.character.racer_collisions import settle_shoves
 from railgrind.sim.geometry import Geometry
-from railgrind.sim.progress.standings import line_up, rank_all
+from railgrind.sim.progress.standings import line_up
 from railgrind.sim.riding import put_on_rail
+from railgrind.sim.stepping import put_scenes, read_scene, run_ticks
 from railgrind.sim.telemetry import Telemetry, as_telemetry, take_readings
-from railgrind.sim.tick import PLACED, REREAD, STEPPED, command_bodies, read_bodies
 
-_QUIET_TICK = np.zeros((), layout(TickLog))
+_QUIET_TICK = np.zeros(1, layout(TickLog))
 _QUIET_TICK["rail"] = -1
 
 
@@ -47,23 +48,12 @@ class RailPlacement(NamedTuple):
     boost: float  # m/s
 
 
-class Scene(NamedTuple):
-    """A course, and all that the bodies on it need to go on from where they are."""
+class Scenes(NamedTuple):
+    """Courses, and all that the bodies on them need to go on from where they are."""
 
-    course: Course
-    bodies: Table
+    courses: Sequence[Course]
+    bodies: Table  # these two as lumps of bytes, by scene and seat
     logs: Table
-
-
-class _Group(NamedTuple):
-    """A world and its share of the simulation's arrays."""
-
-    world: World
-    first: int
-    bodies: Table
-    addresses: Addresses
-    logs: Table
-    velocities: Floats
 
 
 class Simulation:
@@ -74,6 +64,7 @@ class Simulation:
 
         Every body has the tick and radius of `config`.
         """
+        _compile_on_spare_core()
         self.racers, size = len(cheats), scenes * len(cheats)
         self.bodies = np.zeros(size, layout(Body))
         self.logs = np.full((size, ticks), _QUIET_TICK)
@@ -81,16 +72,18 @@ class Simulation:
         self.courses: dict[int, Course] = {}  # by body
         self._config, self._physics, self._goal = config, config.physics, goal
         self._ticks, self._cheats = range(ticks), np.array(cheats, np.int64)
-        # By the id of each course still in use. It keeps alive what `addresses` points to.
-        self._known: dict[int, tuple[Geometry, Directory]] = {}
-        self._lent, self._capacity = False, world_capacity(self.racers)
-        self._groups = [self._group(first) for first in range(0, size, self._capacity)]
-
-    def _group(self, first: int) -> _Group:
-        rows = slice(first, first + self._capacity)
-        size = len(self.bodies[rows])
-        arrays = (self.bodies[rows], self.addresses[rows], self.logs[rows], np.zeros((size, 6)))
-        return _Group(World(size, self._physics, self.racers), first, *arrays)
+        # By the id of each course still in use: what `addresses` points to, and its address.
+        self._known: dict[int, tuple[Geometry, Directory, int]] = {}
+        self._lent, capacity = False, world_capacity(self.racers)
+        self._worlds = [
+            World(min(capacity, size - first), self._physics, self.racers)
+            for first in range(0, size, capacity)
+        ]
+        self._directories = np.array([world.directory.ctypes.data for world in self._worlds])
+        self._everyone = np.arange(scenes)
+        self._bodies_by_scene, self._logs_by_scene = (
+            as_bytes(table).reshape(scenes, -1) for table in (self.bodies, self.logs)
+        )
 
     @property
     def is_populated(self) -> bool:
@@ -106,11 +99,12 @@ class Simulation:
     def geometry(self, course: Course) -> Geometry:
         return self._built(course)[0]
 
-    def _built(self, course: Course) -> tuple[Geometry, Directory]:
+    def _built(self, course: Course) -> tuple[Geometry, Directory, int]:
         """Built once, and kept for as long as the course lives."""
         if id(course) not in self._known:
             geometry = build_geometry(course, self._goal, self._config)
-            self._known[id(course)] = geometry, directory_of(geometry)
+            directory = directory_of(geometry)
+            self._known[id(course)] = geometry, directory, directory.ctypes.data
             weakref.finalize(course, _forget, weakref.ref(self), id(course))
         return self._known[id(course)]
 
@@ -139,57 +133,46 @@ class Simulation:
             body["route"]["keeps_best"] = keeps_best
             racing["seat"], racing["racers"] = seat, self.racers
             racing["place"] = racing["first_place"] = 1
-        self.load(index, Scene(course, bodies, _QUIET_TICK))
-        self._read(index, PLACED)
+        indices = self._everyone[index : index + 1]
+        self.load(indices, Scenes([course], as_bytes(bodies), as_bytes(_QUIET_TICK)))
+        self._read(index, is_new=True)
         if self.racers > 1:
             lap = float(geometry.facts["length"][0])
             line_up(self.bodies[self.bodies_of(index)], start_line(course), lap)
 
-    def load(self, index: int, scene: Scene, *, keep_world: bool = False) -> None:
-        """With `keep_world`, what a user added to a lent world stays if the course does."""
-        rows = self.bodies_of(index)
-        same_course = keep_world and self.courses.get(rows.start) is scene.course
-        self.addresses[rows] = self._built(scene.course)[1].ctypes.data
-        self.courses |= dict.fromkeys(range(rows.start, rows.stop), scene.course)
-        as_bytes(self.bodies)[rows] = as_bytes(scene.bodies)
-        as_bytes(self.logs)[rows] = as_bytes(scene.logs)
-        if self._lent and not same_course:  # a lent world holds this one scene
-            self._groups[0].world.rebuild()
-        for row in range(rows.start, rows.stop):
-            self._put_in_world(row)
-        if self._lent and not same_course:
-            self._groups[0].world.add_scenery(scene.course)
+    def load(self, indices: Indices, scenes: Scenes, *, keep_world: bool = False) -> None:
+        """Put saved scenes in the places of those at `indices`. Any may go in any place.
+
+        With `keep_world`, what a user added to a lent world stays if the course does.
+        """
+        racers, courses, has_moved = self.racers, self.courses, False
+        for index, course in zip(indices.tolist(), scenes.courses, strict=True):
+            if courses.get(index * racers) is not course:
+                rows, has_moved = self.bodies_of(index), True
+                self.addresses[rows] = self._built(course)[2]
+                courses |= dict.fromkeys(range(rows.start, rows.stop), course)
+        self._bodies_by_scene[indices], self._logs_by_scene[indices] = scenes.bodies, scenes.logs
+        is_rebuilt = self._lent and (has_moved or not keep_world)  # it holds this one scene
+        if is_rebuilt:
+            self._worlds[0].rebuild()
+        put_scenes(self._directories, self.bodies, self.addresses, indices, racers)
+        if is_rebuilt:
+            self._worlds[0].add_scenery(courses[0])
 
     def reconfigure(self, index: int, config: Table) -> None:
         """Give the bodies of a scene another row of settings."""
         as_bytes(self.bodies["config"])[self.bodies_of(index)] = as_bytes(config)
 
-    def scene(self, index: int) -> Scene:
+    def save(self, indices: Indices) -> Scenes:
         self.notice_users_changes()
-        rows = self.bodies_of(index)
-        return Scene(self.course(index), copied(self.bodies[rows]), copied(self.logs[rows]))
+        courses = [self.courses[index * self.racers] for index in indices.tolist()]
+        return Scenes(courses, self._bodies_by_scene[indices], self._logs_by_scene[indices])
 
     def step(self, rules: Rules, ticks: range | None = None) -> None:
-        """Hold each body's intent for a step, or some `ticks` of it.
-
-        A world runs them all while it is in cache.
-        """
-        gravity, cheats, rule_set = self._physics.gravity, self._cheats, int(rules)
-        is_race = self.racers > 1
-        for world, first, bodies, addresses, logs, velocities in self._groups:
-            for tick in ticks or self._ticks:
-                if command_bodies(
-                    bodies, addresses, gravity, cheats, rule_set, logs, tick, velocities
-                ):
-                    for slot in bodies["colliders_changed"].nonzero()[0].tolist():
-                        self._update_colliders(first + slot)
-                world.step(velocities)
-                if is_race and settle_shoves(bodies, addresses, velocities, world.reports):
-                    for slot in bodies["racing"]["is_put_back"].nonzero()[0].tolist():
-                        world.place(slot, world.reports[slot].tolist())
-                read_bodies(bodies, addresses, world.reports, STEPPED, logs, tick)
-        if is_race:
-            rank_all(self.bodies)
+        """Hold each body's intent for a step, or some `ticks` of it."""
+        ticks, gravity = ticks or self._ticks, self._physics.gravity
+        arrays = self._directories, self.bodies, self.addresses, self.logs, self._cheats
+        run_ticks(*arrays, gravity, int(rules), ticks.start, ticks.stop)
 
     def telemetry(self, row: int) -> Telemetry:
         """Of one body."""
@@ -199,7 +182,7 @@ class Simulation:
 
     def lend_world(self) -> World:
         """Hand a lone scene's world to the user. From then on each reset builds it anew."""
-        world = self._groups[0].world
+        world = self._worlds[0]
         if not self._lent and self.courses:
             world.add_scenery(self.courses[0])
         self._lent = True
@@ -207,46 +190,36 @@ class Simulation:
 
     @property
     def lent_world(self) -> World | None:
-        return self._groups[0].world if self._lent else None
+        return self._worlds[0] if self._lent else None
 
     def notice_users_changes(self) -> None:
         """A user who holds the world may have moved or pushed the body since the last step."""
         if self._lent and self.courses:
-            self._read(0, REREAD)
+            self._read(0, is_new=False)
 
     def close(self) -> None:
-        for group in self._groups:
-            group.world.close()
+        for world in self._worlds:
+            world.close()
 
-    def _slot_of(self, row: int) -> tuple[World, int]:
-        """A body's world, and its slot there."""
-        return self._groups[row // self._capacity].world, row % self._capacity
+    def _read(self, index: int, *, is_new: bool) -> None:
+        read_scene(self._directories, self.bodies, self.addresses, index, self.racers, is_new)
 
-    def _read(self, index: int, occasion: int) -> None:
-        rows = self.bodies_of(index)
-        world, first = self._slot_of(rows.start)
-        for slot in range(first, first + self.racers):
-            world.read(slot)
-        reports = world.reports[first : first + self.racers]
-        read_bodies(self.bodies[rows], self.addresses[rows], reports, occasion, self.logs[rows], 0)
 
-    def _put_in_world(self, row: int) -> None:
-        (world, slot), body = self._slot_of(row), self.bodies[row]
-        world.forget_filter(slot)
-        report = [body[field] for field in ("position", "orientation", "reported_velocity", "spin")]
-        world.place(slot, np.concatenate(report).tolist())
-        self._update_colliders(row)
+@cache
+def _compile_on_spare_core() -> Worker | None:
+    """The tick compiles there, while this process compiles what makes and observes courses."""
+    if not awaits_caching(run_ticks) or usable_cores() < 2 or is_worker():
+        return None
+    helper = Worker(quiet=True)
+    helper.send(_run_first_tick)
+    return helper
 
-    def _update_colliders(self, row: int) -> None:
-        (world, slot), body = self._slot_of(row), self.bodies[row]
-        contacts = body["contacts"][: body["contact_count"]].tolist()
-        world.set_plates(
-            slot,
-            [(point.tolist(), normal.tolist()) for _, point, normal, *_, has in contacts if has],
-        )
-        is_solid = int(body["state"]) != State.GRIND and not body["racing"]["is_out"]
-        world.set_solid(slot, is_solid, self.courses[row].ground)
-        body["colliders_changed"] = False
+
+def _run_first_tick() -> None:
+    config, start = Config(), Placement((0.0, 0.0, 1.0), 0.0, 0.0, 0.0)
+    simulation = Simulation(1, config, 1, [Cheat.NONE], None)
+    simulation.begin(0, Course(), [start], as_table(config), 0, False)
+    simulation.step(Rules.NONE)
 
 
 def _forget(simulation: weakref.ref[Simulation], course_id: int) -> None:

@@ -1,7 +1,7 @@
 """One tick, on either side of Bullet's step.
 
-`command_bodies`: choose the state, let the client make a command, let the server correct it.
-`read_bodies`: take in what Bullet reports, and see what that means on the course.
+`command_field`: choose the state, let the client make a command, let the server correct it.
+`read_stepped`: take in what Bullet reports, and see what that means on the course.
 """
 
 import math
@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from railgrind.common.compiled.kernels import kernel, law
+from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.rotations import forward_of, frame_yaw, load_rotation, up_of
 from railgrind.common.compiled.vectors import UP, ZERO, Vector, advance, horizontal, load, store
@@ -29,7 +29,6 @@ from railgrind.controllers.tilt import lean_tilt, next_tilt, tilt_target
 from railgrind.rails.constraint import in_core_phase, may_jump_off
 from railgrind.rails.path import Network, Path, frame_at
 from railgrind.rails.server import forget_boost, strict_on_rail
-from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import (
     Body,
     State,
@@ -54,44 +53,34 @@ Cheats = NDArray[np.int64]  # one for each seat of a scene
 
 _STILL = 1e-3  # m/s
 
-# What `read_bodies` is reading.
-STEPPED, PLACED, REREAD = 0, 1, 2
 
-
-@kernel
-def command_bodies(
-    bodies: Table,
-    addresses: Addresses,
+@law
+def command_field(
+    field: Table,
+    geometry: Geometry,
     world_gravity: float,
     cheats: Cheats,
     rules: int,
     logs: Table,
-    tick: int,
     velocities: Floats,
-) -> int:
-    """Fill `velocities` with each body's linear and angular one. Counts changed colliders."""
-    changed, racers = 0, len(cheats)
-    for first in range(0, len(bodies), racers):
-        field, geometry = bodies[first : first + racers], geometry_at(addresses, first)
-        for seat in range(racers):
-            _begin_tick(field[seat], racers, logs[first + seat, tick])
-        for seat in range(racers):
-            logs[first + seat, tick].entered = _choose_state(field[seat], field, geometry)
-        if racers > 1:
-            find_head_ons(field, geometry.rails)
-        for _ in range(racers):
-            seat = take_turn(field)
-            i, body = first + seat, field[seat]
-            linear, angular = _velocities_of(
-                body, field, geometry, cheats[seat], rules, logs[i, tick]
-            )
-            for axis in range(3):
-                velocities[i, axis], velocities[i, axis + 3] = linear[axis], angular[axis]
-            # Bodies share a world, so each makes up the difference to its own gravity.
-            physics = body.config.physics
-            velocities[i, 2] += (world_gravity - physics.gravity) * physics.dt
-            changed += body.colliders_changed
-    return changed
+) -> None:
+    """Fill `velocities` with each body's linear and angular one. All arrays go by seat."""
+    racers = len(field)
+    for seat in range(racers):
+        _begin_tick(field[seat], racers, logs[seat])
+    for seat in range(racers):
+        logs[seat].entered = _choose_state(field[seat], field, geometry)
+    if racers > 1:
+        find_head_ons(field, geometry.rails)
+    for _ in range(racers):
+        seat = take_turn(field)
+        body: Body = field[seat]
+        linear, angular = _velocities_of(body, field, geometry, cheats[seat], rules, logs[seat])
+        for axis in range(3):
+            velocities[seat, axis], velocities[seat, axis + 3] = linear[axis], angular[axis]
+        # Bodies share a world, so each makes up the difference to its own gravity.
+        physics = body.config.physics
+        velocities[seat, 2] += (world_gravity - physics.gravity) * physics.dt
 
 
 @law
@@ -218,47 +207,45 @@ def _record(verdict: Verdict, log: TickLog) -> None:
     log.reason, log.observed, log.limit = verdict.reason.value, verdict.observed, verdict.limit
 
 
-@kernel
-def read_bodies(
-    bodies: Table, addresses: Addresses, reports: Floats, occasion: int, logs: Table, tick: int
-) -> None:
-    for i in range(len(bodies)):
-        body: Body = bodies[i]
-        if body.racing.is_out:
-            continue
-        geometry = geometry_at(addresses, i)
-        was_touching, was_at = body.touching_wall, load(body.position)
-        was_moving = load(body.reported_velocity)
-        _take_report(body, reports, i)
-        if occasion == REREAD:
-            if load(body.position) == was_at and load(body.reported_velocity) == was_moving:
-                continue
-            body.is_walking, body.run_speed = False, math.inf
-            store(body.carry, ZERO)
-            forget_clear_sphere(body)
-        update_ground_state(body, geometry, occasion == PLACED)
-        if occasion == PLACED:
-            store(body.last_feet, feet_of(body))
-            if body.state != State.GRIND:
-                body.state = _resting_state(body)
-            locate(body, geometry)
-        elif occasion == STEPPED:
-            body.tick += 1
-            if not body.tally.stopped:
-                _count(body, geometry, was_touching, logs[i, tick])
-        elif load(body.position) != was_at:  # a user put it there: it did not travel the way
-            store(body.last_feet, feet_of(body))
-            body.route.may_rejoin = True
+@law
+def read_stepped(body: Body, geometry: Geometry, report: Floats, log: TickLog) -> None:
+    was_touching = body.touching_wall
+    _take_report(body, report)
+    update_ground_state(body, geometry, False)
+    body.tick += 1
+    if not body.tally.stopped:
+        _count(body, geometry, was_touching, log)
 
 
 @law
-def _take_report(body: Body, reports: Floats, row: int) -> None:
+def read_placed(body: Body, geometry: Geometry, report: Floats, is_new: bool) -> None:
+    """At the start of an episode, or after a user may have moved or pushed the body."""
+    was_at, was_moving = load(body.position), load(body.reported_velocity)
+    _take_report(body, report)
+    has_moved = load(body.position) != was_at
+    if not is_new:
+        if not has_moved and load(body.reported_velocity) == was_moving:
+            return
+        body.is_walking, body.run_speed = False, math.inf
+        store(body.carry, ZERO)
+        forget_clear_sphere(body)
+        body.route.may_rejoin |= has_moved
+    update_ground_state(body, geometry, is_new)
+    if is_new or has_moved:  # it did not travel the way there
+        store(body.last_feet, feet_of(body))
+    if is_new:
+        if body.state != State.GRIND:
+            body.state = _resting_state(body)
+        locate(body, geometry)
+
+
+@law
+def _take_report(body: Body, report: Floats) -> None:
     for axis in range(3):
-        body.position[axis] = reports[row, axis]
-        body.reported_velocity[axis] = reports[row, 7 + axis]
-        body.spin[axis] = reports[row, 10 + axis]
+        body.position[axis] = report[axis]
+        body.reported_velocity[axis], body.spin[axis] = report[7 + axis], report[10 + axis]
     for axis in range(4):
-        body.orientation[axis] = reports[row, 3 + axis]
+        body.orientation[axis] = report[3 + axis]
     orientation = load_rotation(body.orientation)
     body.yaw = frame_yaw(forward_of(orientation), up_of(orientation))
 

@@ -35,6 +35,12 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+@pytest.fixture(autouse=True)
+def quiet_compiler(monkeypatch):
+    """Compiling is announced on stderr, in whichever test first needs a kernel."""
+    monkeypatch.setattr("railgrind.common.compiled.notice._print", lambda line: None)
+
+
 @pytest.fixture
 def spare_workers(monkeypatch):
     """For tests of what workers compute. Tests of how they start and end need new ones."""

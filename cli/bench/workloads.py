@@ -17,7 +17,7 @@ from railgrind.agents.sb3 import make_sb3_vec_env
 from railgrind.cli.bench.timing import Timing, Workload
 from railgrind.common.worker import Worker
 from railgrind.controllers.settings import Physics
-from railgrind.envs.episodes.snapshots import EpisodeState, Snapshot
+from railgrind.envs.episodes.snapshots import EpisodeState, Snapshot, joined
 from railgrind.envs.registry import get_task, register
 from railgrind.envs.terms.term import Reward
 from railgrind.envs.validation import ServerValidation, VectorServerValidation
@@ -167,12 +167,12 @@ def moments_of_episodes(driver: Driver, episodes: int, keywords: dict[str, Any])
     running, moments = np.ones(episodes, np.bool_), []
     while running.any():
         snapshot: Snapshot = core.snapshot()
-        moments += [snapshot.episodes[index] for index in np.flatnonzero(running)]
+        moments.append(snapshot.pick(np.flatnonzero(running).tolist()))
         for _ in range(_MOMENT_INTERVAL):
             observations, _, terminated, truncated, _ = envs.step(driver(observations))
             running &= ~(terminated | truncated)
     envs.close()
-    return replace(snapshot, episodes=tuple(moments))
+    return joined(moments)
 
 
 class VectorEnv:
@@ -188,12 +188,11 @@ class VectorEnv:
     def from_moments(cls, size: int, driver: Driver, moments: Snapshot, **keywords: Any) -> Self:
         envs: Any = VectorServerValidation(gym.make_vec(num_envs=size, **keywords))
         random, count = np.random.default_rng(size), len(moments.episodes)
-        chosen = zip(
-            random.choice(count, size, replace=size > count), random.spawn(size), strict=True
-        )
+        chosen = moments.pick(random.choice(count, size, replace=size > count).tolist())
+        pairs = zip(chosen.episodes, random.spawn(size), strict=True)
         # Each env gets a copy of its course: a shared one would sit in the processor's cache.
-        episodes = (_copied(moments.episodes[k])._replace(generator=own) for k, own in chosen)
-        start = replace(moments, episodes=tuple(episodes))
+        episodes = (_copied(episode)._replace(generator=own) for episode, own in pairs)
+        start = replace(chosen, episodes=tuple(episodes))
         return cls(envs, envs.unwrapped.restore(start), driver)
 
     def run(self, steps: int) -> Timing:

@@ -6,16 +6,16 @@ heap: row 1 is the root, row k has children 2k and 2k + 1, and the second half h
 row is a low corner and a high corner.
 """
 
+import math
 from collections.abc import Callable
 from typing import Annotated, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import RowsOf
-from railgrind.common.compiled.vectors import Vector
-from railgrind.common.schema import Floats
+from railgrind.common.compiled.vectors import Vector, load, scale, subtract
+from railgrind.common.schema import Floats, Indices
 
 BoxTree = Annotated[Floats, RowsOf(6)]
 
@@ -23,32 +23,71 @@ _Shape = TypeVar("_Shape")
 
 _SEGMENTS_PER_LEAF = 4
 _FINITE = 1e100  # an endless search must still leave out the empty rows, which are infinitely far
+_FARTHEST = (math.inf, math.inf, math.inf)
 _SLACK = 1e-9  # m, so that a ray along the side of a box is inside it
 
 
-@kernel
-def spatial_order(points: Floats) -> NDArray[np.intp]:
+def spatial_order(points: Floats) -> Indices:
     """An order in which each row of the tree covers one side of a cut across its parent."""
-    order, span = np.arange(len(points)), _leaves_for(len(points)) * _SEGMENTS_PER_LEAF
-    keys = np.empty(len(points))
+    order = np.arange(len(points))
+    if len(points) > _SEGMENTS_PER_LEAF:
+        _cut_in_halves(points, order, np.empty((2, len(points) + 1), np.intp))
+    return order
+
+
+@kernel
+def _cut_in_halves(points: Floats, order: Indices, scratch: Indices) -> None:
+    span = _leaves_for(len(points)) * _SEGMENTS_PER_LEAF
     while span > _SEGMENTS_PER_LEAF:
         for first in range(0, len(points), span):
-            last, widest, longest = min(first + span, len(points)), 0, 0.0
-            for axis in range(3):
-                low, high = np.inf, -np.inf
-                for i in order[first:last]:
-                    low, high = min(low, points[i, axis]), max(high, points[i, axis])
-                if high - low > longest:
-                    widest, longest = axis, high - low
-            for k in range(first, last):
-                keys[k] = points[order[k], widest]
-            ranks = np.argsort(keys[first:last], kind="mergesort")
-            for k in range(len(ranks)):
-                ranks[k] = order[first + ranks[k]]
-            for k in range(len(ranks)):
-                order[first + k] = ranks[k]
+            _sort_lengthwise(points, order[first : first + span], scratch[0], scratch[1])
         span //= 2
-    return order
+
+
+@law
+def _sort_lengthwise(points: Floats, order: Indices, copy: Indices, starts: Indices) -> None:
+    """Along the longest side of their bounds, keeping the order of ties.
+
+    Dealing them into even bins first leaves the merging little to do, however they are spread.
+    """
+    count, low, high = len(order), _FARTHEST, scale(_FARTHEST, -1.0)
+    for k in range(count):
+        x, y, z = load(points[order[k]])
+        low = min(low[0], x), min(low[1], y), min(low[2], z)
+        high = max(high[0], x), max(high[1], y), max(high[2], z)
+        copy[k], starts[k + 1] = order[k], 0
+    sides, axis, starts[0] = subtract(high, low), 0, 0
+    for other in (1, 2):
+        axis = other if sides[other] > sides[axis] else axis
+    keys, least, per_bin = points[:, axis], low[axis], (count - 1) / max(sides[axis], _SLACK)
+    for k in range(count):
+        starts[int((keys[copy[k]] - least) * per_bin) + 1] += 1
+    for k in range(count):
+        starts[k + 1] += starts[k]
+    for k in range(count):
+        place = int((keys[copy[k]] - least) * per_bin)
+        order[starts[place]] = copy[k]
+        starts[place] += 1
+    _merge_sort(order, keys, copy)
+
+
+@law
+def _merge_sort(order: Indices, keys: Floats, scratch: Indices) -> None:
+    """Only where two runs overlap is anything moved."""
+    run = 1
+    while run < len(order):
+        for middle in range(run, len(order), 2 * run):
+            first, last = middle, min(middle + run, len(order))
+            while first > middle - run and keys[order[first - 1]] > keys[order[middle]]:
+                first -= 1
+                scratch[first] = order[first]
+            left, right = first, middle
+            while left < middle:
+                if right < last and keys[order[right]] < keys[scratch[left]]:
+                    order[left + right - middle], right = order[right], right + 1
+                else:
+                    order[left + right - middle], left = scratch[left], left + 1
+        run *= 2
 
 
 @law

@@ -19,7 +19,8 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, type_callable
+from numba.core.typing import signature
+from numba.extending import intrinsic, lower_builtin, type_callable
 from numpy.typing import NDArray
 
 from railgrind.common.compiled.records import layout
@@ -68,19 +69,32 @@ def _lower_tables_as(context: Any, builder: Any, signature: Any, arguments: Any)
         if fields := _fields(hint):
             return context.make_tuple(builder, _numba_type(hint), [read(each) for each in fields])
         address, length = builder.load(next_word()), builder.load(next_word())
-        row = _row(hint)
-        array = context.make_array(_numba_type(hint))(context, builder)
-        context.populate_array(
-            array,
-            data=builder.inttoptr(address, array.data.type),
-            shape=[length, *map(cgutils.intp_t, row.shape)],
-            strides=[cgutils.intp_t(size) for size in np.empty(1, row).strides],
-            itemsize=row.base.itemsize,
-            meminfo=None,
-        )
-        return array._getvalue()
+        return _array(context, builder, hint, address, length)
 
     return read(signature.return_type.instance_class)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def floats_at(typing: Any, address: Any, length: Any) -> Any:
+    """The array that lies at an address. Only compiled code can call it."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return _array(context, builder, Floats, *arguments)
+
+    return signature(_numba_type(Floats), types.intp, types.intp), generate
+
+
+def _array(context: Any, builder: Any, hint: Any, address: Any, length: Any) -> Any:
+    row, array = _row(hint), context.make_array(_numba_type(hint))(context, builder)
+    context.populate_array(
+        array,
+        data=builder.inttoptr(address, array.data.type),
+        shape=[length, *map(cgutils.intp_t, row.shape)],
+        strides=[cgutils.intp_t(size) for size in np.empty(1, row).strides],
+        itemsize=row.base.itemsize,
+        meminfo=None,
+    )
+    return array._getvalue()
 
 
 @cache

@@ -11,17 +11,18 @@ import pickle
 import re
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba import types
 from numba.core import event
 from numba.core.caching import IndexDataCacheFile
-from numba.extending import intrinsic, register_jitable
 
 from railgrind.common.cache import cache_folder
+from railgrind.common.compiled import notice
+from railgrind.common.compiled.linking import KernelCompiler, make_callable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,22 +33,26 @@ _COMMENT = r"\s*#.*"
 _DOCSTRING = r'(?:\A|(?<=:)\n +)"""(?s:.*?)"""'
 _STRING = r"(?P<quotes>\"{3}|'{3}|\"|')(?s:\\.|.)*?(?P=quotes)"  # in which # starts no comment
 _PROSE = re.compile(f"{_COMMENT}|{_DOCSTRING}|(?P<string>{_STRING})")
-# No C code calls a law or a kernel, so a wrapper for that would only cost time to compile.
+# No C code calls a kernel, so a wrapper for that would only cost time to compile.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_LONGEST_WAIT = 60.0  # s for another process, which may have been suspended
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 def law(function: Function) -> Function:
-    return cast(Function, register_jitable(**_OPTIONS, forceinline=True)(function))
+    make_callable(function, "alwaysinline")
+    return function
 
 
 def subroutine(function: Function) -> Function:
     """A law that is too long to be copied into each of its callers."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    make_callable(function, "noinline")
+    return function
 
 
-def kernel(function: Function) -> Function:
-    dispatcher = numba.njit(**_OPTIONS)(function)
+def kernel(function: Function, variant: str = "") -> Function:
+    """Closures of one function are cached apart by their `variant`."""
+    dispatcher = numba.njit(**_OPTIONS, pipeline_class=KernelCompiler)(function)
     module = _ROOT.joinpath(*function.__module__.split(".")[1:]).with_suffix(".py")
     if (folder := _kernel_cache(module)) is not None:
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
@@ -56,33 +61,39 @@ def kernel(function: Function) -> Function:
         finally:
             numba.config.CACHE_DIR = users_folder
         # Numba's own index is tied to the text of the file and the kernel's line in it.
-        name = f"{function.__name__}-{sys.implementation.cache_tag}"
+        name = f"{function.__name__}-{variant}-{sys.implementation.cache_tag}"
         dispatcher._cache._cache_file = IndexDataCacheFile(dispatcher.stats.cache_path, name, None)
-        dispatcher.compile = partial(_compile_despite_cache, dispatcher.compile, folder, name)
+        dispatcher.stem = Path(dispatcher.stats.cache_path, name)
+        dispatcher.compile = partial(_compile_once, dispatcher.compile, dispatcher.stem)
     return cast(Function, dispatcher)
 
 
-def _compile_despite_cache(
-    compile: Callable[[Any], Any], folder: Path, name: str, signature: Any
-) -> Any:
-    """A damaged cache or a full disk costs only time."""
-    for _ in range(2):  # reading may fail, and then writing, which leaves the code in memory
-        try:
-            return compile(signature)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            for file in folder.glob(f"*/{name}.*nb[ic]"):
-                file.unlink(missing_ok=True)
-    return compile(signature)
+def awaits_caching(compiled: Any) -> bool:
+    """Whether a kernel has a cache, and has been compiled neither into it nor in this process."""
+    stem = getattr(compiled, "stem", None)
+    return not (stem is None or compiled.overloads or _index_of(stem).exists())
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def pointer(typing_context: Any, address: Any) -> Any:
-    """An address as the pointer that `numba.carray` takes. Only compiled code can call it."""
+def _compile_once(compile: Callable[[Any], Any], stem: Path, signature: Any) -> Any:
+    """Or load it, if another process is at it already. A damaged cache costs only time."""
+    with ExitStack() as turn:
+        if not _index_of(stem).exists():
+            from filelock import FileLock  # slow to import
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
+            turn.enter_context(notice.shown(stem.name.partition("-")[0]))
+            with suppress(OSError, NotImplementedError):  # a timeout is one of the first
+                turn.enter_context(FileLock(f"{stem}.lock", timeout=_LONGEST_WAIT))
+        for _ in range(2):  # reading may fail, and then writing, which leaves the code in memory
+            try:
+                return compile(signature)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                for file in stem.parent.glob(f"{stem.name}.*nb[ic]"):
+                    file.unlink(missing_ok=True)
+        return compile(signature)
 
-    return types.voidptr(address), generate
+
+def _index_of(stem: Path) -> Path:
+    return Path(f"{stem}.nbi")
 
 
 def reachable_sources(module: Path, root: Path = _ROOT) -> dict[Path, str]:
@@ -119,39 +130,28 @@ def _kernel_cache(module: Path) -> Path | None:
     return cache_folder("kernels", hashlib.sha256(sources.encode()).hexdigest()[:16])
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the wait, once, when a kernel is not in the cache."""
-
-    told = False
-
-    def on_start(self, started: Any) -> None:
-        if not self.told and _is_ours(started):
-            self.told = True
-            print("railgrind: compiling the simulation; later runs reuse it", file=sys.stderr)
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-class _RareCollections(event.Listener):  # type: ignore[misc]
+class _WhileCompiling(event.Listener):  # type: ignore[misc]
     """The compiler makes millions of objects. Collecting as usual would add a tenth to its time."""
 
     def __init__(self) -> None:
-        self._thresholds: list[tuple[int, int, int]] = []  # compilations nest
+        self._under_way: list[ExitStack] = []  # compilations nest
 
     def on_start(self, started: Any) -> None:
-        if _is_ours(started):
-            self._thresholds.append(gc.get_threshold())
+        if name := _kernel_in(started):
+            self._under_way.append(stack := ExitStack())
+            stack.enter_context(notice.shown(name))
+            stack.callback(gc.set_threshold, *gc.get_threshold())
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     def on_end(self, ended: Any) -> None:
-        if _is_ours(ended):
-            gc.set_threshold(*self._thresholds.pop())
+        if _kernel_in(ended):
+            self._under_way.pop().close()
 
 
-def _is_ours(compilation: Any) -> bool:
-    return (compilation.data["dispatcher"].py_func.__module__ or "").startswith("railgrind.")
+def _kernel_in(compilation: Any) -> str:
+    """The name of what is compiled, if it is one of ours."""
+    function = compilation.data["dispatcher"].py_func
+    return str(function.__name__) if (function.__module__ or "").startswith("railgrind.") else ""
 
 
-event.register("numba:compile", _CompileNotice())
-event.register("numba:compile", _RareCollections())
+event.register("numba:compile", _WhileCompiling())

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 Array3 = Annotated[NDArray[np.float64], 3]
 Array4 = Annotated[NDArray[np.float64], 4]
+Array13 = Annotated[NDArray[np.float64], 13]
 Table = NDArray[Any]  # an array of records
 
 _SCALARS: dict[Any, type] = {float: np.float64, int: np.int64, bool: np.bool_}

@@ -1,6 +1,6 @@
-"""Choosing a law by number, which Numba cannot do by indexing a sequence of them."""
+"""Choosing laws by number, which Numba cannot do by indexing a sequence of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
 from numba import types
@@ -35,3 +35,27 @@ def switch(laws: Sequence[Callable[..., _Answer]]) -> Callable[..., _Answer]:
         return answer(types.intp, types.StarArgTuple.from_types(arguments)), generate
 
     return cast(Callable[..., _Answer], nth)
+
+
+def selection(laws: Mapping[int, Callable[..., None]]) -> Callable[..., None]:
+    """`lambda bits, *arguments`, which calls `laws[n](n, *arguments)` for each bit n that is set.
+
+    Only compiled code can call it. `bits` must be a constant there, and no other law is compiled.
+    """
+
+    @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+    def those(typing: Any, bits: Any, *arguments: Any) -> Any:
+        chosen = [n for n in laws if bits.literal_value >> n & 1]
+        callees = [typing.resolve_value_type(laws[n]) for n in chosen]
+        kinds = (types.intp, *arguments)
+        calls = [typing.resolve_function_type(callee, kinds, {}) for callee in callees]
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            given = cgutils.unpack_tuple(builder, values[1])
+            for n, callee, call in zip(chosen, callees, calls, strict=True):
+                context.get_function(callee, call)(builder, [cgutils.intp_t(int(n)), *given])
+            return context.get_dummy_value()
+
+        return types.void(bits, types.StarArgTuple.from_types(arguments)), generate
+
+    return cast(Callable[..., None], those)

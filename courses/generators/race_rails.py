@@ -103,7 +103,7 @@ def _beside(sections: Floats, section: int, left: float) -> Vector:
     return advance(centre, cross(UP, _tangent(sections, section)), left)
 
 
-@law
+@kernel
 def _rail_points(
     sections: Floats, entry: int, end: int, kind: int, outside: float, draws: Floats
 ) -> Floats:

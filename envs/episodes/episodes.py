@@ -4,22 +4,22 @@ An episode has one body, or in a race several. Those that the caller drives are 
 results, observations and telemetry go by agent. In a Gymnasium env, episode `i` has just agent `i`.
 """
 
-import copy
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
 
 from railgrind.common.compiled.records import Table, as_bytes, as_table, layout
 from railgrind.common.errors import InputError
-from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.envs.episodes.infos import blank_summary
 from railgrind.envs.episodes.opponents import Opponents
 from railgrind.envs.episodes.server import Server
-from railgrind.envs.episodes.snapshots import EpisodeState, Snapshot, fit_of, fitted
+from railgrind.envs.episodes.snapshots import EpisodeState, Setup, Snapshot, check_fit, fit_of
 from railgrind.envs.episodes.starts import EpisodeStart
 from railgrind.envs.options import controls
 from railgrind.envs.options.keywords import Keywords
@@ -38,11 +38,10 @@ from railgrind.envs.terms.scoring import (
     score_step,
 )
 from railgrind.envs.terms.users import UsersTerms
-from railgrind.sim.simulation import Scene, Simulation
+from railgrind.sim.simulation import Scenes, Simulation
 from railgrind.sim.telemetry import Telemetry
 
 _WEIGHTS, _TOTALS = 0, 1  # the rows of an episode's ledger
-_EVERYONE = slice(None)
 
 
 class Episodes:
@@ -66,13 +65,14 @@ class Episodes:
         self._users = UsersTerms(
             task.users, self.simulation, controls.action_space(keywords.controls)
         )
-        bodies = as_bytes(self.simulation.bodies)
-        self._backup = (np.empty_like(bodies), bodies)  # to undo a step that a user's term fails
         self._queue = controls.ActionQueue(keywords.controls, count, keywords.latency[1])
         self._last_tick = max_steps * ticks if max_steps else NO_DEADLINE
         self._usual_row = as_table(keywords.config)
-        self._configs: list[Config | None] = [None] * size  # None for the env's own
-        self._delays: dict[int, Floats] = {}  # keeps alive what the cards point to
+        self._fits, self._everyone = fit_of(keywords), np.arange(size)
+        own_arrays = self.cards, self._ledger, self._queue.waiting
+        self._own_arrays = list(map(self._by_episode, own_arrays))
+        self._setups: dict[int, Setup] = {}
+        self._delays = np.zeros(size, np.intp)  # the addresses of those in the setups, or 0
         self._closed = self._warned = False
 
     def begin(self, index: int, start: EpisodeStart) -> None:
@@ -107,8 +107,8 @@ class Episodes:
         simulation.notice_users_changes()
         before = users.moment() if users.terms else None
         if before is not None:
-            np.copyto(*self._backup)
-            memories = self._memories(_EVERYONE)
+            backup = simulation.save(self._everyone)
+            memories = list(map(self._memories, range(self.size))) if self._opponents else []
         if keywords.latency[1]:
             steps, latencies = bodies["tick"][agents] // ticks, self.cards["latency"][agents]
             numbers = self._queue.exchange(numbers, agents, steps, latencies)
@@ -120,9 +120,9 @@ class Episodes:
         if before is not None:
             try:
                 users.step(before, actions, self._outcomes == Outcome.RUNNING.value)
-            except InputError:
-                self._undo(self._backup[0].view(bodies.dtype), before.logs)
-                self._remind(_EVERYONE, memories)
+            except InputError:  # the queue needs nothing, as the next action takes the same place
+                simulation.load(self._everyone, backup, keep_world=True)
+                self._remind(memories)
                 raise
         if keywords.latency[1]:
             self.cards["last_action"][agents] = given[:, :3]
@@ -131,6 +131,7 @@ class Episodes:
             simulation.addresses,
             simulation.logs,
             self.cards,
+            self._delays,
             self._ledger,
             self._sources,
             self._kinds,
@@ -187,7 +188,8 @@ class Episodes:
         return self.simulation.course(index)
 
     def config(self, index: int) -> Config:
-        return self._configs[index] or self.keywords.config
+        setup = self._setups.get(index)
+        return (setup and setup.config) or self.keywords.config
 
     def reconfigure(self, index: int, config: Config | None) -> None:
         """Change the settings of an episode under way. None stands for the env's own."""
@@ -198,34 +200,37 @@ class Episodes:
             reweigh(simulation.bodies[rows], self.cards[rows], ledger, self._sources, self._kinds)
 
     def snapshot(self, generators: dict[int, np.random.Generator]) -> Snapshot:
-        """Of the episodes that `generators` names."""
+        """Of the episodes that `generators` names. Nobody may draw from those afterwards."""
         self.require_reset()
-        arrays = self._arrays()
-        states = (
-            EpisodeState(
-                self.simulation.scene(index),
-                self._configs[index],
-                tuple(array[self.simulation.bodies_of(index)].copy() for array in arrays),
-                self._memories(self.simulation.bodies_of(index)),
-                copy.deepcopy(generator),
-            )
+        indices = np.array(list(generators))
+        _, bodies, logs = self.simulation.save(indices)
+        states = tuple(
+            EpisodeState(self._setups[index], self._memories(index), generator)
             for index, generator in generators.items()
         )
-        return Snapshot(fit_of(self.keywords), tuple(states))
+        arrays = (bodies, logs, *(array[indices] for array in self._arrays()))
+        return Snapshot(self._fits, self.keywords.config, states, arrays)
 
     def restore(self, snapshot: Snapshot) -> list[np.random.Generator]:
-        """Returns the random generators to go on with."""
+        """Returns the snapshot's own random generators, which must be copied before a draw."""
         self.require_open()
-        states = fitted(snapshot, self.keywords, self.size).episodes
+        check_fit(snapshot, self._fits, self.size)
         self._users.detach()
-        arrays = self._arrays()
-        for index, (scene, config, rows, memories, _) in enumerate(states):
-            self._remind(self.simulation.bodies_of(index), memories)
-            for array, row in zip(arrays, rows, strict=True):
-                array[self.simulation.bodies_of(index)] = row
-            self.simulation.load(index, scene, keep_world=True)
-            self.reconfigure(index, config)
-        return [copy.deepcopy(state.generator) for state in states]
+        states = snapshot.episodes * (self.size // len(snapshot.episodes))
+        setups, memories, generators = zip(*states, strict=True)
+        bodies, logs, *others = snapshot.arrays
+        scenes = Scenes([setup.course for setup in setups], bodies, logs)
+        self.simulation.load(self._everyone, scenes, keep_world=True)
+        for array, rows in zip(self._arrays(), others, strict=True):
+            array[:] = rows
+        for index, setup in enumerate(setups):
+            if setup is not self._setups.get(index):
+                self._set_up(index, setup)
+        if snapshot.config != self.keywords.config:
+            for index, setup in enumerate(setups):
+                self.reconfigure(index, setup.config)
+        self._remind(memories)
+        return list(generators)
 
     def require_open(self) -> None:
         if self._closed:
@@ -252,31 +257,32 @@ class Episodes:
 
     def _configure(self, index: int, course: Course, config: Config | None) -> Table:
         """Set all that follows from an episode's settings. Returns their row, for its bodies."""
-        self._configs[index] = config
         row = self._usual_row if config is None else as_table(config)
+        geometry = self.simulation.geometry(course)
+        delays = bend_delays(geometry.route, row) if geometry.facts["is_circuit"][0] else None
+        self._set_up(index, Setup(course, config, delays))
         weights, rows = dict(self.config(index).reward), self.simulation.bodies_of(index)
         self._ledger[rows, _WEIGHTS] = [weights[term.name] for term in self.keywords.task.rewards]
-        geometry, address = self.simulation.geometry(course), 0
-        if geometry.facts["is_circuit"][0]:
-            self._delays[index] = bend_delays(geometry.route, row)
-            address = self._delays[index].ctypes.data
-        self.cards["delays"][rows] = address
         return row
 
-    def _arrays(self) -> tuple[Table, ...]:
-        """With the scenes and the memories, these are all that the episodes have to go on from."""
-        return self.cards, self._ledger, self._queue.waiting, *self._users.arrays()
+    def _set_up(self, index: int, setup: Setup) -> None:
+        self._setups[index] = setup
+        self._delays[index] = 0 if setup.delays is None else setup.delays.ctypes.data
 
-    def _memories(self, rows: slice) -> bytes:
-        return b"" if self._opponents is None else self._opponents.save_memories(rows)
+    def _arrays(self) -> list[NDArray[Any]]:
+        """By episode. With the scenes and the memories, they are all that there is to go on from."""
+        return [*self._own_arrays, *map(self._by_episode, self._users.arrays())]
 
-    def _remind(self, rows: slice, memories: bytes) -> None:
+    def _by_episode(self, array: NDArray[Any]) -> NDArray[Any]:
+        lumps = as_bytes(array) if array.dtype.names else array
+        return lumps.reshape(self.size, self.keywords.racers, *lumps.shape[1:])
+
+    def _memories(self, index: int) -> bytes:
+        if self._opponents is None:
+            return b""
+        return self._opponents.save_memories(self.simulation.bodies_of(index))
+
+    def _remind(self, memories: Sequence[bytes]) -> None:
         if self._opponents is not None:
-            self._opponents.load_memories(rows, memories)
-
-    def _undo(self, bodies: Table, logs: Table) -> None:
-        """Put the scenes back. The queue needs nothing, as the next action takes the same place."""
-        for index in range(self.size):
-            rows = self.simulation.bodies_of(index)
-            scene = Scene(self.simulation.course(index), bodies[rows], logs[rows])
-            self.simulation.load(index, scene, keep_world=True)
+            for index, saved in enumerate(memories):
+                self._opponents.load_memories(self.simulation.bodies_of(index), saved)

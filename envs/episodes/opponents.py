@@ -61,10 +61,11 @@ class Opponents:
 
     def save_memories(self, rows: slice) -> bytes:
         """As bytes, since an agent may change its state in place."""
-        return bytes(cloudpickle.dumps(self.memories[rows]))
+        is_blank = all(memory is None for memory in self.memories[rows])
+        return b"" if is_blank else bytes(cloudpickle.dumps(self.memories[rows]))
 
     def load_memories(self, rows: slice, saved: bytes) -> None:
-        self.memories[rows] = cloudpickle.loads(saved)
+        self.memories[rows] = cloudpickle.loads(saved) if saved else None
 
     def step(self, rules: Rules, users: Floats, agents_actions: Any) -> Floats:
         """Step the simulation, pausing wherever an opponent may be due to act.

@@ -1,6 +1,7 @@
 """The envs of a vector env that one process steps, resets and draws."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
@@ -58,6 +59,7 @@ class LocalEnvs:
         self._levels = Levels(given.keywords)
         self.episodes = Episodes(given.keywords, size, given.max_steps)
         self._generators: dict[int, np.random.Generator] = {}
+        self._shared: set[int] = set()  # the envs whose generators a snapshot may hold too
         self._may_have_ended = False  # spares most steps the search
 
     def reset(self, resets: Resets) -> StepResult:
@@ -92,6 +94,7 @@ class LocalEnvs:
     def ask(self, index: int, what: str) -> Any:
         """One env's `telemetry`, `rivals`, `course`, `config`, `snapshot` or `image`."""
         if what == "snapshot":
+            self._shared.add(index)
             return self.episodes.snapshot({index: self._generators[index]})
         if what == "image":
             return self._renderer.render(self.episodes, index)
@@ -104,11 +107,12 @@ class LocalEnvs:
         return [self.ask(index, "image") for index in range(self.episodes.size)]
 
     def snapshot(self) -> Snapshot:
+        self._shared = set(self._generators)
         return self.episodes.snapshot(dict(sorted(self._generators.items())))
 
     def restore(self, snapshot: Snapshot) -> Observations:
         self._generators = dict(enumerate(self.episodes.restore(snapshot)))
-        self._may_have_ended = True
+        self._shared, self._may_have_ended = set(self._generators), True
         return self.episodes.observe()
 
     def require_reset(self) -> None:
@@ -126,7 +130,7 @@ class LocalEnvs:
         """Every start is drawn before any begins, so that a bad one changes no episode."""
         generators, starts = {}, {}
         for index, (given, options) in resets.items():
-            generators[index] = given or self._generators.get(index) or np.random.default_rng()
+            generators[index] = given or self._own_generator(index)
             starts[index] = next_start(
                 self.episodes, self._levels, index, generators[index], options, given is not None
             )
@@ -134,6 +138,12 @@ class LocalEnvs:
         for index, start in starts.items():
             self.episodes.begin(index, start)
         self._generators |= generators
+        self._shared -= generators.keys()
+
+    def _own_generator(self, index: int) -> np.random.Generator:
+        """Copying one takes longer than restoring its episode, so that waits for a draw."""
+        generator = self._generators.get(index) or np.random.default_rng()
+        return deepcopy(generator) if index in self._shared else generator
 
     def _prepare_courses(self) -> None:
         """Make and index the next courses of a few envs: those likely to need theirs first."""

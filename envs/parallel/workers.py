@@ -4,7 +4,6 @@ import os
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import chain, pairwise
 from typing import Any
 
@@ -12,8 +11,9 @@ import numpy as np
 
 from railgrind.common.errors import WorkerError
 from railgrind.common.worker import Worker
+from railgrind.envs.episodes import snapshots
 from railgrind.envs.episodes.server import Server
-from railgrind.envs.episodes.snapshots import Snapshot, fitted
+from railgrind.envs.episodes.snapshots import Snapshot
 from railgrind.envs.options import controls
 from railgrind.envs.options.opponents import Opponent
 from railgrind.envs.parallel.local import Resets, StepResult, VectorKeywords
@@ -82,14 +82,13 @@ class WorkerEnvs:
 
     def snapshot(self) -> Snapshot:
         self.require_reset()
-        parts: list[Snapshot] = self._call_all("snapshot")
-        episodes = chain.from_iterable(part.episodes for part in parts)
-        return replace(parts[0], episodes=tuple(episodes))
+        return snapshots.joined(self._call_all("snapshot"))
 
     def restore(self, snapshot: Snapshot) -> Observations:
-        whole = fitted(snapshot, self._given.keywords, self._size)
+        snapshots.check_fit(snapshot, snapshots.fit_of(self._given.keywords), self._size)
         self._start_workers()
-        parts = [(replace(whole, episodes=whole.episodes[rows]),) for rows in self._rows]
+        everyone, is_one = range(self._size), len(snapshot.episodes) == 1
+        parts = [(snapshot if is_one else snapshot.pick(everyone[rows]),) for rows in self._rows]
         return np.concatenate(self._call_all("restore", parts))
 
     def images(self) -> list[Image]:

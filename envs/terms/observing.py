@@ -1,12 +1,14 @@
-"""One kernel for any choice of built-in observations, in any order."""
+"""A kernel for any choice of built-in observations, in any order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import count
 
 import numpy as np
 
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import Record, Table, layout
+from railgrind.common.compiled.switch import selection
 from railgrind.common.schema import Floats, Indices
 from railgrind.envs.terms.blocks import Block, Observations
 from railgrind.envs.terms.body import (
@@ -32,6 +34,45 @@ _STRIDE = 64  # elements of scratch for each block; none is longer
 _SCRATCH = (max(Block) + 1) * _STRIDE
 
 
+def _of_course(write: Callable[[Observations, int, Body, Geometry], None]) -> Callable[..., None]:
+    return law(lambda n, out, body, geometry, card, field: write(out, n * _STRIDE, body, geometry))
+
+
+def _of_body(write: Callable[[Observations, int, Body], None]) -> Callable[..., None]:
+    return law(lambda n, out, body, geometry, card, field: write(out, n * _STRIDE, body))
+
+
+def _of_card(write: Callable[[Observations, int, Body, Scorecard], None]) -> Callable[..., None]:
+    return law(lambda n, out, body, geometry, card, field: write(out, n * _STRIDE, body, card))
+
+
+def _of_field(write: Callable[[Observations, int, Body, Table], None]) -> Callable[..., None]:
+    return law(lambda n, out, body, geometry, card, field: write(out, n * _STRIDE, body, field))
+
+
+_write_blocks = selection(
+    {
+        Block.BODY: _of_course(write_body),
+        Block.STATE: _of_body(write_state),
+        Block.FINISH: _of_course(write_finish),
+        Block.GRIND: _of_course(write_grind),
+        Block.CAMERA: _of_body(write_camera),
+        Block.TRACK: _of_course(write_track),
+        Block.NEXT_RAIL: _of_course(write_next_rail),
+        Block.ROUTE: _of_course(write_route),
+        Block.GAP: _of_course(write_gap),
+        Block.COMPASS: _of_course(write_compass),
+        Block.WAY: _of_course(write_way),
+        Block.BRANCHES: _of_course(write_branches),
+        Block.GRADES: _of_course(write_grades),
+        Block.OBSTACLES: _of_course(write_obstacles),
+        Block.CONDITIONS: _of_card(write_conditions),
+        Block.RIVALS: _of_field(write_rivals),
+        Block.STANDING: _of_field(write_standing),
+    }
+)
+
+
 class _Element(Record):
     source: int  # its place in the scratch; or for a user's term k, -1 - k
     low: float
@@ -44,7 +85,7 @@ def blocks_of(terms: Sequence[Observation]) -> set[int]:
 
 class Observer:
     def __init__(self, terms: Sequence[Observation]) -> None:
-        self._blocks = sum(1 << number for number in blocks_of(terms))
+        self._kernel = _kernel_for(sum(1 << number for number in blocks_of(terms)))
         self._elements, users = np.zeros(len(terms), layout(_Element)), count()
         for row, term in enumerate(terms):
             if isinstance(term.function, Compiled):
@@ -63,66 +104,30 @@ class Observer:
         out: Observations,
     ) -> None:
         """Fill the first columns of `out`. `users` has a row for each of the users' terms."""
-        _observe(bodies, addresses, cards, self._blocks, self._elements, users, rows, out)
+        self._kernel(bodies, addresses, cards, self._elements, users, rows, out)
 
 
-@kernel
-def _observe(
-    bodies: Table,
-    addresses: Addresses,
-    cards: Table,
-    blocks: int,
-    elements: Table,
-    users: Floats,
-    rows: Indices,
-    out: Observations,
-) -> None:
-    scratch = np.empty(_SCRATCH, np.float32)
-    for row, i in enumerate(rows):
-        _write_blocks(scratch, blocks, bodies[i], cards[i], geometry_at(addresses, i))
-        if blocks >> Block.RIVALS.value & 1:
-            write_rivals(scratch, Block.RIVALS.value * _STRIDE, bodies[i], field_of(bodies, i))
-        if blocks >> Block.STANDING.value & 1:
-            write_standing(scratch, Block.STANDING.value * _STRIDE, bodies[i], field_of(bodies, i))
-        for k in range(len(elements)):
-            element: _Element = elements[k]
-            source = element.source
-            value = scratch[source] if source >= 0 else users[-1 - source, i]
-            out[row, k] = min(max(value, element.low), element.high)
+@cache
+def _kernel_for(blocks: int) -> Callable[..., None]:
+    """`blocks` has a bit for each one that is wanted. A first start compiles only those."""
 
+    def observe(
+        bodies: Table,
+        addresses: Addresses,
+        cards: Table,
+        elements: Table,
+        users: Floats,
+        rows: Indices,
+        out: Observations,
+    ) -> None:
+        scratch = np.empty(_SCRATCH, np.float32)
+        for row, i in enumerate(rows):
+            geometry, field = geometry_at(addresses, i), field_of(bodies, i)
+            _write_blocks(blocks, scratch, bodies[i], geometry, cards[i], field)
+            for k in range(len(elements)):
+                element: _Element = elements[k]
+                source = element.source
+                value = scratch[source] if source >= 0 else users[-1 - source, i]
+                out[row, k] = min(max(value, element.low), element.high)
 
-@law
-def _write_blocks(
-    out: Observations, blocks: int, body: Body, card: Scorecard, geometry: Geometry
-) -> None:
-    """`blocks` has a bit for each one that is wanted."""
-    if blocks >> Block.BODY.value & 1:
-        write_body(out, Block.BODY.value * _STRIDE, body, geometry)
-    if blocks >> Block.STATE.value & 1:
-        write_state(out, Block.STATE.value * _STRIDE, body)
-    if blocks >> Block.FINISH.value & 1:
-        write_finish(out, Block.FINISH.value * _STRIDE, body, geometry)
-    if blocks >> Block.GRIND.value & 1:
-        write_grind(out, Block.GRIND.value * _STRIDE, body, geometry)
-    if blocks >> Block.CAMERA.value & 1:
-        write_camera(out, Block.CAMERA.value * _STRIDE, body)
-    if blocks >> Block.TRACK.value & 1:
-        write_track(out, Block.TRACK.value * _STRIDE, body, geometry)
-    if blocks >> Block.NEXT_RAIL.value & 1:
-        write_next_rail(out, Block.NEXT_RAIL.value * _STRIDE, body, geometry)
-    if blocks >> Block.ROUTE.value & 1:
-        write_route(out, Block.ROUTE.value * _STRIDE, body, geometry)
-    if blocks >> Block.GAP.value & 1:
-        write_gap(out, Block.GAP.value * _STRIDE, body, geometry)
-    if blocks >> Block.COMPASS.value & 1:
-        write_compass(out, Block.COMPASS.value * _STRIDE, body, geometry)
-    if blocks >> Block.WAY.value & 1:
-        write_way(out, Block.WAY.value * _STRIDE, body, geometry)
-    if blocks >> Block.BRANCHES.value & 1:
-        write_branches(out, Block.BRANCHES.value * _STRIDE, body, geometry)
-    if blocks >> Block.GRADES.value & 1:
-        write_grades(out, Block.GRADES.value * _STRIDE, body, geometry)
-    if blocks >> Block.OBSTACLES.value & 1:
-        write_obstacles(out, Block.OBSTACLES.value * _STRIDE, body, geometry)
-    if blocks >> Block.CONDITIONS.value & 1:
-        write_conditions(out, Block.CONDITIONS.value * _STRIDE, body, card)
+    return kernel(observe, variant=f"{blocks:x}")

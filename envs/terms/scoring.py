@@ -5,10 +5,10 @@ from enum import IntEnum
 from typing import get_args
 
 import numpy as np
-from numba import carray
 from numpy.typing import NDArray
 
-from railgrind.common.compiled.kernels import kernel, law, pointer
+from railgrind.common.compiled.directory import floats_at
+from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import Array3, Record, Table
 from railgrind.common.schema import Floats
 from railgrind.config import RewardWeights
@@ -66,7 +66,6 @@ class Scorecard(Record):
     last_action: Array3  # kept only where there may be latency
     deadline: int  # the tick at which it is cut short
     outcome: int
-    delays: int  # the address of its `bend_delays`, or 0 off a circuit
     delay: float  # m that the bends along its progress are expected to cost
     earned: float  # by the built-in rewards
     violations: int
@@ -112,6 +111,7 @@ def score_step(
     addresses: Addresses,
     logs: Table,
     cards: Table,
+    delays: Addresses,
     ledger: Floats,
     sources: Integers,
     kinds: Integers,
@@ -123,6 +123,7 @@ def score_step(
 ) -> int:
     """Fill `results` for the step just taken. Counts the episodes that are over.
 
+    `delays` has the address of each scene's `bend_delays`, or 0 off a circuit.
     `ledger` has each episode's weights, and then its total of each reward. `users` has a row for
     each of the users' endings, and then one for each of their rewards.
     """
@@ -131,7 +132,8 @@ def score_step(
         body: Body = bodies[i]
         card: Scorecard = cards[i]
         result: Result = results[i]
-        _read_logs(card, result, logs[i], geometry_at(addresses, i).route)
+        route = geometry_at(addresses, i).route
+        _read_logs(card, result, logs[i], route, delays[i // body.racing.racers])
         card.penalty += penalty * result.violations
         late = body.tick >= min(card.deadline, last_tick)
         if result.violations and 0 < max_violations <= card.violations:
@@ -169,13 +171,13 @@ def reweigh(
 
 
 @law
-def _read_logs(card: Scorecard, result: Result, logs: Table, route: Table) -> None:
+def _read_logs(card: Scorecard, result: Result, logs: Table, route: Table, address: int) -> None:
     result.violations = 0
     for tick in range(len(logs)):
         log = logs[tick]
         result.violations += log.reason != 0
-        if card.delays and log.gained:
-            delays = carray(pointer(card.delays), len(route), np.float64)
+        if address and log.gained:
+            delays = floats_at(address, len(route))
             after = delay_at(route, delays, log.station + log.gained)
             card.delay += after - delay_at(route, delays, log.station)
     card.violations += result.violations

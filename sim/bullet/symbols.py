@@ -1,4 +1,4 @@
-"""Where the functions of a loaded shared library are, even those that it does not export."""
+"""Where the symbols of a loaded shared library are, even those that it does not export."""
 
 import ctypes
 import hashlib
@@ -12,8 +12,8 @@ from railgrind.common.errors import InputError
 from railgrind.common.files.writing import replacing
 
 
-def find_functions(library: Path, names: Collection[str]) -> dict[str, int] | None:
-    """Each function's address in this process, or None unless all are found.
+def find_symbols(library: Path, names: Collection[str]) -> dict[str, int] | None:
+    """Each one's address in this process, or None unless all are found.
 
     One that is not exported is found only in an unstripped ELF file, beside one that is.
     """

@@ -2,7 +2,7 @@
 
 import math
 
-from railgrind.common.compiled.kernels import kernel, law
+from railgrind.common.compiled.kernels import law, subroutine
 from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.rotations import forward_of, frame_yaw, load_rotation, up_of
 from railgrind.common.compiled.vectors import (
@@ -34,14 +34,15 @@ _OVERLAP = 0.1  # radii by which two that were stopped early press into each oth
 _ROUNDING = 1e-9  # m
 
 
-@kernel
-def settle_shoves(bodies: Table, addresses: Addresses, commands: Floats, reports: Floats) -> int:
-    """Between Bullet's step and its reading. Counts the bodies whose reported place was changed."""
-    put_back, ends = 0, reports[:, :3].copy()
+@subroutine
+def settle_shoves(bodies: Table, addresses: Addresses, commands: Floats, reports: Floats) -> None:
+    """Between Bullet's step and its reading. It may change the place that a report gives."""
+    for i in range(len(bodies)):
+        store(bodies[i].racing.stepped_to, load(reports[i]))
     for i in range(len(bodies)):
         body: Body = bodies[i]
-        field, start, end = field_of(bodies, i), load(body.position), load(ends[i])
-        share = _share_before_meeting(body, field, ends[i - body.racing.seat :])
+        field, start, end = field_of(bodies, i), load(body.position), load(body.racing.stepped_to)
+        share = _share_before_meeting(body, field)
         stop = end if share == 1.0 else mix(start, end, share)
         is_shoved, reach = _is_shoved(body, field), math.inf
         if is_shoved:
@@ -55,17 +56,15 @@ def settle_shoves(bodies: Table, addresses: Addresses, commands: Floats, reports
                 stop = start
         store(reports[i], stop)
         body.racing.is_put_back = stop != end
-        put_back += body.racing.is_put_back
-    return put_back
 
 
 @law
-def _share_before_meeting(body: Body, field: Table, ends: Floats) -> float:
+def _share_before_meeting(body: Body, field: Table) -> float:
     """How much of this tick's move it makes: all, unless its centre would enter a rival."""
     radius, share = body.config.physics.radius, 1.0
     for seat in range(len(field) if is_solid(body) else 0):
         before = subtract(load(field[seat].position), load(body.position))
-        after = subtract(load(ends[seat]), load(ends[body.racing.seat]))
+        after = subtract(load(field[seat].racing.stepped_to), load(body.racing.stepped_to))
         if is_solid(field[seat]) and norm(before) >= 2 * radius:
             nearest = nearest_fraction(ZERO, before, after)
             miss, move = norm(mix(before, after, nearest)), subtract(after, before)

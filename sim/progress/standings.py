@@ -27,7 +27,7 @@ def rank(body: Body, field: Table) -> None:
         body.racing.place += _standing(field[seat]) < _standing(body)
 
 
-@kernel
+@law
 def rank_all(bodies: Table) -> None:
     for i in range(len(bodies)):
         rank(bodies[i], field_of(bodies, i))

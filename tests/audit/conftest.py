@@ -6,16 +6,9 @@ import pytest
 import typer.main
 
 from railgrind.cli.main import main
-from railgrind.common.compiled.kernels import _CompileNotice
 
 # Building the command line takes longer than auditing a short log.
 _built_once = cache(typer.main.get_command)
-
-
-@pytest.fixture(autouse=True)
-def quiet_compiler(monkeypatch):
-    """Compiling is announced on stderr, where these tests expect nothing."""
-    monkeypatch.setattr(_CompileNotice, "told", True)
 
 
 @pytest.fixture

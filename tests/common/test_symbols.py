@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from railgrind.sim.bullet.symbols import find_functions
+from railgrind.sim.bullet.symbols import find_symbols
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or not shutil.which("cc"), reason="needs a compiler of ELF files"
@@ -30,7 +30,7 @@ def build(library, *flags, filler=""):
 
 
 def answers(library, *names):
-    found = find_functions(library, names)
+    found = find_symbols(library, names)
     return found and [ctypes.CFUNCTYPE(ctypes.c_int)(found[name])() for name in names]
 
 
