@@ -113,8 +113,9 @@ def lap_cell_at(route: Table, station: float) -> tuple[int, int, float]:
     """On a circuit, whose cells are even: the whole laps to a station, its cell and fraction."""
     cells = len(route) - 1
     place: float = station / route[cells].station * cells
-    laps, cell = divmod(math.floor(place), cells)
-    return laps, cell, place - math.floor(place)
+    whole = math.floor(place)
+    laps, cell = (0, whole) if 0 <= whole < cells else divmod(whole, cells)  # which is slow
+    return laps, cell, place - whole
 
 
 @law

@@ -5,7 +5,7 @@ its world and its slot there.
 """
 
 from railgrind.common.compiled.directory import tables_as
-from railgrind.common.compiled.kernels import kernel, law
+from railgrind.common.compiled.kernels import borrowing_kernel, law
 from railgrind.common.compiled.records import Table
 from railgrind.common.schema import Indices
 from railgrind.sim.addresses import Addresses, geometry_at
@@ -17,7 +17,7 @@ from railgrind.sim.progress.standings import rank_all
 from railgrind.sim.tick import Cheats, command_field, read_placed, read_stepped
 
 
-@kernel
+@borrowing_kernel
 def run_ticks(
     worlds: Addresses,
     bodies: Table,
@@ -70,7 +70,7 @@ def _tick(
             read_stepped(bodies[slot], geometry, world.reports[slot], logs[slot])
 
 
-@kernel
+@borrowing_kernel
 def put_scenes(
     worlds: Addresses, bodies: Table, addresses: Addresses, scenes: Indices, racers: int
 ) -> None:
@@ -81,7 +81,7 @@ def put_scenes(
             put_in_world(world, slot, bodies[row], geometry_at(addresses, row).facts[0].ground)
 
 
-@kernel
+@borrowing_kernel
 def read_scene(
     worlds: Addresses, bodies: Table, addresses: Addresses, scene: int, racers: int, is_new: bool
 ) -> None:

@@ -21,7 +21,7 @@ BoxTree = Annotated[Floats, RowsOf(6)]
 
 _Shape = TypeVar("_Shape")
 
-_SEGMENTS_PER_LEAF = 4
+SEGMENTS_PER_LEAF = 4
 _FINITE = 1e100  # an endless search must still leave out the empty rows, which are infinitely far
 _FARTHEST = (math.inf, math.inf, math.inf)
 _SLACK = 1e-9  # m, so that a ray along the side of a box is inside it
@@ -30,15 +30,15 @@ _SLACK = 1e-9  # m, so that a ray along the side of a box is inside it
 def spatial_order(points: Floats) -> Indices:
     """An order in which each row of the tree covers one side of a cut across its parent."""
     order = np.arange(len(points))
-    if len(points) > _SEGMENTS_PER_LEAF:
+    if len(points) > SEGMENTS_PER_LEAF:
         _cut_in_halves(points, order, np.empty((2, len(points) + 1), np.intp))
     return order
 
 
 @kernel
 def _cut_in_halves(points: Floats, order: Indices, scratch: Indices) -> None:
-    span = _leaves_for(len(points)) * _SEGMENTS_PER_LEAF
-    while span > _SEGMENTS_PER_LEAF:
+    span = _leaves_for(len(points)) * SEGMENTS_PER_LEAF
+    while span > SEGMENTS_PER_LEAF:
         for first in range(0, len(points), span):
             _sort_lengthwise(points, order[first : first + span], scratch[0], scratch[1])
         span //= 2
@@ -93,7 +93,7 @@ def _merge_sort(order: Indices, keys: Floats, scratch: Indices) -> None:
 @law
 def _leaves_for(count: int) -> int:
     leaves = 1
-    while leaves * _SEGMENTS_PER_LEAF < count:
+    while leaves * SEGMENTS_PER_LEAF < count:
         leaves *= 2
     return leaves
 
@@ -107,7 +107,7 @@ def build_tree(starts: Floats, ends: Floats, margins: Floats) -> BoxTree:
         for axis in range(3):
             tree[row, axis], tree[row, axis + 3] = np.inf, -np.inf
     for i in range(len(starts)):
-        row = leaves + i // _SEGMENTS_PER_LEAF
+        row = leaves + i // SEGMENTS_PER_LEAF
         for axis in range(3):
             a, b = starts[i, axis], ends[i, axis]
             tree[row, axis] = min(tree[row, axis], min(a, b) - margins[i])
@@ -125,7 +125,7 @@ def next_near(tree: BoxTree, count: int, after: int, point: Vector, reach: float
 
     Begin with `after` = -1 and pass each answer back in; segments come in rising order.
     """
-    return _next(tree, count, after, _misses_column, (point, point[2], reach))
+    return next_met(tree, count, after, _misses_column, (point, point[2], reach))
 
 
 @law
@@ -133,7 +133,7 @@ def next_near_column(
     tree: BoxTree, count: int, after: int, foot: Vector, top: float, reach: float
 ) -> int:
     """As `next_near`, for all the points from `foot` straight up to the height `top`."""
-    return _next(tree, count, after, _misses_column, (foot, top, reach))
+    return next_met(tree, count, after, _misses_column, (foot, top, reach))
 
 
 @law
@@ -150,7 +150,7 @@ def next_along(
     tree: BoxTree, count: int, after: int, origin: Vector, direction: Vector, reach: float
 ) -> int:
     """As `next_near`, for the first `reach` metres of a ray."""
-    return _next(tree, count, after, _misses_ray, (origin, direction, reach))
+    return next_met(tree, count, after, _misses_ray, (origin, direction, reach))
 
 
 @law
@@ -167,26 +167,7 @@ def _misses_ray(low: Vector, high: Vector, ray: tuple[Vector, Vector, float]) ->
 
 
 @law
-def next_across(
-    tree: BoxTree, count: int, after: int, eye: Vector, facing: Vector, reach: float, spread: float
-) -> int:
-    """As `next_along`, seen from above, for a ray that widens by `spread` metres in each metre."""
-    return _next(tree, count, after, _misses_wedge, (eye, facing, reach, spread))
-
-
-@law
-def _misses_wedge(low: Vector, high: Vector, wedge: tuple[Vector, Vector, float, float]) -> bool:
-    """An empty row gives NaN, and so is missed."""
-    eye, (dx, dy, _), reach, spread = wedge
-    half_x, half_y = (high[0] - low[0]) / 2, (high[1] - low[1]) / 2
-    x, y = low[0] + half_x - eye[0], low[1] + half_y - eye[1]
-    along, depth = x * dx + y * dy, half_x * abs(dx) + half_y * abs(dy)
-    width = half_x * abs(dy) + half_y * abs(dx) + spread * min(along + depth, reach) + _SLACK
-    return not (abs(y * dx - x * dy) <= width and -depth <= along <= reach + depth)
-
-
-@law
-def _next(
+def next_met(
     tree: BoxTree,
     count: int,
     after: int,
@@ -194,10 +175,10 @@ def _next(
     shape: _Shape,
 ) -> int:
     """The first segment past `after` in a leaf that `shape` meets. Numba inlines `misses`."""
-    if (after + 1) % _SEGMENTS_PER_LEAF:
+    if (after + 1) % SEGMENTS_PER_LEAF:
         return after + 1 if after + 1 < count else -1
     leaves = len(tree) // 2
-    row = min(count, 1) if after < 0 else _skip(leaves + after // _SEGMENTS_PER_LEAF)
+    row = min(count, 1) if after < 0 else _skip(leaves + after // SEGMENTS_PER_LEAF)
     while row:
         low = tree[row, 0], tree[row, 1], tree[row, 2]
         high = tree[row, 3], tree[row, 4], tree[row, 5]
@@ -206,7 +187,7 @@ def _next(
         elif row < leaves:
             row *= 2
         else:
-            return (row - leaves) * _SEGMENTS_PER_LEAF
+            return (row - leaves) * SEGMENTS_PER_LEAF
     return -1
 
 

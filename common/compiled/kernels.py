@@ -50,9 +50,14 @@ def subroutine(function: Function) -> Function:
     return function
 
 
-def kernel(function: Function, variant: str = "") -> Function:
+def borrowing_kernel(function: Function, variant: str = "") -> Function:
+    """A kernel that, like a law, allocates nothing. It is quicker to compile and to call."""
+    return kernel(function, variant, allocates=False)
+
+
+def kernel(function: Function, variant: str = "", allocates: bool = True) -> Function:
     """Closures of one function are cached apart by their `variant`."""
-    dispatcher = numba.njit(**_OPTIONS, pipeline_class=KernelCompiler)(function)
+    dispatcher = numba.njit(**_OPTIONS, _nrt=allocates, pipeline_class=KernelCompiler)(function)
     module = _ROOT.joinpath(*function.__module__.split(".")[1:]).with_suffix(".py")
     if (folder := _kernel_cache(module)) is not None:
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)

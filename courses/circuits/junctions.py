@@ -35,13 +35,12 @@ def find_junctions(track: Track, creased: Mask, may_overlap: bool) -> tuple[Floa
 
     Stretch k runs from section k to the next. `creased` marks those with a sharp edge.
     """
-    count, half = len(creased), _half_width(track)
-    bends = np.diff(track.headings) / track.spacing
+    count, bends = len(creased), np.diff(track.headings) / track.spacing
     tightness = np.maximum(bends * track.left[:-1], -bends * track.right[:-1])
     troubled = (tightness > _FOLDING) | (creased & (tightness > _TIGHT))
     if not (may_overlap or troubled.any()):
         return np.zeros(count), []
-    level, bridged = _overlaps(track)
+    (level, bridged), half = _overlaps(track), _half_width(track)
     troubled[level] = True
     shares = 1 - _eased((_metres_to(np.flatnonzero(troubled), track) / half - _MARGIN) / _FADE)
     shares *= _eased((_metres_to(bridged, track) - 2 * track.spacing) / half - 0.5)

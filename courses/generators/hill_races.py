@@ -81,7 +81,8 @@ def _eased(values: Floats, points: int) -> Floats:
 
 
 def _section_near(track: Track, point: Floats) -> int:
-    return int(np.square(track.centre - point[:2]).sum(axis=1).argmin())
+    x, y = track.centre.T
+    return int(((x - point[0]) ** 2 + (y - point[1]) ** 2).argmin())
 
 
 def _lifted(rail: Rail, track: Track, hills: _Hills) -> Rail:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from railgrind.common.compiled.kernels import kernel, law
+from railgrind.common.compiled.kernels import borrowing_kernel, law
 from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.vectors import clamp
 from railgrind.common.errors import InputError
@@ -99,7 +99,7 @@ def refuse_if_not_finite(actions: Floats) -> None:
         raise InputError(f"the action{whose} is not finite (NaN or inf): {rows[env]}")
 
 
-@kernel
+@borrowing_kernel
 def _hold(actions: Floats, controls: int, bodies: Table, rows: Indices, ticks: int) -> bool:
     for value in actions.flat:
         if not math.isfinite(value):

@@ -29,7 +29,7 @@ from railgrind.sim.progress.interface import distance_left
 
 Resets = Mapping[int, tuple[np.random.Generator | None, ResetOptions]]  # None keeps the env's own
 
-_COURSES_AT_ONCE = 8
+_COURSES_AT_ONCE = 16
 
 
 class VectorKeywords(NamedTuple):

@@ -1,10 +1,13 @@
-"""Casting a fan of rays in one upright plane, so that they share the search of each tree."""
+"""Casting fans of rays, each in an upright plane through one eye. They share each tree's search."""
 
 import math
+from collections.abc import Callable
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from railgrind.common.compiled.boxtree import next_across
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from railgrind.common.compiled.boxtree import SEGMENTS_PER_LEAF, BoxTree, next_met
 from railgrind.common.compiled.kernels import law, subroutine
 from railgrind.common.compiled.records import Array3, Record, Table
 from railgrind.common.compiled.vectors import (
@@ -18,13 +21,19 @@ from railgrind.common.compiled.vectors import (
     subtract,
     unit,
 )
+from railgrind.common.schema import Floats
 from railgrind.controllers.constants import WALL_HEIGHT
 from railgrind.courses.circuits.walls import Wall
 from railgrind.courses.pieces import Piece, hit_piece
+from railgrind.rails.path import Sample
 from railgrind.sim.body import Body
 from railgrind.sim.geometry import Geometry
 
 RAIL_RADIUS = 0.15  # m; over half the spacing of a rail's samples, so no ray slips between two
+MOST_FANS = 64
+_SLACK = 1e-9  # m, so that a ray along the side of a box is inside it
+
+_ForEachFan = Annotated[Floats, MOST_FANS]
 
 
 class Fan(NamedTuple):
@@ -36,6 +45,21 @@ class Fan(NamedTuple):
     step: float
     reach: float  # m, seen from above
     spread: float  # m by which a ray widens in each metre, or it would miss a distant rail
+
+
+class Fans(Record):
+    """Each quantity of a `Fan` in a row of its own, so that the processor tests many at once."""
+
+    count: int
+    eye: Array3
+    facing_x: _ForEachFan
+    facing_y: _ForEachFan
+    top: _ForEachFan
+    step: _ForEachFan
+    reach: _ForEachFan
+    spread: _ForEachFan
+    open_to: _ForEachFan  # m beyond which no ray has anything left to meet
+    met: int  # a bit for each one that meets the box that was tested last
 
 
 class Solid(IntEnum):
@@ -55,35 +79,87 @@ class Echo(Record):
     rival_range: float  # to the first one in front of the solid
 
 
-@subroutine
-def cast_fan(geometry: Geometry, fan: Fan, echoes: Table) -> None:
-    """Fill one of `echoes` for each ray."""
+@law
+def aim(fans: Fans, n: int, fan: Fan) -> None:
+    """Make `fan` the nth, and the last so far."""
+    store(fans.eye, fan.eye)
+    fans.count, fans.facing_x[n], fans.facing_y[n] = n + 1, fan.facing[0], fan.facing[1]
+    fans.top[n], fans.step[n], fans.spread[n] = fan.top, fan.step, fan.spread
+    fans.reach[n] = fans.open_to[n] = fan.reach
+
+
+@law
+def fan_of(fans: Fans, n: int) -> Fan:
+    facing = fans.facing_x[n], fans.facing_y[n], 0.0
+    return Fan(load(fans.eye), facing, fans.top[n], fans.step[n], fans.reach[n], fans.spread[n])
+
+
+@law
+def cast_fans(geometry: Geometry, fans: Fans, echoes: Table) -> None:
+    """Fill `echoes`, which has a row for each fan, with one for each of its rays."""
+    for n in range(fans.count):
+        _meet_floor(geometry.facts[0].ground, fan_of(fans, n), echoes[n])
+    _meet_all(_meet_wall, geometry.walls, geometry.wall_tree, fans, echoes, False)
+    _meet_all(_meet_piece, geometry.pieces, geometry.piece_tree, fans, echoes, False)
+    _meet_all(_meet_rail, geometry.rails.samples, geometry.rails.tree, fans, echoes, True)
+
+
+@law
+def _meet_all(
+    meet: Callable[[Any, Fan, Table], bool],
+    things: Table,
+    tree: BoxTree,
+    fans: Fans,
+    echoes: Table,
+    widens: bool,
+) -> None:
+    """`meet` says whether the thing may have shortened a ray."""
+    first = next_met(tree, len(things), -1, _misses_all, (fans, widens))
+    while first >= 0:
+        met, last = fans.met, min(first + SEGMENTS_PER_LEAF, len(things))
+        while met:
+            n, met = trailing_zeros(met), met & (met - 1)
+            eye, facing, top, step, _, spread = fan_of(fans, n)
+            fan, has_hit = Fan(eye, facing, top, step, fans.open_to[n], spread), False
+            for row in range(first, last):
+                has_hit |= meet(things[row], fan, echoes[n])
+            if has_hit:
+                fans.open_to[n] = _longest(echoes[n], fans.open_to[n])
+        first = next_met(
+            tree, len(things), first + SEGMENTS_PER_LEAF - 1, _misses_all, (fans, widens)
+        )
+
+
+@law
+def _misses_all(low: Vector, high: Vector, shape: tuple[Fans, bool]) -> bool:
+    """Seen from above, a fan is a ray, or a wedge if it widens. An empty box gives NaN."""
+    (fans, widens), met = shape, 0
+    half_x, half_y = (high[0] - low[0]) / 2, (high[1] - low[1]) / 2
+    x, y = low[0] + half_x - fans.eye[0], low[1] + half_y - fans.eye[1]
+    for n in range(fans.count):
+        dx, dy, reach = fans.facing_x[n], fans.facing_y[n], fans.open_to[n]
+        along, depth = x * dx + y * dy, half_x * abs(dx) + half_y * abs(dy)
+        width = half_x * abs(dy) + half_y * abs(dx) + _SLACK
+        width += fans.spread[n] * min(along + depth, reach) if widens else 0.0
+        is_in_line = abs(y * dx - x * dy) <= width
+        met |= (is_in_line & (-depth <= along) & (along <= reach + depth)) << n
+    fans.met = met
+    return met == 0
+
+
+@law
+def _meet_floor(has_floor: bool, fan: Fan, echoes: Table) -> None:
     for k in range(len(echoes)):
         echo: Echo = echoes[k]
         echo.solid, echo.range, echo.rail, echo.rail_range = 0, math.inf, -1, math.inf
         echo.rival_range, slope = math.inf, slope_of(fan, k)
-        if geometry.facts[0].ground and slope < 0.0:
+        if has_floor and slope < 0.0:
             _note(echo, fan, Solid.GROUND, max(fan.eye[2], 0.0) / -slope, UP)
-    eye, facing, reach = fan.eye, fan.facing, fan.reach
-    walls, pieces, rails = geometry.walls, geometry.pieces, geometry.rails
-    row = next_across(geometry.wall_tree, len(walls), -1, eye, facing, reach, 0.0)
-    while row >= 0:
-        if _meet_wall(walls[row], fan, echoes):
-            reach = _longest(echoes, reach)
-        row = next_across(geometry.wall_tree, len(walls), row, eye, facing, reach, 0.0)
-    row = next_across(geometry.piece_tree, len(pieces), -1, eye, facing, reach, 0.0)
-    while row >= 0:
-        _meet_piece(pieces[row], fan, echoes)
-        row = next_across(geometry.piece_tree, len(pieces), row, eye, facing, reach, 0.0)
-    row = next_across(rails.tree, len(rails.samples), -1, eye, facing, reach, fan.spread)
-    while row >= 0:
-        _meet_rail(load(rails.samples[row].position), rails.samples[row].rail, fan, echoes)
-        row = next_across(rails.tree, len(rails.samples), row, eye, facing, reach, fan.spread)
 
 
 @subroutine
 def meet_rivals(body: Body, field: Table, fan: Fan, echoes: Table) -> None:
-    """Add the others in a race to the `echoes` of `cast_fan`."""
+    """Add the others in a race to the `echoes` of one fan."""
     for seat in range(len(field)):
         rival: Body = field[seat]
         if seat != body.racing.seat and not rival.tally.stopped:
@@ -105,7 +181,8 @@ def _seen(fan: Fan, point: Vector) -> Vector:
 @law
 def _rays_between(fan: Fan, count: int, low: float, high: float) -> tuple[int, int]:
     """The first ray whose slope is from `low` to `high`, and the one after the last."""
-    first, last = (fan.top - high) / fan.step - 1e-6, (fan.top - low) / fan.step + 1e-6
+    per_slope = 1.0 / fan.step
+    first, last = (fan.top - high) * per_slope - 1e-6, (fan.top - low) * per_slope + 1e-6
     return math.ceil(min(max(first, 0.0), count)), math.floor(max(min(last, count - 1), -1.0)) + 1
 
 
@@ -121,7 +198,7 @@ def _longest(echoes: Table, reach: float) -> float:
     """Metres beyond which no ray has anything left to meet."""
     longest = 0.0
     for k in range(len(echoes)):
-        longest = max(longest, echoes[k].range)
+        longest = max(longest, min(echoes[k].range, echoes[k].rail_range))
         if longest >= reach:
             return reach
     return longest
@@ -129,7 +206,6 @@ def _longest(echoes: Table, reach: float) -> float:
 
 @law
 def _meet_wall(wall: Wall, fan: Fan, echoes: Table) -> bool:
-    """Whether it crosses the fan."""
     start, end = _seen(fan, load(wall.start)), _seen(fan, load(wall.end))
     if start[1] * end[1] > 0.0 or start[1] == end[1]:
         return False
@@ -146,22 +222,23 @@ def _meet_wall(wall: Wall, fan: Fan, echoes: Table) -> bool:
 
 
 @law
-def _meet_piece(piece: Piece, fan: Fan, echoes: Table) -> None:
+def _meet_piece(piece: Piece, fan: Fan, echoes: Table) -> bool:
     origin, first, last = load(piece.origin), 0, len(echoes)
     a = _seen(fan, origin)
     if piece.is_box:
         if abs(a[1]) > norm(load(piece.half)):
-            return
+            return False
     else:
         b, c = _seen(fan, add(origin, load(piece.u))), _seen(fan, add(origin, load(piece.v)))
         if min(a[1], b[1], c[1]) > 1e-9 or max(a[1], b[1], c[1]) < -1e-9:
-            return
+            return False
         if min(a[0], b[0], c[0]) > 0.0:
             slopes = a[2] / a[0], b[2] / b[0], c[2] / c[0]
             first, last = _rays_between(fan, len(echoes), min(slopes), max(slopes))
     for k in range(first, last):
         hit = hit_piece(piece, fan.eye, (fan.facing[0], fan.facing[1], slope_of(fan, k)))
         _note(echoes[k], fan, Solid.GROUND, hit.distance, hit.normal)
+    return last > first
 
 
 @law
@@ -183,17 +260,17 @@ def _meet_rival(centre: Vector, radius: float, fan: Fan, echoes: Table) -> None:
 
 
 @law
-def _meet_rail(point: Vector, rail: int, fan: Fan, echoes: Table) -> None:
+def _meet_rail(sample: Sample, fan: Fan, echoes: Table) -> bool:
     """A rail is a string of beads, one at each of its samples."""
-    along, left, up = _seen(fan, point)
+    along, left, up = _seen(fan, load(sample.position))
     square = (RAIL_RADIUS + fan.spread * along) ** 2 - left**2  # of the radius in the fan's plane
     if not (0.0 < along <= fan.reach and 0.0 < square < along**2 + up**2):
-        return
-    radius, tangent = math.sqrt(square), math.sqrt(along**2 + up**2 - square)
-    low = (up * tangent - along * radius) / max(along * tangent + up * radius, 1e-12)
-    high = (up * tangent + along * radius) / max(along * tangent - up * radius, 1e-12)
-    first, last = _rays_between(fan, len(echoes), low, high)
-    for k in range(first, last):
+        return False
+    has_hit = False
+    for k in range(len(echoes)):
         echo: Echo = echoes[k]
-        if along < min(echo.range, echo.rail_range):
-            echo.rail, echo.rail_range = rail, along
+        slope = slope_of(fan, k)
+        is_through = (up - slope * along) ** 2 <= square * (1.0 + slope**2)
+        if is_through & (along < min(echo.range, echo.rail_range)) & (along + slope * up > 0.0):
+            echo.rail, echo.rail_range, has_hit = sample.rail, along, True
+    return has_hit

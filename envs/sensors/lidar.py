@@ -6,13 +6,23 @@ import numpy as np
 
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import Table, layout
-from railgrind.common.compiled.vectors import dot, load, turned
+from railgrind.common.compiled.vectors import dot, load
 from railgrind.common.schema import Indices
-from railgrind.envs.sensors.fan import Echo, Fan, cast_fan, meet_rivals, slope_of
+from railgrind.envs.sensors.fan import (
+    Echo,
+    Fan,
+    Fans,
+    aim,
+    cast_fans,
+    fan_of,
+    meet_rivals,
+    slope_of,
+)
 from railgrind.envs.terms.blocks import Block, Observations
 from railgrind.envs.terms.term import block
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body, field_of
+from railgrind.sim.geometry import Geometry
 
 _SIDE = (3, 6, 10, 15, 21, 28, 37, 48, 65, 90, 135)  # closest together where a fast body goes
 BEARINGS = (*(-each for each in reversed(_SIDE)), 0, *_SIDE, 180)  # degrees to the left
@@ -21,9 +31,9 @@ REACH = 30.0  # m
 HALF_NEAR = 4.0  # m at which an element is 0.5
 RING_SLOPE = 0.175  # about 10°
 
-_ANGLES = np.radians(BEARINGS)
+_COSINES, _SINES = np.cos(np.radians(BEARINGS)), np.sin(np.radians(BEARINGS))
 _RAYS = len(RINGS) * len(BEARINGS)
-_ECHO = layout(Echo)
+_ECHO, _FANS = layout(Echo), layout(Fans)
 
 RACE_LIDAR = block(
     Block.LIDAR,
@@ -40,24 +50,35 @@ LIDAR = RACE_LIDAR[:-_RAYS]
 @kernel
 def scan(bodies: Table, addresses: Addresses, rows: Indices, first: int, out: Observations) -> None:
     """Fill `out` from the column `first` on. Rivals are shown if it has room for them."""
-    echoes, shows_rivals = np.empty(len(RINGS), _ECHO), out.shape[1] - first > 2 * _RAYS
+    fans, echoes = np.empty(1, _FANS), np.empty((len(BEARINGS), len(RINGS)), _ECHO)
     for row, i in enumerate(rows):
-        body: Body = bodies[i]
-        geometry, normal = geometry_at(addresses, i), load(body.ground_normal)
-        for k in range(len(_ANGLES)):
-            facing = turned((1.0, 0.0, 0.0), body.yaw + _ANGLES[k])
-            grade = -dot(normal, facing) / normal[2]  # the rings lean with the ground underfoot
-            top, spread = grade + RING_SLOPE, RING_SLOPE / 2
-            fan = Fan(load(body.position), facing, top, RING_SLOPE, REACH, spread)
-            cast_fan(geometry, fan, echoes)
+        geometry, field = geometry_at(addresses, i), field_of(bodies, i)
+        _scan(bodies[i], field, geometry, fans[0], echoes, out[row, first:])
+
+
+@law
+def _scan(
+    body: Body, field: Table, geometry: Geometry, fans: Fans, echoes: Table, out: Observations
+) -> None:
+    normal, cos, sin = load(body.ground_normal), math.cos(body.yaw), math.sin(body.yaw)
+    for n in range(len(BEARINGS)):
+        facing = cos * _COSINES[n] - sin * _SINES[n], sin * _COSINES[n] + cos * _SINES[n], 0.0
+        grade = -dot(normal, facing) / normal[2]  # the rings lean with the ground underfoot
+        top, spread = grade + RING_SLOPE, RING_SLOPE / 2
+        aim(fans, n, Fan(load(body.position), facing, top, RING_SLOPE, REACH, spread))
+    cast_fans(geometry, fans, echoes)
+    shows_rivals = len(out) > 2 * _RAYS
+    for n in range(len(BEARINGS)):
+        fan = fan_of(fans, n)
+        if shows_rivals:
+            meet_rivals(body, field, fan, echoes[n])
+        for ring in range(len(RINGS)):
+            echo: Echo = echoes[n, ring]
+            at, slope = ring * len(BEARINGS) + n, slope_of(fan, ring)
+            out[at] = _nearness(echo.range, slope)
+            out[at + _RAYS] = _nearness(echo.rail_range, slope)
             if shows_rivals:
-                meet_rivals(body, field_of(bodies, i), fan, echoes)
-            for ring in range(len(RINGS)):
-                at, slope = first + ring * len(_ANGLES) + k, slope_of(fan, ring)
-                out[row, at] = _nearness(echoes[ring].range, slope)
-                out[row, at + _RAYS] = _nearness(echoes[ring].rail_range, slope)
-                if shows_rivals:
-                    out[row, at + 2 * _RAYS] = _nearness(echoes[ring].rival_range, slope)
+                out[at + 2 * _RAYS] = _nearness(echo.rival_range, slope)
 
 
 @law

@@ -19,7 +19,17 @@ from railgrind.common.compiled.vectors import (
     turned,
 )
 from railgrind.common.schema import Indices
-from railgrind.envs.sensors.fan import Echo, Fan, Solid, cast_fan, meet_rivals, slope_of
+from railgrind.envs.sensors.fan import (
+    Echo,
+    Fan,
+    Fans,
+    Solid,
+    aim,
+    cast_fans,
+    fan_of,
+    meet_rivals,
+    slope_of,
+)
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body, field_of, speed_of
 from railgrind.sim.geometry import Geometry
@@ -36,33 +46,41 @@ _TILE = 2.0  # m
 _SKY, _VOID = (170.0, 205.0, 240.0), (25.0, 30.0, 50.0)
 _GROUND, _STEEP, _WALL = (70.0, 130.0, 70.0), (120.0, 70.0, 190.0), (215.0, 60.0, 50.0)
 _RAIL, _ZIPLINE, _RIVAL = (255.0, 215.0, 0.0), (0.0, 255.0, 230.0), (20.0, 40.0, 255.0)
-_ECHO = layout(Echo)
+_ECHO, _FANS = layout(Echo), layout(Fans)
 
 
 @kernel
 def photograph(bodies: Table, addresses: Addresses, rows: Indices, out: NDArray[np.uint8]) -> None:
     """Fill `out`, which is indexed by body, row, column and colour."""
-    echoes, middle = np.empty(SIDE - BAR_ROWS, _ECHO), (SIDE - 1) / 2
+    fans, echoes = np.empty(1, _FANS), np.empty((SIDE, SIDE - BAR_ROWS), _ECHO)
     for picture, i in enumerate(rows):
-        body: Body = bodies[i]
-        geometry, lit = geometry_at(addresses, i), speed_of(body) / BAR_SPEED * SIDE
-        eye = advance(load(body.position), UP, _EYE * body.config.physics.radius)
-        for column in range(SIDE):
-            left = (middle - column) * _PITCH
-            shrink = 1.0 / math.hypot(1.0, left)
-            facing = turned((shrink, left * shrink, 0.0), body.yaw)
-            step = _PITCH * shrink
-            fan = Fan(eye, facing, middle * step, step, _REACH, step / 2)
-            cast_fan(geometry, fan, echoes)
-            if body.racing.racers > 1:
-                meet_rivals(body, field_of(bodies, i), fan, echoes)
-            for row in range(len(echoes)):
-                colour = _colour(echoes[row], fan, slope_of(fan, row), body, geometry)
-                for channel in range(3):
-                    out[picture, row, column, channel] = int(colour[channel])
-            for row in range(len(echoes), SIDE):
-                for channel in range(3):
-                    out[picture, row, column, channel] = int(255 * clamp(lit - column, 0.0, 1.0))
+        geometry, field = geometry_at(addresses, i), field_of(bodies, i)
+        _photograph(bodies[i], field, geometry, fans[0], echoes, out[picture])
+
+
+@law
+def _photograph(
+    body: Body, field: Table, geometry: Geometry, fans: Fans, echoes: Table, out: NDArray[np.uint8]
+) -> None:
+    middle, lit = (SIDE - 1) / 2, speed_of(body) / BAR_SPEED * SIDE
+    eye = advance(load(body.position), UP, _EYE * body.config.physics.radius)
+    for column in range(SIDE):
+        left = (middle - column) * _PITCH
+        shrink = 1.0 / math.hypot(1.0, left)
+        facing, step = turned((shrink, left * shrink, 0.0), body.yaw), _PITCH * shrink
+        aim(fans, column, Fan(eye, facing, middle * step, step, _REACH, step / 2))
+    cast_fans(geometry, fans, echoes)
+    for column in range(SIDE):
+        fan = fan_of(fans, column)
+        if body.racing.racers > 1:
+            meet_rivals(body, field, fan, echoes[column])
+        for row in range(SIDE - BAR_ROWS):
+            colour = _colour(echoes[column, row], fan, slope_of(fan, row), body, geometry)
+            for channel in range(3):
+                out[row, column, channel] = int(colour[channel])
+        for row in range(SIDE - BAR_ROWS, SIDE):
+            for channel in range(3):
+                out[row, column, channel] = int(255 * clamp(lit - column, 0.0, 1.0))
 
 
 @law

@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from railgrind.common.compiled.kernels import kernel, law
+from railgrind.common.compiled.kernels import borrowing_kernel, law
 from railgrind.common.compiled.records import Record, Table, layout
 from railgrind.common.compiled.switch import selection
 from railgrind.common.schema import Floats, Indices
@@ -31,7 +31,6 @@ from railgrind.sim.body import Body, field_of
 from railgrind.sim.geometry import Geometry
 
 _STRIDE = 64  # elements of scratch for each block; none is longer
-_SCRATCH = (max(Block) + 1) * _STRIDE
 
 
 def _of_course(write: Callable[[Observations, int, Body, Geometry], None]) -> Callable[..., None]:
@@ -86,6 +85,7 @@ def blocks_of(terms: Sequence[Observation]) -> set[int]:
 class Observer:
     def __init__(self, terms: Sequence[Observation]) -> None:
         self._kernel = _kernel_for(sum(1 << number for number in blocks_of(terms)))
+        self._scratch = np.empty((max(Block) + 1) * _STRIDE, np.float32)
         self._elements, users = np.zeros(len(terms), layout(_Element)), count()
         for row, term in enumerate(terms):
             if isinstance(term.function, Compiled):
@@ -104,7 +104,7 @@ class Observer:
         out: Observations,
     ) -> None:
         """Fill the first columns of `out`. `users` has a row for each of the users' terms."""
-        self._kernel(bodies, addresses, cards, self._elements, users, rows, out)
+        self._kernel(bodies, addresses, cards, self._elements, users, rows, self._scratch, out)
 
 
 @cache
@@ -118,9 +118,9 @@ def _kernel_for(blocks: int) -> Callable[..., None]:
         elements: Table,
         users: Floats,
         rows: Indices,
+        scratch: Observations,
         out: Observations,
     ) -> None:
-        scratch = np.empty(_SCRATCH, np.float32)
         for row, i in enumerate(rows):
             geometry, field = geometry_at(addresses, i), field_of(bodies, i)
             _write_blocks(blocks, scratch, bodies[i], geometry, cards[i], field)
@@ -130,4 +130,4 @@ def _kernel_for(blocks: int) -> Callable[..., None]:
                 value = scratch[source] if source >= 0 else users[-1 - source, i]
                 out[row, k] = min(max(value, element.low), element.high)
 
-    return kernel(observe, variant=f"{blocks:x}")
+    return borrowing_kernel(observe, variant=f"{blocks:x}")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railgrind.common.compiled.directory import floats_at
-from railgrind.common.compiled.kernels import kernel, law
+from railgrind.common.compiled.kernels import borrowing_kernel, kernel, law
 from railgrind.common.compiled.records import Array3, Record, Table
 from railgrind.common.schema import Floats
 from railgrind.config import RewardWeights
@@ -105,7 +105,7 @@ def rules_of(rewards: Sequence[Reward], endings: Sequence[Ending]) -> tuple[Inte
     return np.array(sources, np.int64), kinds
 
 
-@kernel
+@borrowing_kernel
 def score_step(
     bodies: Table,
     addresses: Addresses,

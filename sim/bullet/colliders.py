@@ -92,7 +92,11 @@ def _filter_scene(connection: Connection, slots: Table, slot: int, body: Body) -
 
 @law
 def _place(
-    connection: Connection, body: int, point: Vector, turn: Quaternion, motion: tuple[Vector, Vector]
+    connection: Connection,
+    body: int,
+    point: Vector,
+    turn: Quaternion,
+    motion: tuple[Vector, Vector],
 ) -> None:
     report = connection.report
     store(report, point)

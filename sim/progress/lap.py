@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from railgrind.common.compiled.boxtree import BoxTree, build_tree
+from railgrind.common.compiled.boxtree import BoxTree, build_tree, next_near
 from railgrind.common.compiled.directory import tables_as
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import RowsOf, Table, layout
@@ -32,6 +32,7 @@ from railgrind.sim.route import Section, cell_at, circuit_cell, nearest_cell, st
 
 # Inside a corner tighter than the half-width, a short step may skip this many widths of the lap.
 _LONGEST_CUT = 4.0
+_NEAR_THE_TRACK = 0.5  # m from a cell's bounds; a point further off is not worth a walk to it
 
 
 class LapTables(NamedTuple):
@@ -83,7 +84,9 @@ def _stations_along(route: Table, tree: BoxTree, points: Floats) -> Floats:
     first_start = first_end = last_start = last_end = -1
     cell = 0
     for k in range(len(points)):
-        found = circuit_cell(route, tree, cell, load(points[k]))
+        below = points[k, 0], points[k, 1], 0.0
+        is_near = next_near(tree, len(route) - 1, -1, below, _NEAR_THE_TRACK) >= 0
+        found = circuit_cell(route, tree, cell, load(points[k])) if is_near else -1
         if found < 0:
             continue
         cell = found
