@@ -51,7 +51,7 @@ def train(
     scale: ScaleOption = None,
     up: UpOption = None,
     steps: Annotated[
-        int | None, typer.Option(metavar="N", help="The run's total; 2.5 million for PPO.")
+        int | None, typer.Option(metavar="N", help="The run's total; 1.5 million by default.")
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="S", help="0 unless given.")] = None,
     out: Annotated[

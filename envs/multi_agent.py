@@ -1,8 +1,8 @@
 """A race as a PettingZoo env, in which the caller drives every racer."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 import numpy as np

@@ -17,6 +17,7 @@ class Edition(NamedTuple):
 
     former: Mapping[str, Layer]  # by algorithm; they override a task's own
     heeds_users_tasks: bool  # else only a built-in task has training defaults of its own
+    shortens_first_run: bool = False
 
     def task_defaults(self, env_id: str, algo: str) -> Layer:
         is_heeded = self.heeds_users_tasks or env_id in BUILT_IN
@@ -38,6 +39,7 @@ EDITIONS = {
     1: Edition({"ppo": _PPO_WITH_ADAM}, heeds_users_tasks=False),
     2: Edition({}, heeds_users_tasks=False),
     3: Edition({}, heeds_users_tasks=True),
+    4: Edition({}, heeds_users_tasks=True, shortens_first_run=True),
 }
 LATEST = max(EDITIONS)
 

@@ -13,6 +13,7 @@ from railgrind.agents.runs.hyperparameters import (
     BY_ALGORITHM,
     BY_CONTROLS,
     BY_OBSERVATION,
+    FIRST_RUN,
     Count,
     Dqn,
     Layer,
@@ -159,6 +160,8 @@ def resolve(*layers: Mapping[str, Any], edition: Edition = EDITIONS[LATEST]) -> 
     task, algo = get_task(asked.env), asked.algo
     given = laid_over([edition.former.get(algo, {}), *map(in_metres, layers)])
     by_task = edition.task_defaults(asked.env, algo)
+    if edition.shortens_first_run and _is_first_run(asked):
+        by_task = FIRST_RUN
     train = read_train(BY_ALGORITHM[algo], by_task, given)
     by_controls = BY_CONTROLS.get(train.controls, {})
     lopsided = {} if _is_even_handed(task, train) else {"ppo": {"symmetric": False}}
@@ -191,6 +194,11 @@ def laid_over(layers: Sequence[Mapping[str, Any]]) -> Layer:
         if isinstance(train := layer.get("train"), Mapping) and train.get("randomize") == {}:
             result["train"] = {**result["train"], "randomize": {}}
     return result
+
+
+def _is_first_run(train: Train) -> bool:
+    chosen = {"env", "algo", "controls", "observation", "action_repeat", "levels", "randomize"}
+    return train.model_dump(include=chosen) == Train().model_dump(include=chosen)
 
 
 def _is_even_handed(task: Task, train: Train) -> bool:

@@ -30,7 +30,7 @@ from railgrind.agents.training.collector import Collector
 from railgrind.agents.training.ppo import OverlappedPPO
 from railgrind.agents.training.self_play import Matchmaker, Pool
 from railgrind.agents.training.soap import Soap
-from railgrind.agents.training.symmetry import Mirror, tie_actor_critic
+from railgrind.agents.training.symmetry import Mirror
 from railgrind.common.errors import InputError
 from railgrind.envs.episodes.infos import Info
 from railgrind.envs.options.keywords import read_keywords
@@ -66,7 +66,8 @@ class Learner:
         # Given courses may all turn one way. Their normalised observations are then no mirror
         # images of each other, and a tied network could not even hold a steady turn.
         if isinstance(learning, Ppo) and learning.symmetric and not given_courses:
-            tie_actor_critic(self.model.policy, _mirror_of(settings))
+            assert isinstance(self.model, OverlappedPPO)
+            self.model.symmetry.tie_actor_critic(self.model.policy, _mirror_of(settings))
         self.model.set_logger(Logger(None, []))
 
     @property

@@ -1,4 +1,4 @@
-"""Stable-Baselines3's PPO, with two changes.
+"""Stable-Baselines3's PPO, with three changes.
 
 The next rollout is played while the last one is learned from, so each comes from the policy of one
 update ago. The ratio is taken against that policy, so its clipping also bounds what the delay does.
@@ -6,6 +6,8 @@ update ago. The ratio is taken against that policy, so its clipping also bounds 
 The loss has a term that keeps mean actions away from the ends of their range. Beyond an end, every
 action that is tried is clipped to the same one, and an agent that has settled there on never
 braking can no longer find out that it should.
+
+The networks may be kept symmetric between left and right.
 """
 
 from copy import copy
@@ -25,6 +27,7 @@ from torch.nn.functional import mse_loss, softshrink
 from railgrind.agents.export.networks import actor_as_onnx
 from railgrind.agents.training.collector import Collector, Request, Rollout
 from railgrind.agents.training.self_play import Selves
+from railgrind.agents.training.symmetry import Symmetry
 from railgrind.envs.episodes.infos import Info
 from railgrind.envs.inference.runner import Array
 
@@ -49,6 +52,7 @@ class OverlappedPPO(PPO):
         super().__init__(policy, env, **keywords)
         self._normaliser, self._collector, self._bounds_coef = env, collector, bounds_coef
         self._under_way: Request | None = None
+        self.symmetry = Symmetry()
 
     def learn_round(
         self, length: int, next_length: int, seed: int, opponents: Selves
@@ -81,12 +85,18 @@ class OverlappedPPO(PPO):
                 epochs[-1].append(figures)
                 if has_strayed := figures["approx_kl"] > most_kl:
                     break
-                self.policy.optimizer.zero_grad()
-                torch.autograd.backward(loss)
-                torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm)
-                self.policy.optimizer.step()
+                self._descend(loss)
         self._n_updates += len(epochs)
         self._record(epochs)
+
+    def _descend(self, loss: torch.Tensor) -> None:
+        optimiser = self.policy.optimizer
+        optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        self.symmetry.even_gradients()
+        torch.nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], self.max_grad_norm)
+        optimiser.step()
+        self.symmetry.even_weights()
 
     def _loss(self, batch: RolloutBufferSamples) -> tuple[torch.Tensor, _Figures]:
         is_continuous = isinstance(self.action_space, spaces.Box)
@@ -211,5 +221,5 @@ class OverlappedPPO(PPO):
         return torch.as_tensor(by_step_and_env, device=self.device).flatten(0, 1)
 
     def _excluded_save_params(self) -> list[str]:
-        ours = ["_normaliser", "_collector", "_bounds_coef", "_under_way"]
+        ours = ["_normaliser", "_collector", "_bounds_coef", "_under_way", "symmetry"]
         return super()._excluded_save_params() + ours

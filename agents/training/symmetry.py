@@ -5,7 +5,6 @@ mirror image. The network stays an ordinary one, at no cost to run or export.
 """
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -19,46 +18,55 @@ class Mirror(NamedTuple):
     signs: torch.Tensor
 
 
-def tie_actor_critic(policy: Any, mirror: Mirror) -> None:
-    """Mirrored observations then give the opposite steering, and all else the same."""
-    for body, head, signs in (
-        (policy.mlp_extractor.policy_net, policy.action_net, (-1.0, 1.0, 1.0)),
-        (policy.mlp_extractor.value_net, policy.value_net, (1.0,)),
-    ):
-        layers = [*(part for part in body if isinstance(part, torch.nn.Linear)), head]
-        tie(layers, mirror, signs, policy.optimizer)
+class Symmetry:
+    """Parameters that are kept equal to their mirror images. At first there are none."""
 
+    def __init__(self) -> None:
+        self._tied: list[tuple[torch.Tensor, Mirror]] = []
 
-def tie(
-    layers: Sequence[torch.nn.Linear],
-    inputs: Mirror,
-    output_signs: Sequence[float],
-    optimiser: torch.optim.Optimizer,
-) -> None:
-    """Make a stack of layers give mirrored outputs for mirrored inputs, now and as it learns."""
-    hidden = [
-        Mirror(torch.arange(layer.out_features).flip(0), torch.ones(layer.out_features))
-        for layer in layers[:-1]
-    ]
-    outputs = Mirror(torch.arange(len(output_signs)), torch.tensor(output_signs))
-    for layer, (before, after) in zip(layers, pairwise([inputs, *hidden, outputs]), strict=True):
-        places = after.order[:, None] * layer.in_features + before.order
-        weights = Mirror(places, after.signs[:, None] * before.signs)
-        # Averaging two random weights shrinks them; the factor restores their spread.
-        for parameter, mirror, spread in (
-            (layer.weight, weights, 2**0.5),
-            (layer.bias, after, 1.0),
+    def tie_actor_critic(self, policy: Any, mirror: Mirror) -> None:
+        """Mirrored observations then give the opposite steering, and all else the same."""
+        for body, head, signs in (
+            (policy.mlp_extractor.policy_net, policy.action_net, (-1.0, 1.0, 1.0)),
+            (policy.mlp_extractor.value_net, policy.value_net, (1.0,)),
         ):
-            near = Mirror(*(part.to(parameter.device) for part in mirror))
-            parameter.data = _evened(near, parameter.data) * spread
-            parameter.register_hook(partial(_evened, near))  # type: ignore[no-untyped-call]
-            optimiser.register_step_post_hook(partial(_even_again, near, parameter))
+            layers = [*(part for part in body if isinstance(part, torch.nn.Linear)), head]
+            self.tie(layers, mirror, signs)
+
+    def tie(
+        self, layers: Sequence[torch.nn.Linear], inputs: Mirror, output_signs: Sequence[float]
+    ) -> None:
+        """Make a stack of layers give mirrored outputs for mirrored inputs."""
+        hidden = [
+            Mirror(torch.arange(layer.out_features).flip(0), torch.ones(layer.out_features))
+            for layer in layers[:-1]
+        ]
+        outputs = Mirror(torch.arange(len(output_signs)), torch.tensor(output_signs))
+        sides = pairwise([inputs, *hidden, outputs])
+        for layer, (before, after) in zip(layers, sides, strict=True):
+            places = after.order[:, None] * layer.in_features + before.order
+            weights = Mirror(places, after.signs[:, None] * before.signs)
+            # Averaging two random weights shrinks them; the factor restores their spread.
+            for parameter, mirror, spread in (
+                (layer.weight, weights, 2**0.5),
+                (layer.bias, after, 1.0),
+            ):
+                near = Mirror(*(part.flatten().to(parameter.device) for part in mirror))
+                _even(parameter.data, near)
+                parameter.data *= spread
+                self._tied.append((parameter, near))
+
+    def even_gradients(self) -> None:
+        for parameter, mirror in self._tied:
+            assert parameter.grad is not None
+            _even(parameter.grad, mirror)
+
+    def even_weights(self) -> None:
+        """An optimiser that mixes a layer's gradients rounds each side differently."""
+        for parameter, mirror in self._tied:
+            _even(parameter.data, mirror)
 
 
-def _even_again(mirror: Mirror, parameter: torch.Tensor, *_: object) -> None:
-    """An optimiser that mixes a layer's gradients rounds each side differently."""
-    parameter.data.copy_(_evened(mirror, parameter.data))
-
-
-def _evened(mirror: Mirror, values: torch.Tensor) -> torch.Tensor:
-    return (values + values.flatten()[mirror.order] * mirror.signs) / 2  # MPS has no `take`
+def _even(values: torch.Tensor, mirror: Mirror) -> None:
+    flat = values.view(-1)
+    flat.addcmul_(flat.index_select(0, mirror.order), mirror.signs).mul_(0.5)

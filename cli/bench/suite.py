@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import psutil
 
+from railgrind.agents.policy import load_policy
 from railgrind.cli.bench import footprint, workloads
 from railgrind.cli.bench.timing import Entry, Figures, time_by_turns
 from railgrind.cli.bench.trained_agent import AGENT_FIGURES, time_to_agent
@@ -95,6 +96,15 @@ def _entries(driver: Driver, effort: Effort) -> dict[str, Entry]:
         entries[name] = Entry(
             label, partial(VectorEnv.from_moments, 64, driver, own, **keywords), steps
         )
+    entries["lidar"] = Entry(
+        "64 envs with lidar", partial(workloads.with_sensor, "lidar", driver, moments), steps // 2
+    )
+    climber, hills = load_policy(workloads.HILL_RACE), {"id": workloads.HILL_RACE}
+    own = workloads.moments_of_episodes(climber, effort.episodes, hills)
+    build = partial(VectorEnv.from_moments, 64, climber, own, **hills)
+    entries["hill_race"] = Entry("64 HillRace envs", build, steps // 2)
+    build_restores = partial(workloads.Restores, driver, moments)
+    entries["restore"] = Entry("Restoring each of 64 envs", build_restores, steps // 4)
     return entries | {"ppo": Entry("PPO, end to end on one core", workloads.Training, steps // 2)}
 
 
@@ -133,6 +143,7 @@ def targets(speeds: Figures, memory: Figures, startup: Figures) -> Figures:
     for name, label, limit in (
         ("users_reward", "Cost of a step with a NumPy reward", 1.05),
         ("randomized", "Cost of a step with drawn settings", 1.1),
+        ("restore", "Cost of restoring an env, in steps", 2),
     ):
         judged[f"cost_{name}"] = _judge(label, over("vector_64", name), "at most", limit)
     for size in FULL.sizes_with_workers:

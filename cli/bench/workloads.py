@@ -23,6 +23,7 @@ from railgrind.envs.terms.term import Reward
 from railgrind.envs.validation import ServerValidation, VectorServerValidation
 
 ENV_ID = "railgrind/GrindRace-v0"
+HILL_RACE = "railgrind/HillRace-v0"
 HOPPER_MODULE = "pybullet_envs_gymnasium"
 ENVPOOL_MODULE = "envpool"
 
@@ -181,7 +182,7 @@ class VectorEnv:
     def __init__(
         self, envs: Any, observations: Any, driver: Driver, clock: Clock = perf_counter
     ) -> None:
-        self._envs, self._observations = envs, observations
+        self._envs, self.observations = envs, observations
         self._driver, self._clock = driver, clock
 
     @classmethod
@@ -195,16 +196,54 @@ class VectorEnv:
         start = replace(chosen, episodes=tuple(episodes))
         return cls(envs, envs.unwrapped.restore(start), driver)
 
+    @property
+    def core(self) -> Any:
+        return self._envs.unwrapped
+
+    def step(self) -> Any:
+        """Once, untimed. Gives the actions."""
+        actions = self._driver(self.observations)
+        self.observations = self._envs.step(actions)[0]
+        return actions
+
     def run(self, steps: int) -> Timing:
         envs, rounds = self._envs, max(steps // self._envs.num_envs, 1)
         seconds, resets = 0.0, 0
         for _ in range(rounds):
-            actions = self._driver(self._observations)
+            actions = self._driver(self.observations)
             began = self._clock()
-            self._observations, _, terminated, truncated, _ = envs.step(actions)
+            self.observations, _, terminated, truncated, _ = envs.step(actions)
             seconds += self._clock() - began
             resets += int(np.count_nonzero(terminated | truncated))
         return Timing(rounds * envs.num_envs, seconds, resets)
+
+    def close(self) -> None:
+        self._envs.close()
+
+
+def with_sensor(sensor: str, driver: Driver, moments: Snapshot) -> VectorEnv:
+    """The driver reads only features, so it drives a twin that has them."""
+    twin = VectorEnv.from_moments(_SPHERES, driver, moments, id=ENV_ID)
+    return VectorEnv.from_moments(
+        _SPHERES, lambda _: twin.step(), moments, id=ENV_ID, observation=sensor
+    )
+
+
+class Restores:
+    """Each of 64 envs goes back to a saved moment, and is observed there. That counts as a step."""
+
+    def __init__(self, driver: Driver, moments: Snapshot) -> None:
+        self._envs = VectorEnv.from_moments(_SPHERES, driver, moments, id=ENV_ID)
+
+    def run(self, steps: int) -> Timing:
+        core, rounds, seconds = self._envs.core, max(steps // _SPHERES, 1), 0.0
+        snapshot = core.snapshot()
+        for _ in range(rounds):
+            self._envs.step()
+            began = perf_counter()
+            self._envs.observations = core.restore(snapshot)
+            seconds += perf_counter() - began
+        return Timing(rounds * _SPHERES, seconds)
 
     def close(self) -> None:
         self._envs.close()

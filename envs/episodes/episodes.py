@@ -270,7 +270,7 @@ class Episodes:
         self._delays[index] = 0 if setup.delays is None else setup.delays.ctypes.data
 
     def _arrays(self) -> list[NDArray[Any]]:
-        """By episode. With the scenes and the memories, they are all that there is to go on from."""
+        """By episode. With the scenes and the memories, they are all that an episode has."""
         return [*self._own_arrays, *map(self._by_episode, self._users.arrays())]
 
     def _by_episode(self, array: NDArray[Any]) -> NDArray[Any]:

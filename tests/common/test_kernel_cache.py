@@ -5,14 +5,18 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
 import railgrind
-from railgrind.common.compiled import kernels
+from railgrind.common.compiled import kernels, notice
 from railgrind.common.compiled.kernels import reachable_sources, without_prose
+from railgrind.common.compiled.linking import KernelCompiler
 from railgrind.courses.circuits.track import _headings
 
 PACKAGE = Path(railgrind.__file__).parent
@@ -98,6 +102,44 @@ def test_a_file_that_was_cut_short_is_compiled_again(start, tmp_path, kind):
     (file,) = tmp_path.rglob(f"*.{kind}")
     file.write_bytes(file.read_bytes()[:200])
     assert [start(), start()] == [(-1.57, True), (-1.57, False)]
+
+
+def test_a_long_wait_is_told_of_again_and_again(monkeypatch):
+    lines, third = [], threading.Event()
+
+    def show(line):
+        lines.append(line)
+        if len(lines) == 3:
+            third.set()
+
+    monkeypatch.setattr(notice, "_print", show)
+    monkeypatch.setattr(notice, "_INTERVAL", 0.001)
+    with notice._Notice().shown("_tick"):
+        assert third.wait(60)
+    assert "later runs reuse it" in lines[0]
+    assert lines[2] == "railgrind: compiling tick, 0 s so far"
+
+
+def test_of_two_processes_that_start_together_one_compiles(tmp_path):
+    script = HEADINGS.replace("print(", "(") + "print(len(_headings.stats.cache_misses))"
+    with ThreadPoolExecutor(2) as threads:
+        misses = [count for count, _ in threads.map(run, [tmp_path] * 2, [script] * 2)]
+    assert sorted(misses) == [0, 1]
+
+
+def test_a_view_that_a_law_returns_keeps_its_array_alive_and_no_longer():
+    @kernels.law
+    def tail(values):
+        return values[1:]
+
+    fresh_tail = numba.njit(pipeline_class=KernelCompiler)(lambda values: tail(values + 1.0))
+    own_tail = numba.njit(pipeline_class=KernelCompiler)(lambda values: tail(values))
+    values = np.arange(4.0)
+    holders, first = sys.getrefcount(values), fresh_tail(values)
+    for _ in range(10):
+        fresh_tail(values * 0)
+        own_tail(values)
+    assert (first.tolist(), sys.getrefcount(values)) == ([2, 3, 4], holders)
 
 
 def test_compiling_leaves_the_garbage_collector_as_it_was(start):

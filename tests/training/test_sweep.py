@@ -138,7 +138,7 @@ def test_a_sweep_keeps_the_defaults_that_it_began_with(spec_file, tmp_path):
     assert sac.as_toml() == read_spec(spec).variants[1].settings.as_toml()
 
 
-@pytest.mark.parametrize("edition", ["0", "4", "[1]"])
+@pytest.mark.parametrize("edition", ["0", "5", "[1]"])
 def test_a_sweep_with_unknown_defaults_is_refused(spec_file, tmp_path, edition):
     (tmp_path / "manifest.toml").write_text(f"format = 1\ndefaults = {edition}\n")
     with pytest.raises(InputError, match=r"manifest\.toml: defaults must be from 1 to 3; upgrade"):
