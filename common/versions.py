@@ -3,7 +3,7 @@
 import platform
 from importlib import metadata
 
-VERSION = "0.4.0"
+VERSION = "0.5.0"
 
 _LIBRARIES = (
     "gymnasium",

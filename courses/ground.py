@@ -26,7 +26,8 @@ def build_ground(has_floor: bool, boxes: Floats, triangles: Floats) -> Ground:
     """A box is a position, a size and a rotation in degrees; a triangle is three corners."""
     pieces, bounds = build_pieces(boxes, triangles)
     order = spatial_order(bounds[:, 0] + bounds[:, 1])
-    tree = build_tree(*bounds.swapaxes(0, 1).take(order, axis=1), np.zeros(len(order)))
+    lows, highs = bounds.swapaxes(0, 1).take(order, axis=1)
+    tree = build_tree(lows, highs, np.zeros(len(order)))
     return Ground(has_floor, as_bytes(pieces).take(order).view(pieces.dtype), tree)
 
 

@@ -65,7 +65,9 @@ def build_pieces(boxes: Floats, triangles: Floats) -> tuple[Table, Floats]:
     """
     count = len(boxes) + len(triangles)
     pieces, bounds = np.zeros(count, layout(Piece)), np.empty((count, 2, 3))
-    count = _fill(np.array(boxes, np.float64), np.require(triangles, float, "CW"), pieces, bounds)
+    count = _fill(
+        np.array(boxes, np.float64), np.require(triangles, float, ("C", "W")), pieces, bounds
+    )
     return pieces[:count], bounds[:count]
 
 

@@ -16,6 +16,7 @@ import onnx
 from stable_baselines3 import PPO
 
 import railgrind
+from railgrind.agents.runs.editions import EDITIONS, LATEST
 from railgrind.agents.runs.folder import Run
 from railgrind.agents.runs.hyperparameters import Layer
 from railgrind.agents.runs.run_config import RunConfig, resolve
@@ -84,7 +85,8 @@ def make(folder: Path, first: Layer = FIRST, second: Layer = SECOND, lessons: in
         train(settings, folder, on_progress=show, spare_core=True)
     settings = resolve(first, second, {"train": {"env": _SHORTCUTS}})
     policy = _with_jumps(settings, Run(folder).checkpoint("latest"), lessons)
-    save_as(policy, resolve(first, second), folder / "GrindRace-v0.onnx")
+    as_trained = EDITIONS[LATEST]._replace(shortens_first_run=False)
+    save_as(policy, resolve(first, second, edition=as_trained), folder / "GrindRace-v0.onnx")
 
 
 def save_as(model: bytes, settings: RunConfig, path: Path) -> None:

@@ -48,7 +48,7 @@ class RailPlacement(NamedTuple):
     boost: float  # m/s
 
 
-class Scenes(NamedTuple):
+class SavedScenes(NamedTuple):
     """Courses, and all that the bodies on them need to go on from where they are."""
 
     courses: Sequence[Course]
@@ -134,13 +134,13 @@ class Simulation:
             racing["seat"], racing["racers"] = seat, self.racers
             racing["place"] = racing["first_place"] = 1
         indices = self._everyone[index : index + 1]
-        self.load(indices, Scenes([course], as_bytes(bodies), as_bytes(_QUIET_TICK)))
+        self.load(indices, SavedScenes([course], as_bytes(bodies), as_bytes(_QUIET_TICK)))
         self._read(index, is_new=True)
         if self.racers > 1:
             lap = float(geometry.facts["length"][0])
             line_up(self.bodies[self.bodies_of(index)], start_line(course), lap)
 
-    def load(self, indices: Indices, scenes: Scenes, *, keep_world: bool = False) -> None:
+    def load(self, indices: Indices, scenes: SavedScenes, *, keep_world: bool = False) -> None:
         """Put saved scenes in the places of those at `indices`. Any may go in any place.
 
         With `keep_world`, what a user added to a lent world stays if the course does.
@@ -163,10 +163,10 @@ class Simulation:
         """Give the bodies of a scene another row of settings."""
         as_bytes(self.bodies["config"])[self.bodies_of(index)] = as_bytes(config)
 
-    def save(self, indices: Indices) -> Scenes:
+    def save(self, indices: Indices) -> SavedScenes:
         self.notice_users_changes()
         courses = [self.courses[index * self.racers] for index in indices.tolist()]
-        return Scenes(courses, self._bodies_by_scene[indices], self._logs_by_scene[indices])
+        return SavedScenes(courses, self._bodies_by_scene[indices], self._logs_by_scene[indices])
 
     def step(self, rules: Rules, ticks: range | None = None) -> None:
         """Hold each body's intent for a step, or some `ticks` of it."""

@@ -58,8 +58,8 @@ class Symmetry:
 
     def even_gradients(self) -> None:
         for parameter, mirror in self._tied:
-            assert parameter.grad is not None
-            _even(parameter.grad, mirror)
+            if parameter.grad is not None:
+                _even(parameter.grad, mirror)
 
     def even_weights(self) -> None:
         """An optimiser that mixes a layer's gradients rounds each side differently."""

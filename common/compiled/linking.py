@@ -127,8 +127,8 @@ class _KernelLibrary(_Unoptimised):
     """A kernel, with one copy of each law that it reaches."""
 
     def finalize(self) -> None:
-        reached = self._linking_libraries = list(dict.fromkeys(self._linking_libraries))
-        self._laws = []
+        reached, self._laws = self._linking_libraries, []
+        reached[:] = dict.fromkeys(reached)
         for library in reached:  # which grows meanwhile
             if isinstance(library, _LawLibrary):
                 self._laws += [function.name for function in library.get_defined_functions()]

@@ -38,7 +38,7 @@ from railgrind.envs.terms.scoring import (
     score_step,
 )
 from railgrind.envs.terms.users import UsersTerms
-from railgrind.sim.simulation import Scenes, Simulation
+from railgrind.sim.simulation import SavedScenes, Simulation
 from railgrind.sim.telemetry import Telemetry
 
 _WEIGHTS, _TOTALS = 0, 1  # the rows of an episode's ledger
@@ -219,7 +219,7 @@ class Episodes:
         states = snapshot.episodes * (self.size // len(snapshot.episodes))
         setups, memories, generators = zip(*states, strict=True)
         bodies, logs, *others = snapshot.arrays
-        scenes = Scenes([setup.course for setup in setups], bodies, logs)
+        scenes = SavedScenes([setup.course for setup in setups], bodies, logs)
         self.simulation.load(self._everyone, scenes, keep_world=True)
         for array, rows in zip(self._arrays(), others, strict=True):
             array[:] = rows

@@ -130,7 +130,7 @@ def test_actions_are_drawn_as_the_policy_says(monkeypatch):
 
 def updated(train, bounds_coef=0.0, **choices):
     """The model after `train` on a first rollout, and its log."""
-    ppo = choices.pop("ppo", {}) | {"bounds_coef": bounds_coef}
+    ppo = choices.pop("ppo", {}) | {"bounds_coef": bounds_coef, "symmetric": False}
     with learner_for(train=choices, ppo=ppo) as learner:
         learner.model.train = partial(train, learner.model)
         return learner.model, learner.learn_round()[1]
@@ -145,7 +145,7 @@ def updated(train, bounds_coef=0.0, **choices):
     ],
 )
 @pytest.mark.filterwarnings("ignore:You have specified a mini-batch size")
-def test_without_the_bounds_loss_an_update_is_sb3s(choices, epochs):
+def test_without_symmetry_or_the_bounds_loss_an_update_is_sb3s(choices, epochs):
     (ours, log), (theirs, expected) = (
         updated(each.train, **choices) for each in (OverlappedPPO, PPO)
     )

@@ -9,7 +9,9 @@ from rig import RAIL_MAZE, variant
 from scipy import stats
 
 from railgrind import Course, evaluate, load_policy
+from railgrind.agents.runs.editions import EDITIONS, LATEST
 from railgrind.agents.runs.folder import Run
+from railgrind.agents.runs.run_config import resolve
 from railgrind.agents.sweep import cluster
 from railgrind.agents.sweep.folder import Sweep
 from railgrind.agents.sweep.spec import read_spec
@@ -141,7 +143,7 @@ def test_a_sweep_keeps_the_defaults_that_it_began_with(spec_file, tmp_path):
 @pytest.mark.parametrize("edition", ["0", "5", "[1]"])
 def test_a_sweep_with_unknown_defaults_is_refused(spec_file, tmp_path, edition):
     (tmp_path / "manifest.toml").write_text(f"format = 1\ndefaults = {edition}\n")
-    with pytest.raises(InputError, match=r"manifest\.toml: defaults must be from 1 to 3; upgrade"):
+    with pytest.raises(InputError, match=r"manifest\.toml: defaults must be from 1 to 4; upgrade"):
         Sweep.planned(tmp_path, spec_file(""))
 
 
@@ -211,3 +213,12 @@ def test_scored_trials_are_ranked_with_intervals_over_seeds(
 
     longer = Sweep(sweep.folder, read_spec(spec_file(text.replace("1000", "2000"))))
     assert all(longer.score(job) is None for job in longer.spec.jobs())
+
+
+def test_only_a_new_run_with_the_usual_task_and_senses_is_the_short_one():
+    def steps(edition=EDITIONS[LATEST], **train):
+        return resolve({"train": train}, edition=edition).train.steps
+
+    assert steps() == steps(env="GrindRace", seed=3) == 1_500_000
+    others = [steps(env="Race"), steps(observation="lidar"), steps(controls="stick")]
+    assert [*others, steps(EDITIONS[3])] == [2_500_000] * 4
