@@ -1,15 +1,14 @@
-"""The tables of docs/performance.md, and the cost of a racer's step.
+"""The table of docs/performance.md, and the cost of a racer's step.
 
-    python benchmarks/performance.py [speeds] [levels] [tasks] [races]
+    python benchmarks/performance.py [speeds] [races]
 
-`speeds` needs two idle cores. `railgrind bench` takes more rounds of it, and times a cold start and
-a training. The rest are in CPU time.
+It needs two idle cores. `railgrind bench` takes more rounds of the first rows, and also times a cold
+start and a training.
 """
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
-from time import thread_time
 from typing import Any
 
 import gymnasium as gym
@@ -19,7 +18,7 @@ from oracles.worlds import height_field  # type: ignore[import-not-found]
 import railgrind
 from railgrind.cli.bench.suite import FULL, benchmark
 from railgrind.cli.bench.timing import Entry, time_by_turns
-from railgrind.cli.bench.workloads import ENV_ID, VectorEnv
+from railgrind.cli.bench.workloads import ENV_ID, VectorEnv, moments_of_episodes, with_sensor
 
 EFFORT = FULL._replace(rounds=5, episodes=32, launches=3, cold=False, trains=False)
 BODIES, RACERS = 64, 4
@@ -27,7 +26,23 @@ HALF = 50.0  # m from the middle of a level to its side
 
 
 def speeds() -> None:
-    figures = benchmark(railgrind.load_policy(ENV_ID), EFFORT)
+    driver = railgrind.load_policy(ENV_ID)
+    moments = moments_of_episodes(driver, EFFORT.episodes, {"id": ENV_ID})
+    grounds = {
+        "the floor": {},
+        "1,000 platforms, flush": tiles(40, 25),
+        "1,000 platforms, with steps of up to 0.2 m": tiles(40, 25, 0.2),
+        "2,000 triangles, flat": triangles(2000),
+        "200,000 triangles, flat": triangles(200_000),
+        "200,000 triangles, in waves 1 m high": triangles(200_000, 1.0),
+    }
+    builds: dict[str, Callable[[], VectorEnv]] = {
+        "64 envs with pixels": partial(with_sensor, "pixels", driver, moments),
+        "64 RailMaze envs": partial(shipped, "RailMaze", BODIES),
+        **{f"64 envs lapping on {name}": partial(laps, each) for name, each in grounds.items()},
+    }
+    more = {label: Entry(label, build, 100 * BODIES) for label, build in builds.items()}
+    figures = benchmark(driver, EFFORT, more)
     print("{processor}, {cpus} CPUs\n".format(**figures["machine"]))
     print("| Workload | Steps a second | µs a step |\n| --- | --- | --- |")
     for each in figures["workloads"].values():
@@ -43,45 +58,15 @@ def speeds() -> None:
     )
 
 
-def levels() -> None:
-    """Does a step cost more on a large level?"""
-    grounds = {
-        "The floor": {},
-        "2 platforms": tiles(2, 1),
-        "1,000 platforms, flush": tiles(40, 25),
-        "1,000 platforms, with steps of up to 0.2 m": tiles(40, 25, 0.2),
-        "2,000 triangles, flat": triangles(2000),
-        "200,000 triangles, flat": triangles(200_000),
-        "200,000 triangles, in waves 1 m high": triangles(200_000, 1.0),
-    }
-    shares = shares_of_first({label: partial(laps, each) for label, each in grounds.items()}, 100)
-    print("| Ground | Cost of a step, over the floor's |\n| --- | --- |")
-    for label, share in shares.items():
-        print(f"| {label} | {1 / share:.2f} |")
-
-
-def tasks() -> None:
-    cases = [("GrindRace", sensor) for sensor in ("features", "lidar", "pixels")]
-    cases += [("HillRace", "features"), ("RailMaze", "features")]
-    shares = shares_of_first({" | ".join(case): partial(scripted, *case) for case in cases}, 400)
-    print("| Task | Observation | Steps a second, over GrindRace's |\n| --- | --- | --- |")
-    for label, share in shares.items():
-        print(f"| {label} | {share:.2f} |")
-
-
 def races() -> None:
     """A race's step includes the shipped racer's decisions for all but one of its racers."""
     counts = {"GrindRace": BODIES, "Race": BODIES // RACERS}
-    builds = {task: partial(shipped, task, count) for task, count in counts.items()}
-    cost = 1 / (RACERS * shares_of_first(builds, 400)["Race"])
-    print(f"A racer's step costs {cost:.2f} times a GrindRace step")
-
-
-def shares_of_first(builds: Mapping[str, Callable[[], VectorEnv]], steps: int) -> dict[str, float]:
-    """The steps a second of each of the rest, over the first's, in rounds of `steps` a body."""
-    entries = {label: Entry(label, build, steps * BODIES) for label, build in builds.items()}
-    first, *rest = time_by_turns(entries, EFFORT.rounds).values()
-    return {each["label"]: each["steps_per_second"] / first["steps_per_second"] for each in rest}
+    entries = {
+        task: Entry(task, partial(shipped, task, count), 400 * BODIES)
+        for task, count in counts.items()
+    }
+    solo, race = (each["steps_per_second"] for each in time_by_turns(entries, 5).values())
+    print(f"A racer's step costs {solo / (RACERS * race):.2f} times a GrindRace step")
 
 
 def started(task: str, count: int = BODIES, **keywords: Any) -> tuple[Any, Any]:
@@ -90,22 +75,7 @@ def started(task: str, count: int = BODIES, **keywords: Any) -> tuple[Any, Any]:
 
 
 def shipped(task: str, count: int) -> VectorEnv:
-    return VectorEnv(*started(task, count), railgrind.load_policy(task), thread_time)
-
-
-def scripted(task: str, sensor: str) -> VectorEnv:
-    """The driver reads only features, so for another sensor it drives a twin that has them."""
-    driver, (twin, seen) = railgrind.scripted_policy(task), started(task)
-    if sensor == "features":
-        return VectorEnv(twin, seen, driver, thread_time)
-
-    def follow(_: Any) -> Any:
-        nonlocal seen
-        actions = driver(seen)
-        seen = twin.step(actions)[0]
-        return actions
-
-    return VectorEnv(*started(task, observation=sensor), follow, thread_time)
+    return VectorEnv(*started(task, count), railgrind.load_policy(task))
 
 
 def laps(ground: dict[str, Any]) -> VectorEnv:
@@ -118,7 +88,7 @@ def laps(ground: dict[str, Any]) -> VectorEnv:
     def drive(seen: Any) -> Any:
         return (driver(seen) + noise.normal(0.0, (0.2, 0.2, 0.0), (BODIES, 3))).clip(-1, 1)
 
-    return VectorEnv(*started("Cornering", course=course), drive, thread_time)
+    return VectorEnv(*started("Cornering", course=course), drive)
 
 
 def tiles(columns: int, rows: int, unevenness: float = 0.0) -> dict[str, Any]:
@@ -141,7 +111,7 @@ def triangles(count: int, height: float = 0.0) -> dict[str, Any]:
     return {"ground": False, "meshes": [height_field(heights, HALF)]}
 
 
-TABLES = {table.__name__: table for table in (speeds, levels, tasks, races)}
+TABLES = {table.__name__: table for table in (speeds, races)}
 
 if __name__ == "__main__":
     if not TABLES.keys() >= set(sys.argv[1:]):

@@ -52,9 +52,9 @@ QUICK = Effort(
 )
 
 
-def benchmark(driver: Driver, effort: Effort) -> Figures:
+def benchmark(driver: Driver, effort: Effort, more: dict[str, Entry] | None = None) -> Figures:
     """What `railgrind bench --json` prints. A figure that was left out is absent or None."""
-    speeds = time_by_turns(_entries(driver, effort), effort.rounds)
+    speeds = time_by_turns(_entries(driver, effort) | (more or {}), effort.rounds)
     trials: dict[str, Callable[[], Figures]] = {
         "memory_mb": partial(footprint.memory, effort.memory_envs, effort.memory_resets),
         "startup_s": partial(_startup, effort),

@@ -33,7 +33,6 @@ _MOMENT_INTERVAL = 3  # steps
 _PHYSICS = Physics()
 
 Driver = Callable[[Any], Any]
-Clock = Callable[[], float]  # s
 
 
 class BareLoop:
@@ -74,20 +73,20 @@ class BareLoop:
 class SingleEnv:
     """An env from `gym.make`. Its steps and resets are timed, and the driver is not."""
 
-    def __init__(self, env: gym.Env[Any, Any], driver: Driver, clock: Clock = perf_counter) -> None:
-        self._env, self._driver, self._clock = env, driver, clock
+    def __init__(self, env: gym.Env[Any, Any], driver: Driver) -> None:
+        self._env, self._driver = env, driver
         self._observation, _ = env.reset(seed=0)
 
     def run(self, steps: int) -> Timing:
         env, observation, seconds, resets = self._env, self._observation, 0.0, 0
         for _ in range(steps):
             action = self._driver(observation)
-            began = self._clock()
+            began = perf_counter()
             observation, _, terminated, truncated, _ = env.step(action)
             if terminated or truncated:
                 observation, _ = env.reset()
                 resets += 1
-            seconds += self._clock() - began
+            seconds += perf_counter() - began
         self._observation = observation
         return Timing(steps, seconds, resets)
 
@@ -179,11 +178,9 @@ def moments_of_episodes(driver: Driver, episodes: int, keywords: dict[str, Any])
 class VectorEnv:
     """Envs that show `observations`. Their steps and resets are timed, and the driver is not."""
 
-    def __init__(
-        self, envs: Any, observations: Any, driver: Driver, clock: Clock = perf_counter
-    ) -> None:
+    def __init__(self, envs: Any, observations: Any, driver: Driver) -> None:
         self._envs, self.observations = envs, observations
-        self._driver, self._clock = driver, clock
+        self._driver = driver
 
     @classmethod
     def from_moments(cls, size: int, driver: Driver, moments: Snapshot, **keywords: Any) -> Self:
@@ -211,9 +208,9 @@ class VectorEnv:
         seconds, resets = 0.0, 0
         for _ in range(rounds):
             actions = self._driver(self.observations)
-            began = self._clock()
+            began = perf_counter()
             self.observations, _, terminated, truncated, _ = envs.step(actions)
-            seconds += self._clock() - began
+            seconds += perf_counter() - began
             resets += int(np.count_nonzero(terminated | truncated))
         return Timing(rounds * envs.num_envs, seconds, resets)
 

@@ -41,11 +41,9 @@ def _translated(function: Callable[..., Any], arguments: tuple[Any, ...], inlini
     flags.error_model, flags.nrt = "numpy", False
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     target = cpu_target.target_context.subtarget(enable_nrt=False)
-    library = _LawLibrary(target.codegen(), function.__qualname__)
+    library = _LawLibrary(target.codegen(), function.__qualname__, inlining)
     job = _LawCompiler(cpu_target.typing_context, target, library, arguments, None, flags, {})
-    result = job.compile_extra(function)
-    library.get_function(result.fndesc.mangled_name).add_function_attribute(inlining)
-    return result
+    return job.compile_extra(function)
 
 
 class _Typing:
@@ -116,6 +114,16 @@ class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
 class _LawLibrary(_Unoptimised):
     """One law as LLVM's code, without the laws that it calls."""
 
+    def __init__(self, codegen: Any, name: str, inlining: str) -> None:
+        super().__init__(codegen, name)
+        self._inlining = inlining
+
+    def add_ir_module(self, module: Any) -> None:
+        law = module.functions[0]  # any others are declarations and Numba's helpers
+        law.attributes.add(self._inlining)
+        self.symbol = law.name
+        super().add_ir_module(module)
+
     def finalize(self) -> None:
         self._finalized = True
 
@@ -131,7 +139,7 @@ class _KernelLibrary(_Unoptimised):
         reached[:] = dict.fromkeys(reached)
         for library in reached:  # which grows meanwhile
             if isinstance(library, _LawLibrary):
-                self._laws += [function.name for function in library.get_defined_functions()]
+                self._laws.append(library.symbol)
                 reached += dict.fromkeys(x for x in library._linking_libraries if x not in reached)
         # Of any other library, the linker takes only what has been asked for by then.
         reached.sort(key=lambda library: not isinstance(library, _LawLibrary))
