@@ -2,8 +2,8 @@
 
     python benchmarks/performance.py [speeds] [races]
 
-It needs two idle cores. `railgrind bench` takes more rounds of the first rows, and also times a cold
-start and a training.
+It needs two idle cores. `railgrind bench` takes more rounds of the first rows, and also times a
+cold start and a training.
 """
 
 import sys

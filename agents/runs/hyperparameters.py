@@ -100,7 +100,7 @@ BY_ALGORITHM: dict[str, Layer] = {
 FIRST_RUN: Layer = {
     "train": {"steps": 1_500_000},
     "ppo": {"net_arch": (96, 96), "learning_rate": 4e-3, "gamma": 0.99},
-    "reward": {"wall_hit": -3.0, "wall_contact": -8.0, "time": -0.6, "jump": 0.0},
+    "reward": {"wall_hit": -4.0, "wall_contact": -9.0, "time": -0.6, "jump": 0.0},
 }
 
 # A new agent that rolls forward and rarely jumps meets its task sooner than one that hops.
