@@ -99,8 +99,8 @@ BY_ALGORITHM: dict[str, Layer] = {
 # short. Dearer walls and time teach in fewer steps what the usual settings learn late in a run.
 FIRST_RUN: Layer = {
     "train": {"steps": 1_500_000},
-    "ppo": {"net_arch": (96, 96), "learning_rate": 4e-3, "gamma": 0.99},
-    "reward": {"wall_hit": -4.0, "wall_contact": -9.0, "time": -0.6, "jump": 0.0},
+    "ppo": {"net_arch": (96, 96), "learning_rate": 4e-3},
+    "reward": {"wall_hit": -3.5, "wall_contact": -8.0, "time": -0.6, "jump": 0.0},
 }
 
 # A new agent that rolls forward and rarely jumps meets its task sooner than one that hops.
