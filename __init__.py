@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from railgrind.agents.optimal.lap import optimal_lap
     from railgrind.agents.policy import load_policy
     from railgrind.agents.scripted.drivers import scripted_policy
+    from railgrind.agents.search.playtest import playtest
     from railgrind.audit.auditor import Auditor
     from railgrind.envs.multi_agent import parallel_env
 
@@ -40,6 +41,7 @@ __all__ = [
     "numeric_info",
     "optimal_lap",
     "parallel_env",
+    "playtest",
     "record",
     "register",
     "scripted_policy",
@@ -53,6 +55,7 @@ _HOMES = {
     "load_policy": "railgrind.agents.policy",
     "optimal_lap": "railgrind.agents.optimal.lap",
     "parallel_env": "railgrind.envs.multi_agent",
+    "playtest": "railgrind.agents.search.playtest",
     "record": "railgrind.agents.evaluation.outputs",
     "scripted_policy": "railgrind.agents.scripted.drivers",
 }

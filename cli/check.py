@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from railgrind.cli.options import ConfigOption, ForceOption, JsonOption, ScaleOption, UpOption
+from railgrind.cli.options import (
+    INTERRUPTED,
+    ConfigOption,
+    ForceOption,
+    JsonOption,
+    ScaleOption,
+    UpOption,
+)
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import printable
 from railgrind.config import as_config
@@ -17,8 +24,11 @@ from railgrind.courses.formats.reading import read_course
 from railgrind.courses.locations import locate
 
 if TYPE_CHECKING:
+    from railgrind.agents.search.playtest import Playtest
+    from railgrind.courses.check.problem import Area
     from railgrind.courses.check.review import Corner, Review
 
+_MOST_AREAS = 8
 _WAYS = {"run": "needs no jump", "jump": "a jump clears it", "foot": "crossed on foot"}
 
 
@@ -31,12 +41,18 @@ def check(
     config: ConfigOption = None,
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.png", help="Draw the course from above and from the side."),
+        typer.Option(
+            metavar="FILE.png", help="Draw the course and the run, from above and from the side."
+        ),
     ] = None,
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", help="The most to search; 4 million by default.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Of the search.")] = 0,
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Say what a course file holds and what is wrong with its design.
+    """Play a course by search, and say what is wrong with its design.
 
     Exits with 1 if the design has a problem, and with 2 if the file cannot be read.
     """
@@ -46,17 +62,24 @@ def check(
     reading = read_course(path, scale, up)
     course = reading.build(Course)
 
-    from railgrind.courses.check.review import review
+    from railgrind.agents.search.playtest import STEPS
+    from railgrind.agents.search.verdict import check_course
 
     if plot is not None:
         from railgrind.viewer.plots.course import course_figure
         from railgrind.viewer.plots.pictures import COURSE_PLOT, check_picture, save_picture
 
         check_picture(plot, COURSE_PLOT, force)
-    found = review(course, settings)
+    found, played, is_cut_short = check_course(
+        course, settings, STEPS if steps is None else steps, seed
+    )
     notices = [*reading.notices, *found.notices]
     if plot is not None:
-        save_picture(plot, COURSE_PLOT, course_figure(course, found))
+        route, marks = (
+            played.run.positions if played.run else None,
+            (played.traps, played.unreached),
+        )
+        save_picture(plot, COURSE_PLOT, course_figure(course, found, route, *marks))
     if as_json:
         report = {
             "name": course.name,
@@ -65,12 +88,18 @@ def check(
             "triangles": _triangles(course),
             "sources": [source._asdict() for source in reading.sources],
             "notices": notices,
-            **{key: value for key, value in asdict(found).items() if key != "notices"},
+            **{key: asdict(found)[key] for key in ("circuit", "rails", "gaps", "problems")},
+            "run": played.run and {"time": played.run.time, "actions": played.run.actions.tolist()},
+            "traps": list(map(asdict, played.traps)),
+            "unreached": list(map(asdict, played.unreached)),
+            "steps": played.steps,
         }
         print(json.dumps(report, indent=2, default=str))
     else:
-        for line in _describe(course, notices, found):
+        for line in _describe(course, notices, found, played):
             print(printable(line))
+    if is_cut_short:
+        raise typer.Exit(INTERRUPTED)
     if found.problems:
         raise typer.Exit(1)
 
@@ -79,7 +108,9 @@ def _triangles(course: Course) -> int:
     return sum(len(mesh.faces) for mesh in course.meshes)
 
 
-def _describe(course: Course, notices: list[str], found: "Review") -> Iterator[str]:
+def _describe(
+    course: Course, notices: list[str], found: "Review", played: "Playtest"
+) -> Iterator[str]:
     counts = {"platform(s)": len(course.platforms), "triangle(s)": _triangles(course)}
     held = " and ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     place = "on the ground" if course.ground else "over a void"
@@ -103,11 +134,24 @@ def _describe(course: Course, notices: list[str], found: "Review") -> Iterator[s
         )
         yield from _describe_corner(rail.tightest_corner)
         for gap in found.gaps[index : index + 1]:
-            way = _WAYS.get(gap.crossed_by or "", "nothing clears it")
+            way = _WAYS.get(gap.crossed_by or "", "no run crossed it")
             yield f"  gap to the next: {gap.distance:,.1f} m, rising {gap.rise:z.1f} m; {way}"
+    if played.run:
+        yield f"time to beat: {played.run.time:,.2f} s"
+    yield from _describe_areas("trap", played.traps)
+    yield from _describe_areas("not reached", played.unreached)
     yield from (f"problem: {problem.message}" for problem in found.problems)
     if not found.problems:
         yield "no problems found"
+
+
+def _describe_areas(label: str, areas: "list[Area]") -> Iterator[str]:
+    for each in areas[:_MOST_AREAS]:
+        x, y, z = each.position
+        what = f"rails[{each.rail}]" if each.area is None else f"about {each.area:,.0f} m²"
+        yield f"{label}: {what} at ({x:z.1f}, {y:z.1f}, {z:z.1f})"
+    if len(areas) > _MOST_AREAS:
+        yield f"{label}: {len(areas) - _MOST_AREAS} more, which --json lists"
 
 
 def _describe_corner(corner: "Corner | None") -> Iterator[str]:

@@ -12,7 +12,7 @@ from railgrind.common.compiled.vectors import UP, Vector, load, store
 from railgrind.common.schema import Floats
 from railgrind.courses.pieces import Hit, Piece, Touch, build_pieces, hit_piece, touch_piece
 
-_DOWN = (0.0, 0.0, -1.0)
+DOWN = (0.0, 0.0, -1.0)
 _CLEAR = 1e-6  # m by which a sphere that clears the ground may reach into it
 
 
@@ -93,7 +93,7 @@ def heights_below(ground: Ground, points: Floats) -> Floats:
     """The z of the ground under each point, or -infinity. Under the floor, it is the floor's."""
     heights = np.empty(len(points))
     for k in range(len(points)):
-        height = points[k, 2] - cast_ray(ground, load(points[k]), _DOWN, math.inf).distance
+        height = points[k, 2] - cast_ray(ground, load(points[k]), DOWN, math.inf).distance
         heights[k] = max(height, 0.0) if ground.has_floor else height
     return heights
 

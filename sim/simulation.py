@@ -155,9 +155,13 @@ class Simulation:
         is_rebuilt = self._lent and (has_moved or not keep_world)  # it holds this one scene
         if is_rebuilt:
             self._worlds[0].rebuild()
-        put_scenes(self._directories, self.bodies, self.addresses, indices, racers)
+        self.put_in_worlds(indices)
         if is_rebuilt:
             self._worlds[0].add_scenery(courses[0])
+
+    def put_in_worlds(self, indices: Indices) -> None:
+        """Tell Bullet of scenes whose bodies were written over, on the courses that they had."""
+        put_scenes(self._directories, self.bodies, self.addresses, indices, self.racers)
 
     def reconfigure(self, index: int, config: Table) -> None:
         """Give the bodies of a scene another row of settings."""

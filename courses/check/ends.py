@@ -1,82 +1,74 @@
 """What is wrong with where a course starts and finishes."""
 
+import math
+
 import numpy as np
 import shapely
 
 from railgrind.common.compiled.vectors import Vector
 from railgrind.config import Config
-from railgrind.courses.check.flight import FinishBall
 from railgrind.courses.check.problem import SUNK, Problem, as_position
-from railgrind.courses.check.shapes import platform_depths
-from railgrind.courses.check.ways import Ways
 from railgrind.courses.circuits.circuit import Circuit
 from railgrind.courses.course import Course, Finish, ground_of
 from railgrind.courses.ground import heights_below
+from railgrind.courses.shapes import platform_depths
+from railgrind.rails.rail import Rail
 
 
-def start_problems(course: Course, config: Config, ways: Ways) -> list[Problem]:
-    radius, start = config.physics.radius, ways.level.start
-    is_held = course.circuit is None and ways.start_heading != 0  # a rail goes through anything
+def start_problems(course: Course, config: Config) -> list[Problem]:
+    start, _ = course.start_pose(config.physics.radius, config.grind.hang_depth)
+    is_held = any(_sample_in_reach(rail, start, config) is not None for rail in course.rails)
     if course.circuit is not None and _beyond_walls(course.circuit, start) >= 0:
         message = "the start is outside the circuit's walls"
-    elif not is_held and (solid := _solid_round(course, start, SUNK)):
+    elif not is_held and (solid := _solid_round(course, start, SUNK)):  # a rail passes through all
         message = f"the start is {solid}; its position is that of the body's centre"
-    elif (
-        not course.rails
-        and (ways.level.has_ground or not course.circuit)
-        and _over_void(course, start, radius)
-        and not len(ways.start_glides)
-    ):
-        message = "the start is over the void, with nothing to stand on"
     else:
         return []
     return [Problem("start", message, start)]
 
 
-def finish_problems(course: Course, config: Config, ways: Ways) -> list[Problem]:
-    if course.finish is not None:
-        fault = _finish_fault(course, course.finish, config, ways)
-        return [Problem("finish", f"the finish {fault}", course.finish.position)] if fault else []
-    if course.circuit is not None or not course.rails or course.rails[-1].closed:
+def start_doubts(course: Course, config: Config) -> list[Problem]:
+    if course.circuit is not None or not course.rails or (rail := course.rails[0]).closed:
         return []
-    rail, radius = course.rails[-1], config.physics.radius
-    end = rail.curve.positions[-1]
-    goal = FinishBall(ways.rides[-1].end, radius + rail.search_radius, config)
-    if ways.rides_through(goal) or ways.flies_from_a_rail_to(goal) or ways.runs_to(goal):
+    start, yaw = course.start_pose(config.physics.radius, config.grind.hang_depth)
+    sample = _sample_in_reach(rail, start, config)
+    if sample is None or rail.curve.tangents[sample] @ (math.cos(yaw), math.sin(yaw), 0) > -1e-6:
         return []
-    message = "the end of the last rail cannot be reached: an exit comes first, and no jump"
-    return [Problem("finish", message, as_position(end))]
+    message = "the start faces back along rails[0]; turn it with yaw_deg"
+    return [Problem("start", message, as_position(rail.curve.positions[0]))]
 
 
-def _finish_fault(course: Course, finish: Finish, config: Config, ways: Ways) -> str | None:
+def finish_problems(course: Course, config: Config) -> list[Problem]:
+    fault = course.finish and _finish_fault(course, course.finish, config)
+    if course.finish is None or not fault:
+        return []
+    return [Problem("finish", f"the finish {fault}", course.finish.position)]
+
+
+def _finish_fault(course: Course, finish: Finish, config: Config) -> str | None:
     radius, centre = config.physics.radius, np.array(finish.position)
-    x, y, z = ways.level.start
-    lands = z if ways.start_heading else min(ways.start_spot["centre"][:, 2], default=z)
-    if np.linalg.norm(centre - (x, y, np.clip(centre[2], min(lands, z), z))) <= finish.radius:
+    x, y, z = start = course.start_pose(radius, config.grind.hang_depth)[0]
+    is_held = any(_sample_in_reach(rail, start, config) is not None for rail in course.rails)
+    lands = (
+        z if is_held else min(heights_below(ground_of(course), np.array([start]))[0] + radius, z)
+    )
+    if np.linalg.norm(centre - (x, y, np.clip(centre[2], lands, z))) <= finish.radius:
         way_out = "leave [finish] out for one lap" if course.circuit else "move it"
         return f"takes in the start, so a run ends at once; {way_out}"
-    goal = FinishBall(centre, finish.radius, config)
-    if ways.rides_through(goal):
+    if course.rails:  # which may carry the body into a solid, or over a wall
         return None
     if solid := _solid_round(course, finish.position, finish.radius - radius + SUNK):
         return f"is {solid}, out of the body's reach"
-    if ways.flies_from_a_rail_to(goal):
-        return None
     if course.circuit and _beyond_walls(course.circuit, finish.position) + radius > finish.radius:
         return "is outside the circuit's walls"
-    if not course.rails and _over_void(course, (x, y, z), radius):  # then the start is at fault
-        return None
-    if ways.runs_to(goal):
-        return None
-    return "cannot be reached by any run or jump"
+    return None
 
 
-def _over_void(course: Course, centre: Vector, radius: float) -> bool:
-    """Whether there is no ground below, nor a slot too narrow to fall through."""
-    sides = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0)]) * 0.9 * radius
-    points = centre + np.concatenate([sides, -sides])
-    below = np.isfinite(heights_below(ground_of(course), points))
-    return not below.reshape(2, -1).all(axis=0).any()
+def _sample_in_reach(rail: Rail, centre: Vector, config: Config) -> int | None:
+    """The nearest, if the rail takes hold of a body there."""
+    below = -config.grind.hang_depth if rail.hang else config.physics.radius
+    distances = np.linalg.norm(rail.curve.positions - centre + (0.0, 0.0, below), axis=1)
+    return int(distances.argmin()) if distances.min() <= rail.search_radius + SUNK else None
 
 
 def _solid_round(course: Course, point: Vector, depth: float) -> str | None:

@@ -1,4 +1,4 @@
-"""One fault in a course's design."""
+"""What is found in a course: faults of its design, and places of note."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,15 @@ class Problem:
     kind: str
     message: str
     position: Vector
+
+
+@dataclass(frozen=True)
+class Area:
+    """A stretch of ground, or a rail."""
+
+    position: Vector
+    area: float | None  # m², roughly
+    rail: int | None
 
 
 def as_position(point: Floats) -> Vector:

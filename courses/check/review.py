@@ -1,7 +1,8 @@
-"""The figures of a course, and what is wrong with its design under given settings."""
+"""The figures of a course, and the faults that can be read off its geometry."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -10,18 +11,14 @@ from railgrind.common.compiled.vectors import Vector
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.kinematics import corner_speed
-from railgrind.courses.check.ends import finish_problems, start_problems
-from railgrind.courses.check.lap import lap_problems
-from railgrind.courses.check.problem import SUNK, Problem, as_position
-from railgrind.courses.check.ways import Gap, Ways
+from railgrind.courses.check.ends import finish_problems, start_doubts, start_problems
+from railgrind.courses.check.problem import Problem, as_position
+from railgrind.courses.check.rails import rail_doubts, rail_problems
 from railgrind.courses.circuits.circuit import Circuit, Track
 from railgrind.courses.course import Course
-from railgrind.rails.constraint import feet_below_zipline
 from railgrind.rails.rail import Rail
 
 _STRAIGHT = 1e6  # m; a bend this wide is rounding
-_GAVE_UP = "the search for a way reached its limit before it found one, so the way may be barred"
-_NO_LAP_TO_SEARCH = {"small_circuit", "narrow_passage", "no_ground", "start", "too_steep"}
 
 
 @dataclass(frozen=True)
@@ -53,30 +50,44 @@ class RailFigures:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """From the end of one rail to the start of the next."""
+
+    from_rail: int
+    to_rail: int
+    distance: float  # m
+    rise: float  # m
+    crossed_by: str | None = None  # in play: "run", "jump", or "foot" (by way of the ground)
+
+
+@dataclass(frozen=True)
 class Review:
     circuit: CircuitFigures | None
     rails: list[RailFigures]
     gaps: list[Gap]
     problems: list[Problem]
-    notices: list[str]  # on what could not be judged
+    doubts: list[Problem]  # which are problems only if no run reaches the goal
+    notices: list[str] = field(default_factory=list)
 
 
 def review(course: Course, config: Config) -> Review:
-    circuit, problems = None, []
+    circuit, problems, doubts = None, [], []
     if course.circuit is not None:
         circuit = _circuit_figures(course.circuit, config)
         problems += _circuit_problems(course, course.circuit, config)
-    rails = [_rail_figures(rail, config) for rail in course.rails]
-    for index, rail in enumerate(course.rails):
-        problems += _rail_problems(course, index, rail, config)
-    ways = Ways(course, config)
+        doubts += [] if problems else _circuit_doubts(course.circuit, config)
+    problems += rail_problems(course, config)
     if not any(problem.kind == "small_circuit" for problem in problems):  # it has no sound walls
-        problems += start_problems(course, config, ways) + finish_problems(course, config, ways)
-    if course.circuit is not None and not {each.kind for each in problems} & _NO_LAP_TO_SEARCH:
-        problems += lap_problems(ways.level, course.circuit, ways.rides)
-    problems += ways.problems()
-    problems += ways.level.too_steep  # last, since any search above may add to it
-    return Review(circuit, rails, ways.gaps, problems, [_GAVE_UP] * ways.level.gave_up)
+        problems += start_problems(course, config) + finish_problems(course, config)
+    doubts += [*rail_doubts(course, config), *start_doubts(course, config)]
+    rails = [_rail_figures(rail, config) for rail in course.rails]
+    gaps = [_gap(index, *pair) for index, pair in enumerate(pairwise(course.rails))]
+    return Review(circuit, rails, gaps, problems, doubts)
+
+
+def _gap(index: int, source: Rail, target: Rail) -> Gap:
+    end, start = source.curve.positions[-1], target.curve.positions[0]
+    return Gap(index, index + 1, math.dist(end, start), float(start[2] - end[2]))
 
 
 def _tightest(positions: Floats, tangents: Floats, length: float) -> tuple[float, float, Vector]:
@@ -125,27 +136,29 @@ def _rail_figures(rail: Rail, config: Config) -> RailFigures:
 
 
 def _circuit_problems(course: Course, circuit: Circuit, config: Config) -> list[Problem]:
-    track, widths, problems = circuit.track, _widths(circuit), []
-    radius = config.physics.radius
+    track, widths = circuit.track, _widths(circuit)
     if track.length < math.pi * widths.mean():  # even as a ring it would have no infield
         message = (
             f"the circuit is too small for its width: {track.length:.3g} m round and "
             f"{widths.mean():.3g} m wide; if its unit is not the metre, give a scale"
         )
         return [Problem("small_circuit", message, as_position(track.centre[0]))]
+    if not (circuit.heights or course.ground or course.platforms or course.meshes):
+        start = course.start_pose(config.physics.radius)[0]
+        return [Problem("no_ground", "the circuit has no floor: ground is false", start)]
+    return []
+
+
+def _circuit_doubts(circuit: Circuit, config: Config) -> list[Problem]:
+    track, widths, radius, problems = circuit.track, _widths(circuit), config.physics.radius, []
     if widths.min() <= 2 * radius:
-        index = np.linalg.norm(track.centre - circuit.points[widths.argmin()], axis=1).argmin()
+        index = np.linalg.norm(track.centre - circuit.points[widths.argmin(), :2], axis=1).argmin()
         message = (
             f"the circuit is too narrow: {widths.min():.2f} m wide {track.stations[index]:.0f} m "
             f"into the lap, and the body is {2 * radius:g} m wide"
         )
         problems.append(Problem("narrow_passage", message, as_position(track.centre[index])))
-    if circuit.heights:
-        problems += _steep_track(track, config)
-    elif not (course.ground or course.platforms or course.meshes):
-        start = course.start_pose(radius)[0]
-        problems.append(Problem("no_ground", "the circuit has no floor: ground is false", start))
-    return problems
+    return problems + (_steep_track(track, config) if circuit.heights else [])
 
 
 def _steep_track(track: Track, config: Config) -> list[Problem]:
@@ -162,29 +175,3 @@ def _steep_track(track: Track, config: Config) -> list[Problem]:
     )
     place = np.append(track.centre[index], track.elevations[index])
     return [Problem("too_steep", message, as_position(place))]
-
-
-def _rail_problems(course: Course, index: int, rail: Rail, config: Config) -> list[Problem]:
-    positions, problems = rail.curve.positions, []
-    lowest = int(positions[:, 2].argmin())
-    feet_below = feet_below_zipline(config.grind, config.physics)
-    if course.ground and positions[lowest, 2] < -SUNK:
-        message = (
-            f"rails[{index}] goes through the ground, {-positions[lowest, 2]:.2f} m below it "
-            f"{lowest / (len(positions) - 1) * rail.length:.0f} m along; "
-            "raise it with offset, or set ground = false"
-        )
-        problems.append(Problem("rail_through_ground", message, as_position(positions[lowest])))
-    elif course.ground and rail.hang and (sunk := feet_below - positions[lowest, 2]) > SUNK:
-        message = f"rails[{index}] hangs too low: it drags the body {sunk:.2f} m into the ground"
-        problems.append(Problem("rail_through_ground", message, as_position(positions[lowest])))
-    if not rail.automatic:
-        message = f"rails[{index}] never captures the body: automatic is false"
-        problems.append(Problem("rail_not_automatic", message, as_position(positions[0])))
-    if index and course.circuit is None and not (rail.closed or course.rails[index - 1].closed):
-        before = course.rails[index - 1].curve
-        to_start, to_end = (math.dist(before.positions[-1], positions[k]) for k in (0, -1))
-        if to_end < to_start / 2 and before.tangents[-1] @ rail.curve.tangents[-1] < 0:
-            message = f"rails[{index}] runs backwards: it ends where rails[{index - 1}] leads"
-            problems.append(Problem("rail_reversed", message, as_position(positions[-1])))
-    return problems

@@ -114,12 +114,12 @@ def _hold(actions: Floats, controls: int, bodies: Table, rows: Indices, ticks: i
         elif controls == Controls.STICK:
             _hold_stick(bodies[row], a, b, actions[i, 2] > 0.0, actions[i, 3] > 0.0)
         else:
-            _hold_steer(bodies[row], a, b, actions[i, 2] > 0.0, ticks)
+            hold_steer(bodies[row], a, b, actions[i, 2] > 0.0, ticks)
     return True
 
 
 @law
-def _hold_steer(body: Body, steer: float, throttle: float, jump: bool, ticks: int) -> None:
+def hold_steer(body: Body, steer: float, throttle: float, jump: bool, ticks: int) -> None:
     """Full steer asks for just the turn that the cap allows in one step."""
     intent, config = body.intent, body.config
     most = min(turn_cap(speed_of(body), config.turning) * ticks * config.physics.dt, math.pi / 2)

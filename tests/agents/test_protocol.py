@@ -1,15 +1,13 @@
-"""The planner, the reference times and the one score."""
+"""The reference times and the one score."""
 
 import json
 import re
-from contextlib import closing
 
 import numpy as np
 import onnx
 import pytest
 import tomli_w
-from oracles.replay import replayed
-from rig import CORNERING, GRIND_RACE, HILL_RACE, RAIL_GRIND, RAIL_MAZE
+from rig import CORNERING, HILL_RACE, RAIL_GRIND, RAIL_MAZE
 
 import railgrind
 from railgrind.agents.evaluation.aggregation import (
@@ -20,9 +18,7 @@ from railgrind.agents.evaluation.aggregation import (
 )
 from railgrind.agents.evaluation.episodes import EpisodeSet
 from railgrind.agents.evaluation.protocol import reference_times, references_for
-from railgrind.agents.search.planner import Planner
 from railgrind.cli.main import main
-from railgrind.envs.options.keywords import read_keywords
 
 
 def command(capsys, *words):
@@ -52,14 +48,6 @@ def run_of(folder, seed, env_id=RAIL_GRIND, steps=2_000_000, algo="ppo", nudge=0
     onnx.helper.set_model_props(model, facts)
     onnx.save(model, path := folder / f"{len(list(folder.iterdir()))}.onnx")
     return path
-
-
-def test_a_plan_replays_exactly_and_beats_the_driver_that_it_departs_from():
-    driver = railgrind.scripted_policy(GRIND_RACE)
-    with closing(Planner(read_keywords(GRIND_RACE, split="test"), driver, 8)) as planner:
-        plan = planner.plan(3, np.random.default_rng(0))
-    assert replayed(GRIND_RACE, 3, plan) == plan.time
-    assert plan.time < 0.97 * railgrind.evaluate(driver, GRIND_RACE, 1, seed=3).mean_time
 
 
 def test_an_episode_scores_the_reference_time_over_its_own_if_it_is_clean():

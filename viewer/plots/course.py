@@ -1,12 +1,17 @@
 """A course drawn from above and from the side."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from railgrind.common.compiled.vectors import Vector
 from railgrind.common.files.text import printable
+from railgrind.common.schema import Floats
 from railgrind.controllers.constants import WALL_HEIGHT
+from railgrind.courses.check.problem import Area
 from railgrind.courses.check.review import Review
 from railgrind.courses.course import Course
 from railgrind.viewer.plots.ground import draw_ground
@@ -15,17 +20,29 @@ _RAIL_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9")
 _MOST_LABELS = 30
 
 
-def course_figure(course: Course, review: Review) -> Figure:
+def course_figure(
+    course: Course,
+    review: Review,
+    run: Floats | None = None,
+    traps: Sequence[Area] = (),
+    unreached: Sequence[Area] = (),
+) -> Figure:
+    """`run` has the positions of one."""
     figure = Figure(figsize=(10, 9), dpi=120, layout="constrained")
     above, side = figure.subplots(2, height_ratios=(5, 2))
     _draw(above, course, review, (0, 1), "From above")
     # Seen along its shorter extent, less of a course hides behind itself.
     along = 0 if above.dataLim.width >= above.dataLim.height else 1
     _draw(side, course, review, (along, 2), "From the side")
+    for axes, view in ((above, [0, 1]), (side, [along, 2])):
+        if run is not None:
+            axes.plot(*run[:, view].T, color="#d55e00", linewidth=1.3, zorder=3, label="run")
+        _mark(axes, view, [each.position for each in traps], "v", "#7b3294", "trap")
+        _mark(axes, view, [each.position for each in unreached], "P", "0.2", "not reached")
     if course.ground:
         side.axhline(0.0, color="#8c6d46", linewidth=1, zorder=0)
     figure.suptitle(printable(course.name[:80]), parse_math=False, fontweight="bold")
-    figure.legend(*above.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.legend(*above.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
 
@@ -53,11 +70,7 @@ def _draw(axes: Axes, course: Course, review: Review, view: tuple[int, int], tit
     if any(rail.hang for rail in course.rails):
         axes.plot([], [], "--", color="0.3", linewidth=2, label="zipline")
 
-    def mark(points: list[Vector], style: str, colour: str, label: str) -> None:
-        if points:
-            places = np.array(points)[:, view].T
-            axes.plot(*places, style, color=colour, label=label, markersize=9, fillstyle="none")
-
+    mark = partial(_mark, axes, view)
     mark([course.start_pose()[0]], "o", "black", "start")
     mark([course.finish.position] if course.finish else [], "s", "black", "finish")
     if review.circuit and (corner := review.circuit.tightest_corner):
@@ -68,3 +81,11 @@ def _draw(axes: Axes, course: Course, review: Review, view: tuple[int, int], tit
     axes.set_aspect("equal", adjustable="datalim")
     axes.grid(color="0.93")
     axes.set_axisbelow(True)
+
+
+def _mark(
+    axes: Axes, view: Sequence[int], points: list[Vector], style: str, colour: str, label: str
+) -> None:
+    if points:
+        places = np.array(points)[:, view].T
+        axes.plot(*places, style, color=colour, label=label, ms=9, fillstyle="none", zorder=4)
