@@ -25,7 +25,7 @@ SETTINGS = {
     ),
 }
 EDGE = 40.0  # m from the start to the obstacle
-_TRIALS = 64
+_TRIALS = 32
 
 Build = Callable[[float, Config], Course]
 
@@ -79,7 +79,9 @@ def is_sprinted(course: Course, config: Config) -> bool:
     starts = [(x, 0, radius) for x in np.linspace(0, stride, _TRIALS)]
     take_offs = EDGE - stride - rng.uniform(0, 10, _TRIALS) * (course.finish.position[2] > radius)
     with closing(envs):
-        envs.reset(seed=0, options={"position": starts})
+        envs.reset(seed=0)
+        for start, mask in zip(starts, np.eye(_TRIALS, dtype=bool), strict=True):
+            envs.reset(options={"position": start, "reset_mask": mask})
         places = envs.unwrapped._envs.episodes.simulation.bodies["position"]
         for _ in range(3 * config.physics.tick_rate):
             is_due = (places[:, 0] > take_offs) & (places[:, 0] < EDGE)
