@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import tomli_w
 from pydantic import ConfigDict, Field, model_validator
 
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import PathLike, check_format, read_toml
-from railgrind.common.files.units import METRES_IN, length_unit
+from railgrind.common.files.units import length_unit, scaled, take_units
 from railgrind.common.files.writing import replacing
 from railgrind.common.schema import Document, Model
 from railgrind.controllers.settings import Gait, GroundLimits, Jump, Physics, Tilt, Turning
@@ -143,30 +142,19 @@ def as_config(config: ConfigLike, defaults: Config | None = None) -> Config:
 def in_metres(layer: Tables) -> dict[str, Any]:
     """The tables of a settings file without its key `units`, ranges to randomize included."""
     tables = dict(layer)
-    spelling = tables.pop("units", "metres")
-    unit = length_unit(spelling) if isinstance(spelling, str) else None
-    if unit is None:
-        raise InputError(f"units: must be one of {', '.join(METRES_IN)}, not {spelling!r:.60}")
-    return tables if unit == "metres" else _scaled_tables(tables, "", METRES_IN[unit])
+    metres = take_units(tables)
+    return tables if metres == 1 else _scaled_tables(tables, "", metres)
 
 
 def _scaled_tables(tables: Tables, prefix: str, metres: float) -> dict[str, Any]:
-    scaled = dict(tables)
+    result = dict(tables)
     for name, value in tables.items():
         key = f"{prefix}{name}".removeprefix("train.randomize.")
         if key in LENGTH_POWERS:
-            scaled[name] = _scaled(value, metres ** LENGTH_POWERS[key])
+            result[name] = scaled(value, metres ** LENGTH_POWERS[key])
         elif isinstance(value, Mapping) and key.count(".") < 2:
-            scaled[name] = _scaled_tables(value, f"{prefix}{name}.", metres)
-    return scaled
-
-
-def _scaled(value: Any, factor: float) -> Any:
-    """What is not made of numbers is left for the checks to refuse."""
-    try:
-        return value if value is None else (np.array(value, np.float64) * factor).tolist()
-    except (TypeError, ValueError, OverflowError):
-        return value
+            result[name] = _scaled_tables(value, f"{prefix}{name}.", metres)
+    return result
 
 
 def merged(*layers: Tables) -> dict[str, Any]:

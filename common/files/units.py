@@ -1,5 +1,11 @@
 """The units of length that files may be in."""
 
+from typing import Any
+
+import numpy as np
+
+from railgrind.common.errors import InputError
+
 METRES_IN = {
     "metres": 1.0,
     "studs": 0.28,
@@ -31,3 +37,20 @@ LENGTH_SPELLINGS = _OTHER_SPELLINGS | {
 def length_unit(spelling: str) -> str | None:
     """The key of `METRES_IN` that `cm`, `Meter` or `stud` stands for, if any."""
     return LENGTH_SPELLINGS.get(spelling.strip().lower())
+
+
+def take_units(keys: dict[str, Any]) -> float:
+    """Remove a file's key `units`, and give the metres in one of them."""
+    spelling = keys.pop("units", "metres")
+    unit = length_unit(spelling) if isinstance(spelling, str) else None
+    if unit is None:
+        raise InputError(f"units: must be one of {', '.join(METRES_IN)}, not {spelling!r:.60}")
+    return METRES_IN[unit]
+
+
+def scaled(value: Any, factor: float) -> Any:
+    """What is not made of numbers is left for the checks to refuse."""
+    try:
+        return value if value is None else (np.array(value, np.float64) * factor).tolist()
+    except (TypeError, ValueError, OverflowError):
+        return value

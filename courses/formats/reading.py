@@ -14,8 +14,9 @@ import numpy as np
 from railgrind.common.compiled.vectors import Vector
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import MAX_FILE_BYTES, printable, read_text
+from railgrind.common.files.units import take_units
 from railgrind.courses.circuits.circuit import DEFAULT_WIDTH
-from railgrind.courses.formats.course_file import parse_course
+from railgrind.courses.formats.course_file import parse_course, turn_to_metres
 from railgrind.courses.formats.drawing import Axes, Drawing, Kind, Stroke, axes_for
 from railgrind.courses.formats.foreign import TABLE_SUFFIXES, refusing_other_formats
 from railgrind.courses.formats.guesses import check_not_degrees, check_one_lap, check_up_axis
@@ -72,6 +73,7 @@ class CourseDraft:
     keys: dict[str, Any] = field(default_factory=dict)
     sources: list[Source] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    _unit: float = 1.0  # m; a course file's `units`
     _starts_on_the_meshes: bool = False  # though it has rails, which would come first
     _origins: dict[str, tuple[Path, Stroke]] = field(default_factory=dict)
     _drawings: dict[tuple[str, object], Drawing] = field(default_factory=dict)
@@ -97,6 +99,8 @@ class CourseDraft:
                 cause += "; widen the turn there"
             if cause.startswith("rails") and path.suffix.lower() in GLTF_SUFFIXES:
                 cause += f". It is a line of {path.name}; {WITHOUT_RAILS}"
+            if self._unit != 1:
+                cause += " (with lengths turned to metres)"
             raise InputError(f"{self.path}: {cause}") from None
 
     def announce(self) -> None:
@@ -136,6 +140,9 @@ class CourseDraft:
         text = read_text(self.path)
         with _blaming(self.path):
             keys = parse_course(text)
+            self._unit = take_units(keys)
+            if self._unit != 1:
+                turn_to_metres(keys, self._unit)
             meshes = keys.pop("meshes", [])
             circuit, rails = keys.pop("circuit", None), keys.pop("rails", [])
             self.keys.update(keys)
@@ -161,6 +168,7 @@ class CourseDraft:
     def _add_level(self, path: Path, placement: ImportOptions, with_lines: bool) -> None:
         with _blaming(path):
             level = self._levels.read(path, True, with_lines)
+            placement = self._with_scale(path, placement, level.unit)
             if len(level.triangles):
                 notices = list(level.notices)
                 mesh = placed_mesh(level, placement, notices)
@@ -188,6 +196,16 @@ class CourseDraft:
             path = self._beside(placement.file)
             drawing = self._drawing(path, kind, placement, kind == "circuit" and keeps_heights(own))
             self._add_file(path, drawing, kind, placement, own)
+
+    def _with_scale(self, path: Path, given: ImportOptions, unit: float | None) -> ImportOptions:
+        """A file with no `unit` of its own is in that of the course file."""
+        if self._unit == 1 or given.scale or unit == self._unit:
+            return given
+        if unit is None:
+            return given.model_copy(update={"scale": self._unit})
+        advice = f"if it is in the course file's units, give it scale = {self._unit:g}"
+        self._note(path, [f"keeps its own unit; {advice}"])
+        return given
 
     def _has_default_floor(self) -> bool:
         return "ground" not in self.keys and not keeps_heights(self.keys.get("circuit", {}))
@@ -245,6 +263,7 @@ class CourseDraft:
         placement: ImportOptions,
         own: dict[str, Any],
     ) -> None:
+        placement = self._with_scale(path, placement, drawing.unit)
         scale = placement.scale or drawing.unit or 1.0
         up = axes_for(drawing.strokes[0].points, drawing.up, placement.up)
         notices = [conventions(drawing, kind, placement, scale, up), *drawing.notices]
