@@ -19,7 +19,7 @@ test: install
 test-lowest: $(LOWEST)/installed
 	RAILGRIND_CACHE="$(CURDIR)/$(LOWEST)/cache" $(LOWEST)/bin/python -m pytest --disable-warnings \
 		tests/project/test_smoke.py tests/common/test_symbols.py tests/courses/formats/test_gltf.py \
-		tests/courses/formats/test_meshes.py $(ARGS)
+		tests/courses/formats/test_gltf_compression.py tests/courses/formats/test_meshes.py $(ARGS)
 
 # The root folder is the package, so the type and import checks need a link with its name.
 lint: install

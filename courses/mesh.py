@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator, model_validator
 
 from railgrind.common.errors import InputError
-from railgrind.common.schema import Floats, Model, number_table
+from railgrind.common.schema import Floats, Mask, Model, number_table
 
 MAX_TRIANGLES = 1_000_000  # in a course
 MAX_VERTICES = 3 * MAX_TRIANGLES
@@ -32,6 +32,17 @@ def check_triangles(count: int) -> None:
 def area_vectors(triangles: Floats) -> Floats:
     """Normals as long as the areas. They point to the side that sees the corners anticlockwise."""
     return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2
+
+
+def heights_at(triangles: Floats, point: Floats) -> tuple[Floats, Mask]:
+    """The z of each triangle that lies straight above or below the point, and which those are."""
+    plan = triangles[..., :2] - point[:2]
+    after, last = np.roll(plan, -1, axis=1), np.roll(plan, -2, axis=1)
+    weights = after[..., 0] * last[..., 1] - after[..., 1] * last[..., 0]
+    with np.errstate(divide="ignore", invalid="ignore"):  # a wall covers nothing
+        weights /= weights.sum(axis=1, keepdims=True)
+    covers = np.asarray(((weights >= 0) & (weights <= 1)).all(axis=1))
+    return np.sum(weights[covers] * triangles[covers, :, 2], axis=1), covers
 
 
 def free_edges(triangles: Floats) -> tuple[Floats, Faces]:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from railgrind.common.compiled.vectors import Vector
 from railgrind.common.schema import Floats
 from railgrind.courses.ground import Ground, cast_rays, heights_below
-from railgrind.courses.mesh import area_vectors
+from railgrind.courses.mesh import area_vectors, heights_at
 
 _CANDIDATES = 2000
 _EVEN_STEPS = (0.7549, 0.5698)  # their multiples fill the unit square evenly
@@ -35,7 +35,7 @@ def open_place(ground: Ground, triangles: Floats) -> Vector:
     weights = np.diff(cuts, prepend=0, append=1)
     points, rises_at = np.einsum("ij,ijk->ik", weights, triangles[rows]), rises[rows]
     distances = np.linalg.norm(points - points.mean(axis=0), axis=1)
-    heights, over_origin = _heights_at_origin(triangles)
+    heights, over_origin = heights_at(triangles, np.zeros(3))
     rises_at = np.concatenate([rises_at, rises[over_origin], [1.0] * ground.has_floor])
     heights = np.append(heights, [0.0] * ground.has_floor)
     points = np.vstack([points, np.outer(heights, (0, 0, 1))])
@@ -51,15 +51,6 @@ def open_place(ground: Ground, triangles: Floats) -> Vector:
     )
     x, y, z = points[np.lexsort(faults)[0]].tolist()  # the last fault weighs most
     return (x, y, z)
-
-
-def _heights_at_origin(triangles: Floats) -> tuple[Floats, NDArray[np.bool_]]:
-    """The z at x = y = 0 of each triangle that lies there, and which those are."""
-    after, last = np.roll(triangles, -1, axis=1), np.roll(triangles, -2, axis=1)
-    weights = after[..., 0] * last[..., 1] - after[..., 1] * last[..., 0]
-    weights /= weights.sum(axis=1, keepdims=True)
-    covers = np.asarray((weights >= 0).all(axis=1))
-    return np.sum(weights * triangles[..., 2], axis=1)[covers], covers
 
 
 def _has_room(ground: Ground, points: Floats) -> NDArray[np.bool_]:

@@ -26,6 +26,7 @@ class Stroke:
     right_widths: Floats | None = None
     drawn_points: NDArray[np.int64] | None = None  # the file's point nearest to each sample, from 1
     is_polyline: bool = False  # it was drawn as straight lines, not as points of a spline
+    zipline: str = ""  # the name that makes it one, if any
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,11 @@ from railgrind.common.files.text import MAX_FILE_BYTES, printable, read_text
 from railgrind.common.files.units import take_units
 from railgrind.courses.circuits.circuit import DEFAULT_WIDTH
 from railgrind.courses.formats.course_file import parse_course, turn_to_metres
-from railgrind.courses.formats.drawing import Axes, Drawing, Kind, Stroke, axes_for
+from railgrind.courses.formats.drawing import Axes, Drawing, Kind, Stroke, axes_for, listed
 from railgrind.courses.formats.foreign import TABLE_SUFFIXES, refusing_other_formats
 from railgrind.courses.formats.guesses import check_not_degrees, check_one_lap, check_up_axis
 from railgrind.courses.formats.meshes.level import WITHOUT_RAILS, placed_mesh
+from railgrind.courses.formats.meshes.markers import take_markers
 from railgrind.courses.formats.meshes.reader import GLTF_SUFFIXES, MeshCache, is_mesh
 from railgrind.courses.formats.obj import read_obj
 from railgrind.courses.formats.placement import (
@@ -84,7 +85,7 @@ class CourseDraft:
 
     def build(self, model: Callable[..., _Built]) -> _Built:
         """`model(**keys)`, with a fault at a point traced to its file and line."""
-        if self._starts_on_the_meshes:
+        if self._starts_on_the_meshes and "start" not in self.keys:
             level = model(meshes=self.keys["meshes"], ground=False)
             self.keys["start"] = {"position": level.start_pose()[0]}
         try:
@@ -169,8 +170,10 @@ class CourseDraft:
         with _blaming(path):
             level = self._levels.read(path, True, with_lines)
             placement = self._with_scale(path, placement, level.unit)
+            notices = list(level.notices)
+            if "circuit" not in self.keys:  # a lap starts and ends on its own line
+                level = take_markers(level, placement, self.keys, notices)
             if len(level.triangles):
-                notices = list(level.notices)
                 mesh = placed_mesh(level, placement, notices)
                 if self._has_default_floor() and mesh.vertices[:, 2].min() < -_SUNK:
                     notices.append(
@@ -178,7 +181,7 @@ class CourseDraft:
                     )
                 self._mesh_budget.spend(mesh)
                 self.keys.setdefault("meshes", []).append(mesh)
-                self._note(path, notices)
+            self._note(path, notices)
         if level.strokes:
             self._add_file(path, level.lines(), "rail", placement, {})
         scale, up = level.conventions(placement)
@@ -285,10 +288,13 @@ class CourseDraft:
                     notices.append("a rail has no width, so the widths are dropped")
                 if own.get("closed") is not False:
                     stroke = without_repeats(stroke, notices)
-                keys = own
+                keys = {"hang": True} | own if kind == "rail" and drawn.zipline else own
                 if stroke.is_polyline:
-                    stroke, keys = on_its_lines(stroke, kind, own)
+                    stroke, keys = on_its_lines(stroke, kind, keys)
                 self._add(kind, path, stroke, keys_of(stroke, kind) | keys)
+        ziplines = [repr(drawn.zipline[:50]) for drawn in drawing.strokes if drawn.zipline]
+        if ziplines and kind == "rail" and "hang" not in own:
+            notices.append(f"{len(ziplines)} zipline(s): {listed(list(dict.fromkeys(ziplines)))}")
         self._note(path, notices)
         self._credit(Source(path, drawing.format, up, scale))
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from gltf_files import write_glb
 
 from railgrind import Course
 
@@ -19,6 +20,12 @@ def write(tmp_path):
 def load(write):
     """Load a course from a file of this name and text."""
     return lambda name, text, **options: Course.load(write(name, text), **options)
+
+
+@pytest.fixture
+def glb(tmp_path):
+    """Save a glTF's tree and buffer as `level.glb`."""
+    return lambda tree, data: write_glb(tmp_path / "level.glb", tree, data)
 
 
 @pytest.fixture

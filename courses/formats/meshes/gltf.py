@@ -1,19 +1,30 @@
 """The scene of a glTF file: every placed copy of its triangles and lines."""
 
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
 from railgrind.common.errors import InputError
 from railgrind.common.schema import MAX_POINTS, Floats
 from railgrind.courses.formats.chains import chain_segments
-from railgrind.courses.formats.drawing import Stroke
-from railgrind.courses.formats.meshes.gltf_file import Contents, GltfFile, Node, Primitive, entry
-from railgrind.courses.formats.meshes.level import WITHOUT_RAILS, MeshLevel, distinct_rows
+from railgrind.courses.formats.drawing import Stroke, listed
+from railgrind.courses.formats.meshes.gltf_file import (
+    Contents,
+    GltfFile,
+    Node,
+    Primitive,
+    entry,
+    needs_draco,
+)
+from railgrind.courses.formats.meshes.gltf_scene import (
+    NodeTree,
+    PlacedNode,
+    transforms_of,
+    walk_scene,
+)
+from railgrind.courses.formats.meshes.level import WITHOUT_RAILS, Marker, MeshLevel, distinct_rows
 from railgrind.courses.limits import MAX_RAILS
 from railgrind.courses.mesh import MAX_VERTICES, check_triangles
 
@@ -23,12 +34,12 @@ _FLOAT = 5126  # an accessor's component type
 _MAX_ROWS = 4 * MAX_VERTICES  # in all the accessors that are read
 
 _Arrays = dict[int, NDArray[Any]]
-_Placed = list[tuple[Node, Floats]]  # each with its transform to the world
+_Placed = dict[int, list[PlacedNode]]  # by mesh
 
 
 def read_gltf(path: Path, with_triangles: bool = True, with_lines: bool = True) -> MeshLevel:
     file = GltfFile(path)
-    contents, (placed, hidden) = file.contents, _placed_meshes(file.contents)
+    contents, tree = file.contents, walk_scene(file.contents)
     wanted = [_TRIANGLES, _TRIANGLE_STRIP, _TRIANGLE_FAN] * with_triangles
     wanted += [_LINES, _LINE_LOOP, _LINE_STRIP] * with_lines
     primitives = {
@@ -37,17 +48,19 @@ def read_gltf(path: Path, with_triangles: bool = True, with_lines: bool = True) 
             for each in entry(contents.meshes, mesh, "mesh").primitives
             if each.mode in wanted and "POSITION" in each.attributes and _size(contents, each)
         ]
-        for mesh in placed
+        for mesh in tree.meshes
     }
-    placed = {mesh: nodes for mesh, nodes in placed.items() if primitives[mesh]}
+    placed = {mesh: nodes for mesh, nodes in tree.meshes.items() if primitives[mesh]}
     types = _needed_accessors(contents, placed, primitives)
     arrays = {index: file.array(index, name) for index, name in types.items()}
-    triangles = [np.empty((0, 3, 3))]
+    triangles, owners = [np.empty((0, 3, 3))], [np.empty(0, np.intp)]
     strokes: list[Stroke] = []
     for mesh, nodes in placed.items():
-        transforms = np.vstack([world @ _instances(node, arrays) for node, world in nodes])
+        poses = [each.pose @ _instances(each.node, arrays) for each in nodes]
+        transforms = np.vstack(poses)
+        users = np.repeat(np.arange(len(nodes)), [len(pose) for pose in poses])  # of each transform
         is_mirrored = np.linalg.det(transforms) < 0
-        is_skinned = any(node.skin is not None for node, _ in nodes)
+        is_skinned = any(each.node.skin is not None for each in nodes)
         for primitive in primitives[mesh]:
             stored = contents.accessors[primitive.attributes["POSITION"]]
             if is_skinned and stored.component_type != _FLOAT:  # only the skin knows its true size
@@ -55,53 +68,55 @@ def read_gltf(path: Path, with_triangles: bool = True, with_lines: bool = True) 
                     f"mesh {mesh} is skinned and quantized, which is not read; "
                     "export it without its skin or without quantization"
                 )
-            points, indices = _rows(primitive, arrays)
             if primitive.mode >= _TRIANGLES:
-                corners = points[indices[_corner_order(primitive.mode, len(indices))]]
-                copies = _moved(corners.reshape(-1, 3), transforms).reshape(
-                    len(transforms), -1, 3, 3
-                )
+                corners = _corners(file, primitive, arrays)
+                copies = _moved(corners, transforms).reshape(len(transforms), -1, 3, 3)
                 copies[is_mirrored] = copies[is_mirrored, :, ::-1]  # the outside stays the outside
                 triangles.append(copies.reshape(-1, 3, 3))
+                marked = np.array([each.owner for each in nodes])[users]
+                owners.append(marked.repeat(copies.shape[1]))
                 continue
-            lines = _lines(primitive.mode, points, indices)
+            lines = _lines(primitive.mode, *_rows(primitive, arrays))
             if len(strokes) + len(lines) * len(transforms) > MAX_RAILS:
                 raise InputError(f"more rails than the limit of {MAX_RAILS:,}; {WITHOUT_RAILS}")
             for line, closed in lines:
                 strokes += [
-                    Stroke(copy, closed, is_polyline=True) for copy in _moved(line, transforms)
+                    Stroke(copy, closed, is_polyline=True, zipline=nodes[user].zipline)
+                    for copy, user in zip(_moved(line, transforms), users, strict=True)
                 ]
-    notices = [f"{hidden:,} hidden node(s) are left out, with their children"] * bool(hidden)
-    return MeshLevel("glTF", np.vstack(triangles), "y", 1.0, strokes, notices, file.linked_bytes)
+    notices = []
+    if tree.hidden:
+        notices.append(f"{tree.hidden:,} hidden node(s) are left out, with their children")
+    if with_lines and not any(stroke.zipline for stroke in strokes):
+        notices += _solid_ziplines(placed)
+    owner_of = np.concatenate(owners)
+    return MeshLevel(
+        "glTF",
+        np.vstack(triangles),
+        "y",
+        1.0,
+        strokes,
+        notices,
+        file.linked_bytes,
+        _markers(tree, set(np.unique(owner_of).tolist())),
+        owner_of,
+    )
 
 
-def _placed_meshes(contents: Contents) -> tuple[dict[int, _Placed], int]:
-    """The nodes that show each mesh, in the scene's order, and how many nodes are hidden."""
-    nodes = contents.nodes
-    if not nodes:
-        return {}, 0
-    if contents.scenes:
-        roots = list(entry(contents.scenes, contents.scene, "scene").nodes)
-    else:
-        roots = sorted(set(range(len(nodes))) - {child for n in nodes for child in n.children})
-    poses = (np.array([getattr(node, name.lower()) for node in nodes]) for name in _INSTANCE_TYPES)
-    own = _transforms(*poses)
-    placed: dict[int, _Placed] = defaultdict(list)
-    seen, hidden, pending = set(), 0, [(root, np.eye(4)) for root in reversed(roots)]
-    while pending:
-        index, parent = pending.pop()
-        node = entry(nodes, index, "node")
-        if index in seen:  # a few dozen such nodes could stand for billions
-            raise InputError(f"node {index} is in the scene twice, which glTF forbids")
-        seen.add(index)
-        if node.extensions and not node.extensions.visibility.visible:
-            hidden += 1
-            continue
-        world = parent @ (own[index] if node.matrix is None else np.reshape(node.matrix, (4, 4)).T)
-        if node.mesh is not None:
-            placed[node.mesh].append((node, world))
-        pending += [(child, world) for child in reversed(node.children)]
-    return placed, hidden
+def _markers(tree: NodeTree, with_shapes: set[int]) -> list[Marker]:
+    """A node whose mesh is only lines is a rail, whatever its name."""
+    with_meshes = {each.owner for nodes in tree.meshes.values() for each in nodes}
+    return [
+        Marker(each.node.name, index, each.pose, index in with_shapes, each.node.mesh is None)
+        for index, each in tree.named.items()
+        if index in with_shapes or index not in with_meshes
+    ]
+
+
+def _solid_ziplines(placed: _Placed) -> list[str]:
+    names = {repr(each.zipline[:50]) for nodes in placed.values() for each in nodes if each.zipline}
+    advice = "a zipline is a line: in Blender, a curve with no bevel, exported with Loose Edges"
+    return [f"{listed(sorted(names), most=5)} is solid; {advice}"] if names else []
 
 
 def _size(contents: Contents, primitive: Primitive) -> int:
@@ -113,14 +128,14 @@ def _size(contents: Contents, primitive: Primitive) -> int:
 
 
 def _needed_accessors(
-    contents: Contents, placed: dict[int, _Placed], primitives: dict[int, list[Primitive]]
+    contents: Contents, placed: _Placed, primitives: dict[int, list[Primitive]]
 ) -> dict[int, str]:
     """The type that each must have. What they add up to is refused before any is read."""
     needed: set[tuple[int, str]] = set()
-    triangles = pieces = 0
+    triangles = pieces = rows = 0
     for mesh, nodes in placed.items():
         copies = 0
-        for node, _ in nodes:
+        for node, *_ in nodes:
             used = {(index, _INSTANCE_TYPES[name]) for name, index in _instancing(node).items()}
             counts = {entry(contents.accessors, index, "accessor").count for index, _ in used}
             if len(counts) > 1:
@@ -131,6 +146,9 @@ def _needed_accessors(
             size = copies * _size(contents, primitive)
             triangles += size * (primitive.mode >= _TRIANGLES)
             pieces += size * (primitive.mode < _TRIANGLES)
+            if primitive.mode >= _TRIANGLES and needs_draco(contents, primitive):
+                rows += contents.accessors[primitive.attributes["POSITION"]].count
+                continue
             needed.add((primitive.attributes["POSITION"], "VEC3"))
             if primitive.indices is not None:
                 needed.add((primitive.indices, "SCALAR"))
@@ -140,7 +158,8 @@ def _needed_accessors(
     types = dict(sorted(needed))
     if len(types) < len(needed):
         raise InputError("an accessor is used as two different types")
-    if sum(entry(contents.accessors, index, "accessor").count for index in types) > _MAX_ROWS:
+    rows += sum(entry(contents.accessors, index, "accessor").count for index in types)
+    if rows > _MAX_ROWS:
         raise InputError(f"has more vertices and indices than the limit of {_MAX_ROWS:,}")
     return types
 
@@ -158,7 +177,7 @@ def _instances(node: Node, arrays: _Arrays) -> Floats:
     if not given:
         return np.eye(4)[None]
     count, unmoved = len(next(iter(given.values()))), Node()
-    return _transforms(
+    return transforms_of(
         *(
             given.get(name, np.tile(getattr(unmoved, name.lower()), (count, 1)))
             for name in _INSTANCE_TYPES
@@ -166,21 +185,18 @@ def _instances(node: Node, arrays: _Arrays) -> Floats:
     )
 
 
-def _transforms(translations: Floats, rotations: Floats, scales: Floats) -> Floats:
-    sizes = np.linalg.norm(rotations.astype(np.float64), axis=1)
-    if not (np.isfinite(sizes) & (sizes > 0)).all():
-        raise InputError("a node's rotation is zero or not finite")
-    transforms = np.tile(np.eye(4), (len(translations), 1, 1))
-    transforms[:, :3, :3] = (
-        Rotation.from_quat(rotations / sizes[:, None]).as_matrix() * scales[:, None]
-    )
-    transforms[:, :3, 3] = translations
-    return transforms
-
-
 def _moved(points: Floats, transforms: Floats) -> Floats:
     """A copy of the points for each transform."""
     return points @ transforms[:, :3, :3].transpose(0, 2, 1) + transforms[:, None, :3, 3]
+
+
+def _corners(file: GltfFile, primitive: Primitive, arrays: _Arrays) -> Floats:
+    """Three rows for each triangle."""
+    if needs_draco(file.contents, primitive):
+        points, indices = file.draco_mesh(primitive, _size(file.contents, primitive))
+        return points[indices]
+    points, indices = _rows(primitive, arrays)
+    return points[indices[_corner_order(primitive.mode, len(indices)).ravel()]]
 
 
 def _rows(primitive: Primitive, arrays: _Arrays) -> tuple[Floats, NDArray[np.int64]]:

@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from railgrind.common.errors import InputError
 from railgrind.courses.formats.drawing import listed
 
-_OBEYED = {"EXT_mesh_gpu_instancing", "KHR_mesh_quantization", "KHR_node_visibility"}
+_OBEYED = {
+    "EXT_mesh_gpu_instancing",
+    "EXT_meshopt_compression",
+    "KHR_draco_mesh_compression",
+    "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
+    "KHR_node_visibility",
+}
 # By prefix. Each is listed, since a new one of any family might move the surface.
 _WITHOUT_GEOMETRY = {
     "KHR_materials": "anisotropy clearcoat diffuse_transmission dispersion emissive_strength ior "
@@ -21,7 +28,6 @@ _WITHOUT_GEOMETRY = {
 _KNOWN = _OBEYED | {
     f"{prefix}_{name}" for prefix, names in _WITHOUT_GEOMETRY.items() for name in names.split()
 }
-_COMPRESSIONS = {"draco": "Draco", "meshopt": "meshopt"}
 
 
 def check_required(extensions: Iterable[str]) -> None:
@@ -29,10 +35,4 @@ def check_required(extensions: Iterable[str]) -> None:
     if not unknown:
         return
     names = listed([repr(name) for name in unknown])
-    for word, compression in _COMPRESSIONS.items():
-        if any(word in name for name in unknown):
-            raise InputError(
-                f"has {compression} compression ({names}), which is not read; "
-                "export it uncompressed"
-            )
     raise InputError(f"requires an extension that is not read: {names}; export it without that")

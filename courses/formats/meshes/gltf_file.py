@@ -11,12 +11,27 @@ from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import (
+    AliasChoices,
+    AliasPath,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+)
 from pydantic.alias_generators import to_camel
 
 from railgrind.common.errors import InputError
 from railgrind.common.files.text import decoded
 from railgrind.common.schema import Model, explain
+from railgrind.courses.formats.meshes.gltf_compression import (
+    MeshoptFilter,
+    MeshoptMode,
+    decode_draco,
+    decode_meshopt,
+)
 from railgrind.courses.formats.meshes.gltf_extensions import check_required
 from railgrind.courses.formats.meshes.level import MAX_MESH_BYTES, read_bytes
 
@@ -62,21 +77,46 @@ class Accessor(_Part):
     sparse: _Sparse | None = None
 
 
-class _View(_Part):
+class _Bytes(_Part):
     buffer: int
     byte_length: NonNegativeInt
     byte_offset: NonNegativeInt = 0
     byte_stride: NonNegativeInt = 0
 
 
+class _Meshopt(_Bytes):
+    """Packed bytes that stand for `count` rows."""
+
+    byte_stride: PositiveInt
+    count: PositiveInt
+    mode: MeshoptMode
+    filter: MeshoptFilter = "NONE"
+
+
+def _extension(*names: str) -> Any:
+    paths = (AliasPath("extensions", name) for name in names)
+    return Field(validation_alias=AliasChoices(*paths))
+
+
+class _View(_Bytes):
+    meshopt: Annotated[
+        _Meshopt | None, _extension("KHR_meshopt_compression", "EXT_meshopt_compression")
+    ] = None
+
+
 class _Buffer(_Part):
     uri: str | None = None
+
+
+class _Draco(_Part):
+    buffer_view: int
 
 
 class Primitive(_Part):
     attributes: dict[str, int]
     indices: int | None = None
     mode: Literal[0, 1, 2, 3, 4, 5, 6] = 4
+    draco: Annotated[_Draco | None, _extension("KHR_draco_mesh_compression")] = None
 
 
 class _Mesh(_Part):
@@ -97,6 +137,7 @@ class _NodeExtensions(_Part):
 
 
 class Node(_Part):
+    name: Annotated[str, BeforeValidator(lambda name: name if isinstance(name, str) else "")] = ""
     mesh: int | None = None
     skin: int | None = None
     children: tuple[int, ...] = ()
@@ -128,12 +169,20 @@ def entry(entries: Sequence[_Entry], index: int, what: str) -> _Entry:
     return entries[index]
 
 
+def needs_draco(contents: Contents, primitive: Primitive) -> bool:
+    """A file may hold plain numbers too, which are the more exact."""
+    positions = entry(contents.accessors, primitive.attributes["POSITION"], "accessor")
+    return primitive.draco is not None and positions.buffer_view is None
+
+
 class GltfFile:
     def __init__(self, path: Path) -> None:
         self._folder = path.parent.resolve()
         text, self._chunk = _chunks(read_bytes(path))
         self.contents = _contents(text)
         self._buffers: dict[str, memoryview] = {}
+        self._unpacked: dict[_Meshopt, memoryview] = {}
+        self._unpacked_bytes = 0
         self.linked_bytes = 0
 
     def array(self, index: int, wanted: str) -> NDArray[Any]:
@@ -157,9 +206,17 @@ class GltfFile:
                 )
             rows = rows.copy()
             rows[changed] = self._rows(index, sparse.values, kind, (sparse.count, width))
-        if accessor.normalized and rows.dtype.kind != "f":
-            return np.asarray(np.maximum(rows / np.iinfo(rows.dtype).max, -1.0))
-        return rows
+        return _as_meant(rows, accessor)
+
+    def draco_mesh(
+        self, primitive: Primitive, triangles: int
+    ) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        """The points of a primitive that declares so many `triangles`, and their indices."""
+        assert primitive.draco is not None
+        accessor = self.contents.accessors[primitive.attributes["POSITION"]]
+        data = bytes(self._view(primitive.draco.buffer_view))
+        points, indices = decode_draco(data, triangles, accessor.count)
+        return _as_meant(points, accessor), indices
 
     def _rows(
         self, index: int, stored: Accessor | _Stored, kind: int, shape: tuple[int, int]
@@ -168,15 +225,29 @@ class GltfFile:
         (count, width), number = shape, np.dtype(_COMPONENTS[kind])
         if stored.buffer_view is None:
             return np.zeros(shape, number)
-        view = entry(self.contents.buffer_views, stored.buffer_view, "buffer view")
-        data = self._buffer(view.buffer)[view.byte_offset :][: view.byte_length]
-        row = width * number.itemsize
-        stride = view.byte_stride or row
+        data, row = self._view(stored.buffer_view), width * number.itemsize
+        stride = self.contents.buffer_views[stored.buffer_view].byte_stride or row
         if not row <= stride <= 252 or stored.byte_offset + (count - 1) * stride + row > len(data):
             raise InputError(
                 f"accessor {index} has {count:,} rows, which do not fit its buffer; {_DAMAGED}"
             )
         return np.ndarray(shape, number, data, stored.byte_offset, (stride, number.itemsize))
+
+    def _view(self, index: int) -> memoryview:
+        view = entry(self.contents.buffer_views, index, "buffer view")
+        if (packed := view.meshopt) is None:
+            return self._bytes(view)
+        if packed not in self._unpacked:
+            self._unpacked_bytes += packed.count * packed.byte_stride
+            if self._unpacked_bytes > MAX_MESH_BYTES:
+                raise InputError(f"unpacks to more than the limit of {MAX_MESH_BYTES // 2**20} MB")
+            self._unpacked[packed] = decode_meshopt(
+                self._bytes(packed), packed.count, packed.byte_stride, packed.mode, packed.filter
+            )
+        return self._unpacked[packed]
+
+    def _bytes(self, part: _Bytes) -> memoryview:
+        return self._buffer(part.buffer)[part.byte_offset :][: part.byte_length]
 
     def _buffer(self, index: int) -> memoryview:
         uri = entry(self.contents.buffers, index, "buffer").uri
@@ -211,6 +282,13 @@ class GltfFile:
             raise InputError(f"its buffer {name!r:.200}: {error}") from None
         self.linked_bytes += len(data)
         return data
+
+
+def _as_meant(rows: NDArray[Any], accessor: Accessor) -> NDArray[Any]:
+    """Normalized integers stand for fractions of their type's range."""
+    if accessor.normalized and rows.dtype.kind != "f":
+        return np.asarray(np.maximum(rows / np.iinfo(rows.dtype).max, -1.0))
+    return rows
 
 
 def _embedded(uri: str) -> bytes:

@@ -4,13 +4,14 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from railgrind.common.errors import InputError
 from railgrind.common.files.outputs import note_input
 from railgrind.common.files.text import decoded
-from railgrind.common.schema import MAX_COORDINATE, Floats
+from railgrind.common.schema import MAX_COORDINATE, Floats, Indices
 from railgrind.courses.formats.drawing import Axes, Axis, Drawing, Stroke
 from railgrind.courses.formats.placement import ImportOptions, place, unit_in_words
 from railgrind.courses.mesh import Faces, Mesh, area_vectors
@@ -20,6 +21,16 @@ WITHOUT_RAILS = "if its lines are no rails, set rails = false under [[meshes]] i
 
 _NO_AREA = 1e-12  # m²
 _ON_EDGE = 5.0  # times more area must face along the other axis than up, to doubt the up axis
+
+
+class Marker(NamedTuple):
+    """An object that is named more or less like a start or a finish."""
+
+    name: str
+    node: int
+    pose: Floats  # its transform to the world
+    has_shape: bool
+    is_group: bool  # any shape is that of the objects under it
 
 
 @dataclass(frozen=True)
@@ -33,10 +44,16 @@ class MeshLevel:
     strokes: list[Stroke] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     linked_bytes: int = 0
+    markers: list[Marker] = field(default_factory=list)
+    owners: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # each triangle's marker
 
     def conventions(self, given: ImportOptions) -> tuple[float, Axes]:
         """Metres per unit, and the axes."""
         return given.scale or self.unit or 1.0, given.up or self.up
+
+    def placed(self, points: Floats, given: ImportOptions) -> Floats:
+        """In metres, with z up."""
+        return place(Stroke(points), *self.conventions(given), given.offset).points
 
     def lines(self) -> Drawing:
         return Drawing(self.format, "rail", self.strokes, self.up, self.unit, self.notices)
@@ -67,26 +84,31 @@ def obj_text(data: bytes) -> str:
     return re.sub(r"#.*", "", text).replace("\\\n", " ")
 
 
-def placed_mesh(level: MeshLevel, placement: ImportOptions, notices: list[str]) -> Mesh:
-    """The level in metres with z up, its equal vertices joined."""
-    scale, up = level.conventions(placement)
-    corners = place(Stroke(level.triangles.reshape(-1, 3)), scale, up, placement.offset).points
+def placed_triangles(level: MeshLevel, placement: ImportOptions) -> Floats:
+    """In metres, with z up."""
+    corners = level.placed(level.triangles.reshape(-1, 3), placement)
     if not np.isfinite(level.triangles).all():
         raise InputError("a vertex is NaN or infinite")
-    if not np.abs(corners).max() <= MAX_COORDINATE:
+    if not np.abs(corners).max(initial=0) <= MAX_COORDINATE:
         raise InputError(
             f"a vertex lies beyond the limit of ±{MAX_COORDINATE:g} m; check the scale"
         )
     triangles = corners.reshape(-1, 3, 3)
-    if up.endswith("left-handed"):
-        triangles = triangles[:, ::-1]  # the outside stays the outside
+    is_mirrored = level.conventions(placement)[1].endswith("left-handed")
+    return triangles[:, ::-1] if is_mirrored else triangles  # the outside stays the outside
+
+
+def placed_mesh(level: MeshLevel, placement: ImportOptions, notices: list[str]) -> Mesh:
+    """The level in metres with z up, its equal vertices joined."""
+    scale, up = level.conventions(placement)
+    triangles = placed_triangles(level, placement)
     areas = np.abs(area_vectors(triangles))
     solid = areas.max(axis=1) > _NO_AREA
     if not solid.any():
         raise InputError("none of its triangles has any area")
     if not solid.all():
         notices.append(f"{np.sum(~solid):,} triangle(s) with no area are left out")
-    size = " by ".join(f"{extent:,.4g}" for extent in np.ptp(corners, axis=0))
+    size = " by ".join(f"{extent:,.4g}" for extent in np.ptp(triangles, axis=(0, 1)))
     assumed = not (placement.scale or level.unit)
     notices.insert(
         0,

@@ -1,66 +1,18 @@
-"""glTF files, written here byte by byte so that no library's habits are shared with the reader."""
+"""The triangles and lines of glTF files."""
 
 import base64
 import json
 import select
 import socket
-import struct
 
 import numpy as np
 import pytest
+from gltf_files import COMPONENTS, SQUARE, TWO, gltf, mesh
 from numpy.testing import assert_allclose
 
 from railgrind import Course
 
-SQUARE = np.array([(0, 0, 0), (0, 0, -4), (4, 0, 0), (4, 0, -4)], "<f4")  # y is up
-TWO = np.array([0, 2, 1, 1, 2, 3], "<u2")
 LINE = np.array([(0, 1, 0), (8, 1, -1), (4, 1, 0), (12, 1, -3)], "<f4")  # runs 0, 2, 1, 3
-COMPONENTS = {"<f4": 5126, "<u2": 5123, "<u4": 5125, "<i2": 5122, "|u1": 5121, "|i1": 5120}
-
-
-def gltf(*arrays, **keys):
-    """The tree and the buffer of a file with an accessor for each array."""
-    arrays = arrays or (SQUARE, TWO)
-    starts = np.cumsum([0, *(array.nbytes for array in arrays)]).tolist()
-    tree = {
-        "asset": {"version": "2.0"},
-        "scenes": [{"nodes": [0]}],
-        "nodes": [{"mesh": 0}],
-        "meshes": [mesh()],
-        "buffers": [{"byteLength": starts[-1]}],
-        "bufferViews": [
-            {"buffer": 0, "byteOffset": start, "byteLength": array.nbytes}
-            for start, array in zip(starts, arrays, strict=False)
-        ],
-        "accessors": [
-            {
-                "bufferView": k,
-                "count": len(array),
-                "componentType": COMPONENTS[array.dtype.str],
-                "type": f"VEC{array.shape[1]}" if array.ndim == 2 else "SCALAR",
-            }
-            for k, array in enumerate(arrays)
-        ],
-    }
-    return tree | keys, b"".join(array.tobytes() for array in arrays)
-
-
-def mesh(mode=4, indices=1, position=0):
-    primitive = {"attributes": {"POSITION": position}, "mode": mode}
-    return {"primitives": [primitive if indices is None else primitive | {"indices": indices}]}
-
-
-@pytest.fixture
-def glb(tmp_path):
-    def glb(tree, data):
-        text = json.dumps(tree).encode()
-        chunks = struct.pack("<I4s", len(text), b"JSON") + text
-        chunks += struct.pack("<I4s", len(data), b"BIN\0") + data
-        path = tmp_path / "level.glb"
-        path.write_bytes(struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks)
-        return path
-
-    return glb
 
 
 def bounds(course):
@@ -280,8 +232,6 @@ COPIES = [{"children": list(range(1, 1001))}] + [{"mesh": 0}] * 1000
     ("file", "cause"),
     [
         (gltf(buffers=[{"uri": "lost.bin"}]), "'lost.bin' is missing"),
-        (gltf(extensionsRequired=["KHR_draco_mesh_compression"]), "Draco compression"),
-        (gltf(extensionsRequired=["EXT_meshopt_compression"]), "meshopt compression"),
         (gltf(extensionsRequired=["ACME_warp"]), "requires an extension .*'ACME_warp'; export"),
         (gltf(extensionsRequired=["KHR_materials_displacement"]), "KHR_materials_displacement"),
         (gltf(SQUARE.astype("<i2"), TWO, nodes=[{"mesh": 0, "skin": 0}]), "skinned and quantized"),
