@@ -80,7 +80,7 @@ def measure(task: str, path: Path) -> tuple[float, float]:
     actions = np.zeros((STEPS, 3), np.float32)
     actions[::30, 2] = 1.0
     env, upcoming = gym.make(f"railgrind/{task}-v0", course=course), itertools.cycle(actions)
-    with closing(SingleEnv(env, lambda _: next(upcoming), time.process_time)) as workload:
+    with closing(SingleEnv(env, lambda _: next(upcoming))) as workload:
         return load, workload.run(STEPS).seconds / STEPS
 
 

@@ -5,11 +5,10 @@ from contextlib import closing
 import gymnasium as gym
 import numpy as np
 import pytest
+from checking import review
 
 from railgrind import Course, ServerValidation, scripted_policy
 from railgrind.common.errors import InputError
-from railgrind.config import Config
-from railgrind.courses.check.review import review
 
 CIRCUITS = {  # m, along the points in the file
     "Norisring.csv": 2296,
@@ -57,7 +56,7 @@ def test_the_built_in_courses_can_be_finished():
 
 @pytest.mark.parametrize("name", ["coaster", "hairpin", "rail_park"])
 def test_the_built_in_courses_are_sound_and_their_gaps_need_jumps(name):
-    found = review(Course.load(name), Config())
+    found = review(Course.load(name), steps=400_000)
     assert found.problems == []
     assert {gap.crossed_by for gap in found.gaps} <= {"jump"}
 
@@ -103,7 +102,7 @@ def test_each_real_circuit_has_its_length_and_is_lapped(real_data):
     lengths = [course.circuit.length for course in courses]
     assert lengths == pytest.approx(list(CIRCUITS.values()), rel=0.005)
     assert finishers("Cornering", courses) == {course.name: True for course in courses}
-    assert not any(review(course, Config()).problems for course in courses)
+    assert not any(review(course, steps=400_000).problems for course in courses)
 
 
 def test_each_real_rail_has_its_length_and_is_ridden_to_its_end(real_data):

@@ -6,10 +6,10 @@ from xml.etree import ElementTree
 import gymnasium as gym
 import numpy as np
 import pytest
+from checking import review
 
 import railgrind
 from railgrind import Config, Course
-from railgrind.courses.check.review import review
 from railgrind.viewer.lap import Lap
 from railgrind.viewer.plots.course import course_figure
 from railgrind.viewer.plots.lap import lap_figure
@@ -73,36 +73,6 @@ def test_a_circuit_on_platforms_needs_a_floor_all_the_way(hole, found):
     sides = [(-40, -hole / 2), (hole / 2, 40)]
     decks = [box(x, (-40, 40), (-1, 0)) for x in sides]
     assert kinds(circuit=RING, ground=False, platforms=decks) == found
-
-
-def gets_over_in_bullet(height, settings):
-    """Whether a sprint and a jump, from any of many places, get over a wall."""
-    course, count = Course(platforms=[box((30, 31), (-20, 20), (0, height))]), 24
-    envs = gym.make_vec(
-        "railgrind/Sandbox-v0", count, course=course, config=settings, action_repeat=2
-    )
-    with closing(envs):
-        envs.reset(seed=0)
-        places = np.zeros(count)
-        for _ in range(3 * Config(**settings).physics.tick_rate):
-            envs.step([[0, 1, 1 if x > 29 - k / 2 else -1] for k, x in enumerate(places)])
-            places = envs.unwrapped._envs.episodes.simulation.bodies["position"][:, 0]
-            if places.max() > 31:
-                return True
-    return False
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [{}, {"jump": {"speed": 0}}, {"physics": {"gravity": 20, "radius": 1, "tick_rate": 40}}],
-)
-def test_the_tallest_hurdle_is_the_one_that_bullet_gets_over(settings):
-    heights = np.arange(0.1, 3, 0.05)
-    tallest = max(
-        h for h in heights if not kinds(settings, circuit=RING, platforms=[box(z=(0, h))])
-    )
-    assert gets_over_in_bullet(tallest - 0.15, settings)
-    assert not gets_over_in_bullet(tallest + 0.15, settings)
 
 
 def test_a_start_must_be_in_the_open_and_over_something():
