@@ -6,6 +6,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 
+from railgrind.common.schema import Floats
 from railgrind.courses.course import Course
 from railgrind.viewer.scene import meshes
 from railgrind.viewer.scene.terrain import mesh_triangles, platform_triangles
@@ -14,15 +15,19 @@ _LOW_TO_HIGH = LinearSegmentedColormap.from_list("ground", ["#c9dcc0", "#ece4c8"
 _MOST_VECTORS = 2000  # triangles; more would make an .svg or a .pdf huge, so they become pixels
 
 
+def ground_triangles(course: Course) -> Floats:
+    parts = [platform_triangles(course), mesh_triangles(course)]
+    if course.circuit is not None and course.circuit.surface is not None:
+        parts.append(course.circuit.surface.triangles)
+    return np.concatenate(parts)
+
+
 def draw_ground(axes: Axes, course: Course, view: tuple[int, int]) -> ScalarMappable | None:
     """Tinted by height and shaded by slope. Returns the tints' key, if there are heights to tell.
 
     `view` has the axes of the world that run across the plot and up it.
     """
-    parts = [platform_triangles(course), mesh_triangles(course)]
-    if course.circuit is not None and course.circuit.surface is not None:
-        parts.append(course.circuit.surface.triangles)
-    corners, toward = np.concatenate(parts), 3 - sum(view)
+    corners, toward = ground_triangles(course), 3 - sum(view)
     normals = meshes.normals_of(corners)
     seen = np.abs(normals[:, toward]) > 1e-6
     if not seen.any():
