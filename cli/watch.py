@@ -1,5 +1,6 @@
 """`railgrind watch`"""
 
+import re
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -46,6 +47,12 @@ def watch(
         Path | None,
         typer.Option(metavar="FILE", help="Record an .mp4 or .gif instead; needs no display."),
     ] = None,
+    size: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WxH", help="The video's pixels. Default: 640x360, or 480x270 for a .gif."
+        ),
+    ] = None,
     camera: Annotated[Camera, typer.Option(help="The camera to start with.")] = Camera.CHASE,
     seed: SeedOption = 0,
     config: ConfigOption = None,
@@ -67,14 +74,17 @@ def watch(
         raise InputError(f"--seconds must be above 0 and at most {_LONGEST:.0f}, not {seconds:g}")
     if video is not None and camera is Camera.FREE:
         raise InputError("--camera free follows the mouse, so it cannot be used with --video")
+    if video is None and size is not None:
+        raise InputError("--size is that of a video, so it needs --video FILE")
+    pixels = None if size is None else _pixels(size)
     courses, figure = given_courses(course, scale, up), read_avatar(avatar)
     policy, episodes = agent_and_episodes(
         run, courses, seed, config, rules, cheat=cheat, opponent=opponent, rivals=rivals
     )
     laps = (replace(lap, figure=figure) for lap in laps_of(episodes, policy))
     if video is not None:
-        check_video(video, force)
-        print(f"Saved {video} ({film_laps(video, laps, seconds, camera):.1f} s)")
+        check_video(video, force, pixels)
+        print(f"Saved {video} ({film_laps(video, laps, seconds, camera, pixels):.1f} s)")
         return
     try:
         window = Window(WindowOptions(camera))
@@ -82,3 +92,9 @@ def watch(
         raise InputError(f"{error}; record instead with --video FILE.mp4 or FILE.gif") from None
     with closing(window):
         show_laps(window, laps, seconds, lambda lap: print(f"The agent {lap.summary}.", flush=True))
+
+
+def _pixels(size: str) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"(\d{1,9}) *[xX×] *(\d{1,9})", size.strip())):
+        raise InputError(f"--size is a width and a height, as in 1280x720, not {size!r:.60}")
+    return int(sides[1]), int(sides[2])

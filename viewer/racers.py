@@ -1,6 +1,7 @@
 """The racers on the stage: figures posed from a shot, with their shadows, sparks and trolleys."""
 
 import math
+from collections.abc import Set
 
 import numpy as np
 import pybullet
@@ -13,6 +14,7 @@ from railgrind.viewer.avatar.figure import Figure, load_urdf, set_joints, skin_o
 from railgrind.viewer.avatar.poses import Posture, joint_angles, rise_of
 from railgrind.viewer.readout import RACER_COLOURS
 from railgrind.viewer.scene import meshes
+from railgrind.viewer.scene.cameras import is_in_the_way
 from railgrind.viewer.scene.meshes import ColouredMesh, Paint, X, Y, Z
 from railgrind.viewer.scene.scale import Space
 from railgrind.viewer.scene.stage import OFFSTAGE, Stage
@@ -22,6 +24,7 @@ _GHOSTLY = (0.75, 0.85, 1.0, 0.4)
 _HEADROOM = 0.2  # under a zipline
 _SHADOW_LIFT = 0.025
 _TOO_NEAR = 2.6  # to the eye, where a rival would fill the picture
+_CHEST, _GIRTH = 0.45, 0.75  # over a racer's centre, and from there to a line of sight that it bars
 
 
 class Avatar:
@@ -93,17 +96,29 @@ class Racers:
             if seat:
                 self._avatars[seat].dye(list(RACER_COLOURS.values())[seat])
 
-    def pose(self, shot: Shot, space: Space, eye: Floats) -> None:
+    def pose(self, shot: Shot, space: Space, eye: Floats, hidden: Set[int] = frozenset()) -> None:
+        """`hidden` has the seats of rivals to leave out."""
         self.load(shot)
-        clear = (
-            each for each in shot.rivals if math.dist(space.local(each.position), eye) > _TOO_NEAR
-        )
-        shown = {each.readout.seat: each for each in (shot, *clear)}
+        shown = {each.readout.seat: each for each in (shot, *_clear_of_the_eye(shot, space, eye))}
         for seat, avatar in self._avatars.items():
-            if seat in shown:
+            if seat in shown and seat not in hidden:
                 avatar.pose(shown[seat], space)
             else:
                 avatar.hide()
+
+
+def covering_rivals(shot: Shot, space: Space, eye: Floats) -> set[int]:
+    """The seats of those that would be drawn over the shot's body."""
+    body = space.local(shot.position)
+    return {
+        each.readout.seat
+        for each in _clear_of_the_eye(shot, space, eye)
+        if is_in_the_way(space.local(each.position) + _CHEST * Z, body, eye, _GIRTH)
+    }
+
+
+def _clear_of_the_eye(shot: Shot, space: Space, eye: Floats) -> list[Shot]:
+    return [each for each in shot.rivals if math.dist(space.local(each.position), eye) > _TOO_NEAR]
 
 
 def _shadow() -> ColouredMesh:

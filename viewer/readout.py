@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from railgrind.common.compiled.rotations import up_of
+from railgrind.common.files.units import METRES_IN
 from railgrind.config import Config
 from railgrind.controllers.ground import turn_cap
 from railgrind.sim.telemetry import Telemetry
@@ -19,6 +20,14 @@ RACER_COLOURS = {
     "white": (0.92, 0.92, 0.95),
     "brown": (0.68, 0.47, 0.28),
 }
+_SYMBOLS = {
+    "metres": "m",
+    "centimetres": "cm",
+    "millimetres": "mm",
+    "kilometres": "km",
+    "feet": "ft",
+    "inches": "in",
+}
 
 
 class Readout(NamedTuple):
@@ -33,9 +42,9 @@ class Readout(NamedTuple):
     seat: int = 0
     standings: tuple[int, ...] = ()  # the seats of a race, from first place to last
 
-    @property
-    def speed_text(self) -> str:
-        return f"{self.speed:.1f} m/s"
+    def speed_text(self, unit: str = "metres") -> str:
+        """`unit` is a key of `METRES_IN`."""
+        return f"{self.speed / METRES_IN[unit]:.1f} {_SYMBOLS.get(unit, unit)}/s"
 
     @property
     def time_text(self) -> str:

@@ -27,22 +27,26 @@ def record(
     *,
     rules: str | None = "strict",
     force: bool = False,
+    size: tuple[int, int] | None = None,
     **env_keywords: Any,
 ) -> None:
     """Save the episode that `evaluate` has for `seed`, as the end of `path` says.
 
     That is .mp4 or .gif for a video; .png, .svg, .pdf or .jpg for the plot; or .csv for a table.
+    `size` is a video's width and height in pixels.
     Only `force` replaces a file that railgrind did not write as that.
     """
     file, suffixes = Path(path), (*VIDEO_FORMATS, *PICTURE_SUFFIXES, ".csv")
     if (suffix := file.suffix.lower()) not in suffixes:
         raise InputError(f"{file}: the name of a recording ends in one of {' '.join(suffixes)}")
+    if size is not None and suffix not in VIDEO_FORMATS:
+        raise InputError(f"{file}: only a video takes a size")
     with noting_inputs():
         figure = read_avatar(env_keywords.get("avatar"))
         lap = record_lap(episodes_for(agent, env_id, 1, seed, rules, env_keywords), agent, seed)
         if suffix in VIDEO_FORMATS:
-            check_video(file, force)
-            film_laps(file, iter([replace(lap, figure=figure)]), None, Camera.CHASE)
+            check_video(file, force, size)
+            film_laps(file, iter([replace(lap, figure=figure)]), None, Camera.CHASE, size)
         elif suffix in PICTURE_SUFFIXES:
             check_output(file, LAP_PLOT, force)
             save_plot(file, lap)

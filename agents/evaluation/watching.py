@@ -13,7 +13,7 @@ from railgrind.common.progress import track
 from railgrind.viewer.scene.cameras import Camera
 from railgrind.viewer.scene.scenery import Scenery, build_scenery
 from railgrind.viewer.shots import Shot
-from railgrind.viewer.video.writer import format_of, write_video
+from railgrind.viewer.video.writer import Size, format_of, write_video
 from railgrind.viewer.window.window import Window, WindowClosedError
 
 _PAUSE = 1.5  # s for which a lap's result stays in the window
@@ -48,13 +48,17 @@ def show_laps(
 
 
 def film_laps(
-    path: Path, laps: Iterator[Recording], seconds: float | None, camera: Camera
+    path: Path,
+    laps: Iterator[Recording],
+    seconds: float | None,
+    camera: Camera,
+    size: Size | None = None,
 ) -> float:
     """Film the first lap, or as many as fill `seconds`. Returns the video's length in seconds."""
     rate, first = format_of(path).frame_rate, next(laps)
     count = max(round((first.time if seconds is None else seconds) * rate), 1)
     frames = itertools.islice(_frames(itertools.chain([first], laps), rate), count)
-    write_video(path, track(frames, count, "filming"), camera)
+    write_video(path, track(frames, count, "filming"), camera, size)
     return count / rate
 
 

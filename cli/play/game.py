@@ -26,10 +26,12 @@ from railgrind.viewer.shots import Follower
 from railgrind.viewer.window.messages import Inputs
 from railgrind.viewer.window.window import Window
 
-KEYS = "Arrows move   Shift sprint   Space jump   R restart   Enter save   P next page"
+KEYS = "WASD or arrows move   Shift sprint   Space jump   R restart   Enter save   P next page"
 
 _STEP_RATE = 30  # Hz, as nearly as whole ticks allow; keys are read once a step
-_MOVING_KEYS = {"up", "down", "left", "right", "space"}
+_DIRECTIONS = {1j: {"w", "up"}, -1j: {"s", "down"}, -1: {"a", "left"}, 1: {"d", "right"}}
+_MOVING_KEYS = {"space"}.union(*_DIRECTIONS.values())
+_PROMPT = "Move to start"
 _NOTICE_STEPS = 120
 _SETTLING_STEPS = 8  # after a slider has moved, since a new lap for the ghost takes a moment
 
@@ -37,7 +39,7 @@ _SETTLING_STEPS = 8  # after a slider has moved, since a new lap for the ghost t
 def stick_action(inputs: Inputs, now: Telemetry) -> list[float]:
     """Up is away from the viewer's camera. On a rail it is along the rail, through loops too."""
     held = inputs.held
-    stick = complex(("right" in held) - ("left" in held), ("up" in held) - ("down" in held))
+    stick = complex(sum(way for way, keys in _DIRECTIONS.items() if keys & held))
     ahead = now.yaw if now.state == "grind" else inputs.view_yaw
     turn = ahead - now.camera_yaw
     stick *= complex(math.cos(turn), math.sin(turn)) / max(abs(stick), 1.0)
@@ -78,7 +80,7 @@ class Game:
         self._scenery, self._figure = build_scenery(course, config=config), figure
         self._follower = Follower(course, figure)
         self._race(ghost)
-        self._restart("Press an arrow key to start")
+        self._restart(_PROMPT)
 
     @property
     def config(self) -> Config:
@@ -102,7 +104,7 @@ class Game:
         if "enter" in inputs.pressed:
             self._save()
         if "r" in inputs.pressed:
-            self._restart("Press an arrow key to start")
+            self._restart(_PROMPT)
         elif now.time > 0 or inputs.pressed & _MOVING_KEYS:
             self._notice_steps -= 1 if now.time > 0 else _NOTICE_STEPS
             if self._episodes.step(stick_action(inputs, now), (4,), NO_SERVER):

@@ -2,8 +2,7 @@
 
 import itertools
 import shutil
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,15 +10,13 @@ import tomli_w
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from railgrind.cli.play.sliders import moved
+from railgrind.cli.play.sliders import in_unit, moved
 from railgrind.common.errors import InputError
 from railgrind.common.files.outputs import OutputKind, check_output, is_same_file
 from railgrind.common.files.text import read_text, read_toml
-from railgrind.common.files.units import METRES_IN, length_unit
+from railgrind.common.files.units import length_unit
 from railgrind.common.files.writing import replacing
-from railgrind.config import LENGTH_POWERS, Config
-
-_DIGITS = 12  # so that a change of unit leaves no 15.999999999999998
+from railgrind.config import Config
 
 
 def _is_as_saved(path: Path) -> bool:
@@ -56,6 +53,17 @@ class SettingsFile(NamedTuple):
             config.save(self.path)
 
 
+def unit_of(config: Path | None) -> str:
+    """That of the lengths in the file of `--config`, which has been checked."""
+    return _unit_in({} if config is None else read_toml(config))
+
+
+def _unit_in(tables: Mapping[str, Any]) -> str:
+    if (unit := length_unit(tables.get("units", "metres"))) is None:
+        raise LookupError("units")
+    return unit
+
+
 def _unused_name() -> Path:
     names = itertools.chain(["tuned.toml"], (f"tuned-{k}.toml" for k in itertools.count(2)))
     return next(path for path in map(Path, names) if not path.exists())
@@ -65,10 +73,10 @@ def _edit(path: Path, before: Config, after: Config) -> None:
     text = read_text(path)
     try:
         document: Any = tomlkit.parse(text.replace("\r\n", "\n"))
-        metres = METRES_IN[length_unit(document.get("units", "metres")) or ""]
-        for table, key, old, new in moved(before, after):
-            in_unit = partial(_in_unit, metres ** LENGTH_POWERS.get(f"{table}.{key}", 0))
-            _set(document.setdefault(table, {}), key, old, new, in_unit)
+        unit = _unit_in(document)
+        for table, key, *values in moved(before, after):
+            old, new = (in_unit(unit, f"{table}.{key}", value) for value in values)
+            _set(document.setdefault(table, {}), key, old, new)
     except (TOMLKitError, LookupError, TypeError, AttributeError):
         raise InputError(f"{path}: is no settings file any more; mend it, and save again") from None
     with replacing(path.resolve()) as scratch:  # so that a link stays one
@@ -77,16 +85,10 @@ def _edit(path: Path, before: Config, after: Config) -> None:
         shutil.copymode(path, scratch)
 
 
-def _set(table: Any, key: str, old: Any, new: Any, in_unit: Callable[[Any], Any]) -> None:
-    if not isinstance(new, tuple):
-        table[key] = in_unit(new)
-    elif key not in table:
-        table[key] = list(map(in_unit, new))
+def _set(table: Any, key: str, old: Any, new: Any) -> None:
+    if not isinstance(new, list) or key not in table:
+        table[key] = new
     else:  # each entry may have a comment
         for index, value in enumerate(new):
             if value != old[index]:
-                table[key][index] = in_unit(value)
-
-
-def _in_unit(unit: float, value: Any) -> Any:
-    return float(f"{value / unit:.{_DIGITS}g}") if isinstance(value, float) else value
+                table[key][index] = value

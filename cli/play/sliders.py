@@ -5,7 +5,8 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from railgrind.config import Config
+from railgrind.common.files.units import METRES_IN
+from railgrind.config import LENGTH_POWERS, Config
 from railgrind.viewer.window.messages import Slider
 
 
@@ -60,14 +61,18 @@ _PAGES: dict[str, dict[str, _Range | list[Any]]] = {
 _KINDS = {name: kind for page in _PAGES.values() for name, kind in page.items()}
 _LEVELS = {"stand_speed": "stand_index", "fast_speed": "fast_index", "sprint_speed": "sprint_index"}
 _USUAL_SHARES = (0.1, 0.8)  # of the usual range; a setting outside them gets a range of its own
+_DIGITS = 12  # so that a change of unit leaves no 15.999999999999998
 
 
-def sliders_for(config: Config) -> tuple[Slider, ...]:
-    """Each starts at its setting, with room on both sides of it whatever its magnitude."""
-    return tuple(_sliders(config))
+def sliders_for(config: Config, unit: str = "metres") -> tuple[Slider, ...]:
+    """Each starts at its setting, with room on both sides of it whatever its magnitude.
+
+    Their values are in metres. They are shown in `unit`, and move by round steps of it.
+    """
+    return tuple(_sliders(config, unit))
 
 
-def _sliders(config: Config) -> Iterator[Slider]:
+def _sliders(config: Config, unit: str) -> Iterator[Slider]:
     for page, kinds in _PAGES.items():
         for name, kind in kinds.items():
             section, key = name.split(".")
@@ -76,9 +81,24 @@ def _sliders(config: Config) -> Iterator[Slider]:
                 choices = tuple(str(choice).lower() for choice in kind)
                 yield Slider(page, name, 0, len(kind) - 1, kind.index(value), choices)
             else:
-                high = _far_end(value, kind)
+                size = _size_of(unit, "grind.speeds" if _is_level(section, key) else name)
+                high = min(size * _far_end(value / size, _range_in(size, kind)), kind.most)
                 low = min(high / 200, value) if kind.positive else 0.0
-                yield Slider(page, name, low, high, value, endless=kind.endless)
+                yield Slider(page, name, low, high, value, endless=kind.endless, unit=size)
+
+
+def _is_level(section: str, key: str) -> bool:
+    return section == "grind" and key in _LEVELS
+
+
+def _size_of(unit: str, setting: str) -> float:
+    """What 1 of that setting is in a `Config`, where a file's lengths are in `unit`."""
+    return METRES_IN[unit] ** LENGTH_POWERS.get(setting, 0)
+
+
+def _range_in(size: float, kind: _Range) -> _Range:
+    usual = kind.usual if size == 1 else float(f"{kind.usual / size:.1g}")
+    return kind._replace(usual=usual, most=kind.most / size)
 
 
 def _far_end(value: float, kind: _Range) -> float:
@@ -96,7 +116,7 @@ def tuned(config: Config, sliders: Mapping[str, float]) -> Config:
     speeds = fields["grind"]["speeds"] = list(config.grind.speeds)
     for name, value in sliders.items():
         (section, key), kind = name.split("."), _KINDS[name]
-        if key in _LEVELS and section == "grind":
+        if _is_level(section, key):
             speeds[getattr(config.grind, _LEVELS[key]) - 1] = value
         else:
             fields[section][key] = kind[int(value)] if isinstance(kind, list) else value
@@ -112,9 +132,19 @@ def moved(before: Config, after: Config) -> Iterator[tuple[str, str, Any, Any]]:
                 yield table, key, old[table][key], value
 
 
-def changes(before: Config, after: Config) -> list[str]:
-    """As `table.key = value`, which a settings file takes."""
+def in_unit(unit: str, setting: str, value: Any) -> Any:
+    """A value of a `Config`, as a file whose lengths are in `unit` has it."""
+    if isinstance(value, tuple):
+        return [in_unit(unit, setting, each) for each in value]
+    if isinstance(value, float):
+        return float(f"{value / _size_of(unit, setting):.{_DIGITS}g}")
+    return value
+
+
+def changes(before: Config, after: Config, unit: str = "metres") -> list[str]:
+    """As `table.key = value`, which a settings file in `unit` takes."""
+    values = {f"{table}.{key}": value for table, key, _, value in moved(before, after)}
     return [
-        f"{table}.{key} = {json.dumps(value).replace('Infinity', 'inf')}"
-        for table, key, _, value in moved(before, after)
+        f"{name} = {json.dumps(in_unit(unit, name, value)).replace('Infinity', 'inf')}"
+        for name, value in values.items()
     ]

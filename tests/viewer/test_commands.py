@@ -1,5 +1,7 @@
 """`watch`, `play` and `plot`."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -52,6 +54,10 @@ def scripted_lap(task, course, driver=None):
         ("watch --video lap.mp4 --seconds 0", "--seconds"),
         ("watch --video lap.mp4 --seconds nan", "--seconds"),
         ("watch --video lap.mp4 --camera free", "--camera free"),
+        ("watch --size 1280x720", "--video"),
+        ("watch --video lap.mp4 --size 720p", "1280x720"),
+        ("watch --video lap.mp4 --size 641x360", "even"),
+        ("watch --video lap.gif --size 64000x360", "64 to 3840"),
         ("play --avatar lost.urdf", "lost.urdf: cannot be read"),
         ("watch nowhere", "no such run"),
         ("watch Cornering --course rail.toml", "has no circuit"),
@@ -72,6 +78,21 @@ def test_an_mp4_lasts_the_seconds_asked_for_and_shows_the_optimal_line():
     assert (facts["duration"], len(frames)) == (0.5, 15)
     red, green, blue = np.frombuffer(frames[-1], np.uint8).reshape(360, 640, 3)[90:].T
     assert ((red < 120) & (green > 180) & (blue > 210)).sum() > 200
+
+
+def test_a_video_has_the_size_asked_for(caplog):
+    assert run("watch HillRace --video lap.mp4 --seconds 0.1 --size 96x128") == 0
+    assert next(imageio_ffmpeg.read_frames("lap.mp4"))["size"] == (96, 128)
+    assert "heights" not in caplog.text  # a hilly course has no optimal line, which is no fault
+    record = partial(
+        railgrind.record, scripted_policy("RailGrind"), "RailGrind", course="rail.toml"
+    )
+    record("lap.gif", size=(101, 65))
+    with Image.open("lap.gif") as gif:
+        assert gif.size == (101, 65)
+    for name, size, cause in (("lap.png", (96, 96), "only a video"), ("a.gif", "96x96", "width")):
+        with pytest.raises(ValueError, match=cause):
+            record(name, size=size)
 
 
 def test_a_gif_lasts_as_long_as_the_lap():
@@ -112,6 +133,36 @@ def test_the_map_marks_rails_jumps_and_wall_hits():
     assert "wall hit" not in jumps
     crash = scripted_lap("Cornering", "ring.toml", lambda _: [[0, 1, -1]])
     assert marks(crash)["wall hit"] == crash.moments[-1].wall_hits > 0
+
+
+def map_of(lap):
+    figure = lap_figure(lap, None, ([], []))
+    figure.draw_without_rendering()
+    return next(axes for axes in figure.axes if axes.get_title() == "From above")
+
+
+@pytest.mark.parametrize("way", [(1, 0), (0, 1)])
+def test_a_long_course_gets_the_width_of_the_picture_and_is_not_mirrored(way):
+    lap = scripted_lap("RailGrind", "rail.toml")
+    rails = [[(0, 0, 5), (*np.multiply(way, 900), 5)]]
+    above = map_of(replace(lap, course=railgrind.Course(rails=rails)))
+    start, end = above.transData.transform(above.collections[0].get_segments()[0][[0, -1]])
+    assert end[0] - start[0] > 1000  # of 1400 pixels
+    assert above.get_ylabel() == ("x (m)" if way[1] else "y (m)")
+    assert above.yaxis_inverted() == way[1]
+
+
+def test_a_race_is_plotted_with_each_rivals_line_and_gain():
+    episodes = EpisodeSet("railgrind/Race-v0", {"course": ["ring.toml"], "rivals": 2}, "strict", 1)
+    lap = record_lap(episodes, scripted_policy("railgrind/Race-v0"), 0)
+    above = map_of(lap)
+    lines = {line.get_label(): line.get_xydata() for line in above.lines}
+    (gains,) = (axes for axes in above.figure.figure.axes if "gain" in axes.get_title())
+    for seat, name in enumerate(["red rival", "blue rival"]):
+        rival = lap.rivals[40][seat]
+        assert lines[name][40] == pytest.approx(rival.position[:2])
+        gain = rival.progress - lap.moments[40].progress
+        assert gains.lines[seat].get_xydata()[40] == pytest.approx((rival.time, gain))
 
 
 @pytest.mark.parametrize(("base_rate", "decay"), [(4, 0.286), (2.5, 0.6), (6, 0)])

@@ -73,6 +73,36 @@ def test_a_rival_shows_in_its_own_colour_until_it_has_ended():
         assert blue_pixels(env.render()) == 0
 
 
+def test_a_rival_is_faint_only_while_it_covers_the_dinosaur():
+    def seen(rival):
+        env.reset(options={"position": (22, 0, 0.5), "yaw": 0, "rivals": [{"position": rival}]})
+        frame = env.render()
+        red, green, _ = channels(frame)[:, :, 150:330]
+        return (green > red + 20), (red > 150) & (red > 3 * green)
+
+    with make("Race", rivals=1, course={"circuit": stadium()}) as env:
+        clear, barriers = seen((10, 0, 0.5))
+        through, solid = seen((20.9, 0, 0.5))
+        assert (through & clear).sum() > 0.9 * clear.sum()
+        assert (solid & ~barriers).sum() < 20
+        for touching in ((22, 1.01, 0.5), (22, -1.01, 0.5), (23.01, 0.3, 0.5)):
+            assert (seen(touching)[1] & ~barriers).sum() > 100
+
+
+@pytest.mark.parametrize("hang", [False, True])
+def test_a_far_rail_is_no_hairline_and_stays_behind_a_wall(hang):
+    rails = [{"points": [(60, -40, 6), (60, 40, 6)], "hang": hang}]
+    wall = {"position": (30, -10, 5), "size": (1, 20, 10)}
+    frames = []
+    for course in ({"rails": rails}, {}):
+        with make(course=course | {"platforms": [wall]}) as env:
+            env.reset(options={"position": (0, 0, 0.5), "yaw": 0})
+            frames.append(env.render()[:40])
+    thickness = (frames[0] != frames[1]).any(axis=2).sum(axis=0)
+    assert thickness[160:230].min() >= 2
+    assert not thickness[250:380].any()
+
+
 def test_a_rail_shows_and_bare_ground_has_none():
     with make() as env:
         env.reset()

@@ -10,9 +10,11 @@ from rig import ring
 import railgrind
 from railgrind.agents.runs.run_config import read_layer, resolve
 from railgrind.cli.main import main
-from railgrind.cli.play.sliders import moved, tuned
+from railgrind.cli.play.sliders import moved, sliders_for, tuned
+from railgrind.common.files.units import METRES_IN
 from railgrind.viewer.window import window
 from railgrind.viewer.window.messages import Inputs
+from railgrind.viewer.window.sliders import _value_at
 from railgrind.viewer.window.window import WindowClosedError
 
 
@@ -26,7 +28,7 @@ def play(tmp_path, monkeypatch):
 
         class Player:
             def __init__(self, layout):
-                self.close = lambda: None
+                self.close, run.layout = lambda: None, layout
 
             def show(self, scenery, shot, ghost, notice):
                 if len(shown) == frames:
@@ -67,6 +69,17 @@ def test_hill_races_ghost_follows_the_sliders(play):
     assert slowed[11][2].startswith("With these settings the ghost finished in")
     assert usual[30][1].readout.speed == pytest.approx(7.0, abs=0.3)
     assert slowed[42][1].readout.speed == pytest.approx(4.0, abs=0.2)
+
+
+def test_wasd_do_what_the_arrows_do(play):
+    def end(*keys):
+        inputs = Inputs(frozenset(keys), frozenset(keys), {}, 0.0)
+        return tuple(play("Sandbox", 15, lambda frame, shot: inputs)[-1][0].position)
+
+    ends = [end(arrow) for arrow in ("up", "left", "down", "right")]
+    assert [end(letter) for letter in "wasd"] == ends
+    assert len({*ends, end()}) == 5
+    assert end("w", "up", "a") == end("up", "left")
 
 
 GAME = """\
@@ -126,6 +139,28 @@ def test_a_moved_setting_that_the_file_lacks_is_added_in_its_unit(play, tmp_path
     assert (after.train, after.ppo) == (before.train, before.ppo)
     for _, _, old, new in moved(wanted, after.config):
         assert new == pytest.approx(old, rel=1e-10)
+
+
+def test_sliders_speed_and_unsaved_changes_are_in_the_files_unit(play, tmp_path, capsys):
+    (file := tmp_path / "game.toml").write_text(GAME)
+    inputs = Inputs(frozenset(), frozenset(), {"gait.run_speed": 24 * 0.28}, 0.0)
+    ((shot, _, _),) = play(f"Sandbox --config {file}", 1, lambda frame, shot: inputs)
+    shown = {each.name: each.start / each.unit for each in play.layout.sliders}
+    expected = {"gait.run_speed": 16, "grind.fast_speed": 40, "turning.base_rate": 4}
+    assert {name: shown[name] for name in expected} == pytest.approx(expected)
+    assert shot.readout._replace(speed=2.8).speed_text(play.layout.unit) == "10.0 studs/s"
+    assert "gait.run_speed = 24.0" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("unit", METRES_IN)
+def test_in_any_unit_a_slider_takes_round_steps_and_its_far_end_can_be_set(unit):
+    config = railgrind.Config()
+    for slider in sliders_for(config, unit):
+        if not slider.choices:
+            assert slider.low <= slider.start <= slider.high
+            middle = _value_at(slider, -0.4) / slider.unit
+            assert middle == pytest.approx(float(f"{middle:.3g}"), rel=1e-9)
+            assert tuned(config, {slider.name: _value_at(slider, 0.0)}) != config
 
 
 def test_a_file_of_all_settings_is_saved_again_until_it_has_a_comment(play, tmp_path, capsys):

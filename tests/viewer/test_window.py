@@ -21,6 +21,7 @@ from railgrind.cli.play.saving import SettingsFile
 from railgrind.cli.play.sliders import sliders_for
 from railgrind.viewer.scene.props import Prop, Shape
 from railgrind.viewer.scene.scenery import build_scenery
+from railgrind.viewer.scene.stage import SKY
 from railgrind.viewer.shots import Reel
 from railgrind.viewer.window.messages import WindowOptions
 from railgrind.viewer.window.window import Window, WindowClosedError
@@ -100,6 +101,45 @@ def test_the_window_shows_the_env_in_real_time_and_may_be_killed(xvfb, capfd):  
     assert capfd.readouterr().out == ""
 
 
+def screen_of(display):
+    return np.array(ImageGrab.grab(xdisplay=display), int)
+
+
+def standing(course, position=(0, 0, 0.5)):
+    with closing(gym.make("railgrind/Sandbox-v0")) as env:
+        env.reset(options={"position": position, "yaw": 0})
+        return Reel(course, [env.unwrapped.telemetry()], railgrind.Config()).at(0.0)
+
+
+def test_the_window_opens_with_its_hud_in_place_and_the_sliders_leave_the_scene_whole(xvfb):  # noqa: F811
+    def is_loading():
+        screen = screen_of(xvfb)
+        red, _, blue = screen[40:68].T
+        return (screen[80:640, :980] == SKY).all() and (red > blue + 80).sum() > 50  # in gold
+
+    course, layout = railgrind.Course(), WindowOptions(sliders=sliders_for(railgrind.Config()))
+    scenery, shot = build_scenery(course), standing(course)
+    with closing(Window(layout)) as window:
+        until(is_loading)
+        until(lambda: dinosaur_is_on_screen(xvfb), lambda: window.show(scenery, shot))
+        for rows in (np.s_[260:480], np.s_[500:650]):  # behind the sliders, and below them
+            _, green, blue = screen_of(xvfb)[rows, -288:].T
+            assert (green > blue + 10).mean() > 0.8  # grass
+
+
+def test_a_far_rail_is_no_hairline_in_the_window_and_leaves_with_its_course(xvfb):  # noqa: F811
+    def thickness():
+        red, _, blue = screen_of(xvfb)[80:280, 540:600].T
+        return (red > blue + 80).sum(axis=1)
+
+    course = railgrind.Course(rails=[[(300, -40, 20), (300, 40, 20)]])
+    scenery, bare = build_scenery(course), build_scenery(railgrind.Course())
+    shot = standing(course, (200, 0, 0.5))
+    with closing(Window(WindowOptions())) as window:
+        until(lambda: thickness().min() >= 2, lambda: window.show(scenery, shot))
+        until(lambda: not thickness().any(), lambda: window.show(bare, shot))
+
+
 def test_text_stays_however_far_the_body_is_from_the_start(xvfb):  # noqa: F811
     config = railgrind.Config()
     scenery = build_scenery(railgrind.Course(rails=[[(125, 8, 1), (140, 8, 1)]]))
@@ -113,7 +153,7 @@ def test_text_stays_however_far_the_body_is_from_the_start(xvfb):  # noqa: F811
                 window.show(scenery, shot)
             until(lambda: dinosaur_is_on_screen(xvfb), lambda: window.show(scenery, shot))
             white = np.array(ImageGrab.grab(xdisplay=xvfb)).min(axis=2) > 150
-            return [white[:60].sum(), white[-55:].sum(), white[80:-80, -280:].sum()]
+            return [white[:60].sum(), white[-55:].sum(), white[80:480, -280:].sum()]
 
         near = seen_from((0, 0, 0.5))
         assert min(near) > 300
@@ -161,6 +201,11 @@ def test_real_keys_move_grind_jump_turn_and_tune(xvfb, tmp_path):  # noqa: F811
         after("mousemove 600 300", lambda now: abs(now.speed - 12.5) < 0.01)
         after("key Return", lambda now: said)
         after("key r", lambda now: now.time == 0)
+        after("keydown Shift_L keydown w", lambda now: now.state == "grind" and now.speed > 15)
+        assert dinosaur_is_on_screen(xvfb)  # and is no wireframe
+        after("keyup w keyup Shift_L key r", lambda now: now.time == 0)
+        after("keydown d", lambda now: now.yaw < -0.5)
+        after("keyup d key r", lambda now: now.time == 0)
         after("keydown Left", lambda now: now.yaw > 0.5 and now.tilt < -0.1)
         # From overhead, left is world -x whichever way the body faces.
         after("key 2", lambda now: math.cos(now.yaw) < -1 + 1e-9 and now.speed > 11)

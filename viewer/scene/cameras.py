@@ -101,11 +101,11 @@ def drawn_in(rig: Rig, position: Floats, ground: Ground, size: float) -> Rig:
     return rig._replace(distance=min(rig.distance, behind), altitude=min(rig.altitude, above))
 
 
-def is_in_the_way(other: Floats, body: Floats, eye: Floats) -> bool:
+def is_in_the_way(other: Floats, body: Floats, eye: Floats, overlap: float = _OVERLAP) -> bool:
     """Whether a second body would cover some of the first. Both have the modelled radius."""
     sight = eye - body
     share = np.clip((other - body) @ sight / (sight @ sight), 0.0, 1.0)
-    return math.dist(other, body + share * sight) < _OVERLAP
+    return math.dist(other, body + share * sight) < overlap
 
 
 def _room(views: list[View], ground: Ground, size: float) -> Floats:

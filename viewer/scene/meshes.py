@@ -45,6 +45,10 @@ CHEQUERED = (Paint.DECK, Paint.CONCRETE, Paint.SLOPE, Paint.STEEP_SLOPE, Paint.R
 GROUND_PAINTS = (*CHEQUERED, Paint.DECK_SIDE, Paint.CLIFF)  # drawn on both sides
 
 
+def rgb_of(paints: Any) -> NDArray[np.int64]:
+    return np.asarray((np.asarray(paints)[..., None] >> (16, 8, 0)) & 0xFF)
+
+
 class ColouredMesh(NamedTuple):
     corners: Floats  # triangles × 3 × xyz, anticlockwise seen from outside
     paints: NDArray[np.int64]  # of each triangle

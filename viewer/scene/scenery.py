@@ -13,6 +13,7 @@ from railgrind.courses.ground import Ground, heights_below
 from railgrind.rails.rail import Rail
 from railgrind.viewer.scene import meshes
 from railgrind.viewer.scene.meshes import ColouredMesh, Paint, Z, lifted
+from railgrind.viewer.scene.rail_dots import RailDots
 from railgrind.viewer.scene.scale import Scale, Space, scale_of
 from railgrind.viewer.scene.terrain import terrain
 from railgrind.viewer.scene.trackside import GRASS, trackside
@@ -45,6 +46,7 @@ class Scenery(NamedTuple):
     pieces: list[ColouredMesh]
     centres: Floats  # of a ball round each piece
     radii: Floats
+    rail_dots: RailDots
 
 
 def build_scenery(
@@ -69,7 +71,8 @@ def build_scenery(
     low, high = np.reshape(bounds, (-1, 2, 3)).transpose(1, 0, 2)
     floor = floor._replace(height=floor.height / size, tile=floor.tile / size)
     radii = np.linalg.norm(high - low, axis=1) / 2
-    return Scenery(scale, space, sight, floor, pieces, (low + high) / 2, radii)
+    dots = RailDots.along([(space.local(_axis(rail, size)), _paint(rail)) for rail in course.rails])
+    return Scenery(scale, space, sight, floor, pieces, (low + high) / 2, radii, dots)
 
 
 def _floor(course: Course, solids: list[ColouredMesh], scale: Scale) -> Floor:
@@ -97,17 +100,26 @@ def _cut_up(mesh: ColouredMesh, spread: float) -> Iterator[ColouredMesh]:
             left += np.array_split(rows[np.argsort(middles[rows, longest], kind="stable")], 2)
 
 
+def _axis(rail: Rail, size: float) -> Floats:
+    """The feet are on top of a rail's tube."""
+    return rail.curve.positions - (0.0 if rail.hang else _RAIL_RADIUS * size) * rail.ups
+
+
+def _paint(rail: Rail) -> Paint:
+    return Paint.CABLE if rail.hang else Paint.RAIL
+
+
 def _rail(rail: Rail, ground: Ground, floor: float, size: float) -> Iterator[ColouredMesh]:
-    axis = rail.curve.positions - _RAIL_RADIUS * size * rail.ups  # the feet are on top of the tube
-    yield _tube(rail, axis, _RAIL_RADIUS * size, Paint.RAIL)
+    axis = _axis(rail, size)
+    yield _tube(rail, axis, _RAIL_RADIUS * size)
     rows = np.linspace(1, len(axis) - 2, int(rail.length / 6) + 2).astype(int)
     yield _posts(axis[rows[rail.ups[rows, 2] > 0.5]], ground, floor, size)
 
 
 def _zipline(rail: Rail, ground: Ground, floor: float, size: float) -> Iterator[ColouredMesh]:
     """A cable between two gantries, whose posts leave room for the body beneath it."""
-    axis = rail.curve.positions
-    yield _tube(rail, axis, _CABLE_RADIUS * size, Paint.CABLE)
+    axis = _axis(rail, size)
+    yield _tube(rail, axis, _CABLE_RADIUS * size)
     for end in () if rail.closed else (0, -1):
         ahead = meshes.normalised(rail.curve.tangents[end] * (1, 1, 0) + 1e-6 * meshes.X)
         beam = axis[end] + np.outer((-1, 1), np.cross(Z, ahead) * _GANTRY_REACH * size)
@@ -115,7 +127,7 @@ def _zipline(rail: Rail, ground: Ground, floor: float, size: float) -> Iterator[
         yield _posts(beam, ground, floor, size)
 
 
-def _tube(rail: Rail, axis: Floats, radius: float, paint: Paint) -> ColouredMesh:
+def _tube(rail: Rail, axis: Floats, radius: float) -> ColouredMesh:
     """It has a ring every 2 m, and more often in bends."""
     tangents = rail.curve.tangents
     turned = np.append(0.0, np.linalg.norm(np.diff(tangents, axis=0), axis=1).cumsum())
@@ -125,7 +137,7 @@ def _tube(rail: Rail, axis: Floats, radius: float, paint: Paint) -> ColouredMesh
     if not rail.closed:  # rings of no size close the ends
         rows = np.pad(rows, 1, mode="edge")
         lefts, ups = (np.pad(vectors, ((1, 1), (0, 0))) for vectors in (lefts, ups))
-    return meshes.swept(axis[rows], lefts, ups, meshes.circle(radius, 6), paint)
+    return meshes.swept(axis[rows], lefts, ups, meshes.circle(radius, 6), _paint(rail))
 
 
 def _posts(tops: Floats, ground: Ground, floor: float, size: float) -> ColouredMesh:

@@ -13,7 +13,7 @@ from PIL import Image
 from railgrind.common.schema import Floats
 from railgrind.viewer.scene import meshes
 from railgrind.viewer.scene.file_names import bullet_names
-from railgrind.viewer.scene.meshes import CHEQUERED, GROUND_PAINTS, ColouredMesh, Paint
+from railgrind.viewer.scene.meshes import CHEQUERED, GROUND_PAINTS, ColouredMesh, Paint, rgb_of
 from railgrind.viewer.scene.muting import muted
 
 SKY = (196, 226, 248)  # at the horizon
@@ -23,6 +23,7 @@ OFFSTAGE = (0.0, 0.0, -1e5)
 _PAINTS = np.array(sorted(Paint))
 _SWATCH = 4  # pixels to a paint in the palette
 _DARKER_TILES = 0.9
+_DOTS_TO_A_TRIANGLE = 20  # PyBullet keeps replaced dots too, so they count toward emptying it
 _RELIEF = 2.0  # times as steep as they are, slopes are lit, so that gentle ones show
 
 _spare_rows: list[list[float]] = []
@@ -36,7 +37,7 @@ class Stage:
         self.triangles = 0  # added so far
         pybullet.resetSimulation(physicsClientId=client)
         # A body has one colour but may have a texture, so triangles take theirs from a palette.
-        colours = _rgb(_PAINTS)
+        colours = rgb_of(_PAINTS)
         self._palette = self.texture(np.tile(colours.repeat(_SWATCH, axis=0), (_SWATCH, 1, 1)))
         self._chequers: dict[int, int] = {}  # by paint
 
@@ -62,7 +63,7 @@ class Stage:
             normals = meshes.facing_the_sun(normals)
         if paint in CHEQUERED:
             if paint not in self._chequers:
-                self._chequers[paint] = self.chequer(_rgb(paint) * _DARKER_TILES, _rgb(paint))
+                self._chequers[paint] = self.chequer(rgb_of(paint) * _DARKER_TILES, rgb_of(paint))
             uvs, texture = mesh.corners.reshape(-1, 3)[:, :2] / tile, self._chequers[paint]
             uvs = uvs - np.floor(uvs.min(axis=0))
             normals = meshes.normalised(normals * (_RELIEF, _RELIEF, 1.0) * np.sign(normals[:, 2:]))
@@ -96,6 +97,19 @@ class Stage:
             indices.clear()
         return shape
 
+    def dots(self, points: Floats, colours: Floats, pixels: float, replaced: int) -> int:
+        """Only a window draws them. `replaced` is what an earlier call returned, or -1."""
+        if not len(points):
+            if replaced >= 0:
+                pybullet.removeUserDebugItem(replaced, physicsClientId=self.client)
+            return -1
+        self.triangles += len(points) // _DOTS_TO_A_TRIANGLE
+        with _lent_rows(points) as places, _lent_rows(colours / 255) as shades:
+            item: int = pybullet.addUserDebugPoints(
+                places, shades, pixels, replaceItemUniqueId=replaced, physicsClientId=self.client
+            )
+        return item
+
     def add_body(self, shape: int) -> int:
         with muted():  # a mesh file is read only now
             return int(
@@ -107,10 +121,6 @@ class Stage:
 
     def move(self, body: int, position: Any, orientation: Any = LEVEL) -> None:
         pybullet.resetBasePositionAndOrientation(body, position, orientation, self.client)
-
-
-def _rgb(paints: Any) -> Any:
-    return (np.asarray(paints)[..., None] >> (16, 8, 0)) & 0xFF
 
 
 @contextmanager

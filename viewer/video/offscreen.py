@@ -14,10 +14,11 @@ import pybullet
 from numpy.typing import NDArray
 
 from railgrind.common.schema import Floats
-from railgrind.viewer.racers import Racers
+from railgrind.viewer.racers import Racers, covering_rivals
 from railgrind.viewer.scene.cameras import FIELD_OF_VIEW, Camera, View
 from railgrind.viewer.scene.meshes import SUN
 from railgrind.viewer.scene.prop_bodies import PropBodies
+from railgrind.viewer.scene.rail_dots import DOT_WIDTH
 from railgrind.viewer.scene.scenery import Scenery
 from railgrind.viewer.scene.stage import SKY, Stage
 from railgrind.viewer.shots import Shot
@@ -29,6 +30,7 @@ _CLEAR_SHARE = 0.27  # of the range of sight, beyond which things fade into the 
 _ZENITH = (92, 164, 238)
 _HALF_HEIGHT = math.tan(math.radians(FIELD_OF_VIEW) / 2)  # of the picture, at unit distance
 _MOST_STALE_TRIANGLES = 60_000
+_FAINT = 0.3  # the opacity of a rival that covers the body
 
 
 @dataclass
@@ -63,11 +65,20 @@ class Offscreen:
         self, scenery: Scenery, shot: Shot, camera: Camera, size: tuple[int, int], slot: int = 0
     ) -> Pixels:
         """`size` is the width and height in pixels."""
-        width, height = size
-        view, far = shot.view(camera).seen_in(scenery.space), scenery.sight
-        self._show(self._set_for(scenery, slot), _in_sight(scenery, view, width / height))
-        self._racers.pose(shot, scenery.space, view.eye)
-        self._props.show(shot.props, scenery.space)
+        space = scenery.space
+        view = shot.view(camera).seen_in(space)
+        self._show(self._set_for(scenery, slot), _in_sight(scenery, view, size[0] / size[1]))
+        self._props.show(shot.props, space)
+        self._racers.pose(shot, space, view.eye)
+        frame = self._render(scenery, view, *size)
+        if covering := covering_rivals(shot, space, view.eye):  # the renderer cannot blend
+            self._racers.pose(shot, space, view.eye, hidden=covering)
+            clear = self._render(scenery, view, *size)
+            frame = np.rint(clear + _FAINT * (frame.astype(np.float32) - clear)).astype(np.uint8)
+        return frame
+
+    def _render(self, scenery: Scenery, view: View, width: int, height: int) -> Pixels:
+        far = scenery.sight
         _, _, colours, depths, _ = pybullet.getCameraImage(
             width,
             height,
@@ -82,9 +93,10 @@ class Offscreen:
             physicsClientId=self._client,
         )
         # A PyBullet built without NumPy returns flat tuples.
-        solid = np.asarray(colours, np.uint8).reshape(height, width, 4)[..., :3]
+        solid = np.array(colours, np.uint8).reshape(height, width, 4)[..., :3]
         depth = np.asarray(depths, np.float32).reshape(height, width)
         distance = far * _NEAR / (far - (far - _NEAR) * depth)
+        _add_rail_dots(solid, distance, scenery, view)
         frame, floor = _backdrop(scenery, view, width, height)
         seen, haze = distance < np.minimum(1.002 * floor, 0.99 * far), _CLEAR_SHARE * far
         np.copyto(frame, solid, where=(seen & (distance < haze))[..., None])
@@ -123,6 +135,25 @@ def _in_sight(scenery: Scenery, view: View, aspect: float) -> list[int]:
     for offset, slope in ((right, _HALF_HEIGHT * aspect), (up, _HALF_HEIGHT)):
         seen &= np.abs(offset) - slope * ahead < scenery.radii * math.hypot(1.0, slope)
     return np.flatnonzero(seen).tolist()
+
+
+def _add_rail_dots(solid: Pixels, distance: Floats, scenery: Scenery, view: View) -> None:
+    """Paints them into a picture and its distances, wherever nothing is nearer."""
+    points, colours = scenery.rail_dots.seen_from(view.eye, scenery.sight)
+    right, up, ahead = view.axes @ (points - view.eye).T
+    height, width = distance.shape
+    focal = height / 2 / _HALF_HEIGHT  # pixels
+    side = max(round(DOT_WIDTH * focal), 1)
+    dots = np.flatnonzero(ahead > _NEAR)
+    dots = dots[np.argsort(-ahead[dots], kind="stable")]  # the nearest is painted last
+    tops = np.rint((height - side) / 2 - focal * up[dots] / ahead[dots]).astype(int)
+    lefts = np.rint((width - side) / 2 + focal * right[dots] / ahead[dots]).astype(int)
+    for down, across in np.ndindex(side, side):
+        rows, columns = tops + down, lefts + across
+        shown = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+        shown[shown] = ahead[dots[shown]] < distance[rows[shown], columns[shown]]
+        pixels = rows[shown], columns[shown]
+        solid[pixels], distance[pixels] = colours[dots[shown]], ahead[dots[shown]]
 
 
 def _backdrop(scenery: Scenery, view: View, width: int, height: int) -> tuple[Pixels, Floats]:

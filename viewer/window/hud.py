@@ -25,7 +25,9 @@ _LEFT, _LINE = -1.25, 0.07
 class Card:
     """Rectangles of one colour, and text over them."""
 
-    def __init__(self, stage: Stage, rectangles: Sequence[Rectangle], colour: Colour) -> None:
+    def __init__(
+        self, stage: Stage, rectangles: Sequence[Rectangle], colour: Colour, opacity: float = 1.0
+    ) -> None:
         self._stage = stage
         self._texts: dict[object, tuple[int, object]] = {}
         half = _DEPTH / 2
@@ -38,7 +40,7 @@ class Card:
         self._body = pybullet.createMultiBody(
             baseVisualShapeIndex=shape, physicsClientId=stage.client
         )
-        stage.restyle(self._body, rgbaColor=(*colour, 1), specularColor=(0, 0, 0))
+        stage.restyle(self._body, rgbaColor=(*colour, opacity), specularColor=(0, 0, 0))
 
     def place(self, view: View, x: float = 0.0, y: float = 0.0, layer: int = 0) -> None:
         facing = (math.pi / 2 + view.pitch, 0.0, view.yaw - math.pi / 2)
@@ -63,26 +65,30 @@ class Card:
 
 
 class Hud(Card):
-    def __init__(self, stage: Stage, help_lines: Sequence[str]) -> None:
+    def __init__(self, stage: Stage, help_lines: Sequence[str], unit: str) -> None:
         super().__init__(
             stage, [(-8, 0.81, 8, 2), (-8, -2, 8, _LINE * len(help_lines) - 0.96)], DARK
         )
         for row, line in enumerate(reversed(help_lines)):
             self.write(_LEFT, _LINE * row - 0.965, line, 0.062)
         self._standings: Card | None = None
+        self._unit = unit
 
     def place(self, view: View, x: float = 0.0, y: float = 0.0, layer: int = 0) -> None:
         super().place(view, x, y, layer)
         if self._standings is not None:
             self._standings.place(view, x, y, layer)
 
+    def announce(self, message: str, colour: Colour = GOLD) -> None:
+        self.write(_LEFT, 0.835, message, 0.065, colour)
+
     def show(self, readout: Readout, notice: str) -> None:
-        self.write(_LEFT, 0.91, readout.speed_text, 0.09)
-        self.write(-0.78, 0.91, readout.state, 0.08, GOLD if readout.state == "grind" else _BLUE)
-        self.write(-0.28, 0.91, readout.turn_text, 0.08)
+        self.write(_LEFT, 0.91, readout.speed_text(self._unit), 0.09)
+        self.write(-0.68, 0.91, readout.state, 0.08, GOLD if readout.state == "grind" else _BLUE)
+        self.write(-0.22, 0.91, readout.turn_text, 0.08)
         self.write(0.68, 0.91, readout.time_text, 0.09)
         message, colour = (readout.correction_text, _RED) if readout.correction else (notice, GOLD)
-        self.write(_LEFT, 0.835, message, 0.065, colour)
+        self.announce(message, colour)
         if lines := readout.standing_lines:
             area = (_LEFT - 0.03, 0.74 - _LINE * len(lines), _LEFT + 0.36, 0.78)
             self._standings = self._standings or Card(self._stage, [area], DARK)

@@ -17,12 +17,14 @@ class Slider(NamedTuple):
     start: float  # for a switch, the number of the choice
     choices: tuple[str, ...] = ()
     endless: bool = False  # its far end stands for infinity
+    unit: float = 1.0  # in which its value is shown, as a multiple of the value's own
 
 
 class WindowOptions(NamedTuple):
     camera: Camera = Camera.CHASE
     keys: str = ""  # help for keys other than the window's own
     sliders: tuple[Slider, ...] = ()
+    unit: str = "metres"  # of the lengths that are shown; a key of `METRES_IN`
 
 
 class Cue(NamedTuple):

@@ -11,10 +11,11 @@ import numpy as np
 import pybullet
 
 from railgrind.common.schema import Floats
-from railgrind.viewer.racers import Avatar, Racers
+from railgrind.viewer.racers import Avatar, Racers, covering_rivals
 from railgrind.viewer.scene import meshes
 from railgrind.viewer.scene.cameras import Camera, View, is_in_the_way
 from railgrind.viewer.scene.prop_bodies import PropBodies
+from railgrind.viewer.scene.rail_dots import DOT_WIDTH
 from railgrind.viewer.scene.scenery import MOST_TRIANGLES, Floor, Scenery
 from railgrind.viewer.scene.stage import SKY, Stage
 from railgrind.viewer.shots import Shot
@@ -23,6 +24,7 @@ from railgrind.viewer.window.messages import Cue, Inputs, WindowOptions
 from railgrind.viewer.window.sliders import SliderPanel
 
 _WIDTH, _HEIGHT = 1280, 720  # pixels
+_DOT_PIXELS = round(DOT_WIDTH * _HEIGHT / 2)
 _FRAME_TIME, _HUD_TIME = 1 / 60, 0.1  # s
 _LONGEST_GAP, _MOST_DELAY = 0.25, 3.0  # s without a frame, and s behind real time, at worst
 _LONGEST_SPAN = 10.5  # s; no step is longer, so a shot that much later came from a restore
@@ -32,6 +34,7 @@ _CLOSER = 0.68  # the window's lens is fixed, and wider than that of the videos
 _LOADED = 2.0  # times the range of sight, within which scenery is always loaded
 _FLOOR_TILES = 256  # from the middle of the floor to its edge
 _RECENTRING_STEP = 8.0
+_EMPTY_VIEW = View(np.zeros(3), 0.0, 0.0, 1.0)  # until the first cue
 
 _CAMERA_KEYS = {str(number): camera for number, camera in enumerate(Camera, 1)}
 _OWN_KEYS = "1 chase    2 overhead    3 free (Ctrl + drag, wheel)    Esc quit"
@@ -44,7 +47,7 @@ _KEY_NAMES = {
     pybullet.B3G_SPACE: "space",
     pybullet.B3G_RETURN: "enter",
     27: "escape",
-    **{ord(key): key for key in ("r", "p", *_CAMERA_KEYS)},
+    **{ord(key): key for key in (*"wasdrp", *_CAMERA_KEYS)},
 }
 
 
@@ -59,7 +62,7 @@ class Gui:
         self._client = pybullet.connect(pybullet.GUI, options=" ".join(options))
         for feature in (
             pybullet.COV_ENABLE_RENDERING,
-            pybullet.COV_ENABLE_KEYBOARD_SHORTCUTS,
+            pybullet.COV_ENABLE_KEYBOARD_SHORTCUTS,  # or W would turn the scene to wireframe
             pybullet.COV_ENABLE_GUI,
             pybullet.COV_ENABLE_MOUSE_PICKING,
             pybullet.COV_ENABLE_SHADOWS,
@@ -68,23 +71,29 @@ class Gui:
             pybullet.configureDebugVisualizer(feature, False)
         pybullet.configureDebugVisualizer(lightPosition=[1000 * part for part in meshes.SUN])
         self._layout, self._camera = layout, layout.camera
-        self._sliders = SliderPanel(layout.sliders) if layout.sliders else None
+        self._sliders = SliderPanel(layout.sliders, layout.unit) if layout.sliders else None
         self._keys_down: set[str] = set()
         self._cue: Cue | None = None
         self._view: View | None = None
         self._due = 0.0  # the moment, on the monotonic clock, to which the last shot belongs
         self._drawn = self._polled = self._hud_due = 0.0
-        self._clear()
         pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_RENDERING, True)
+        for _ in range(2):  # to be rid of PyBullet's own panels, and then of its sky
+            _draw_one_frame()
+        self._clear()
+        self._hud.announce("Loading...")
+        self._look(_EMPTY_VIEW)
         _draw_one_frame()
         self._answered = time.monotonic()
 
     def _clear(self) -> None:
         self._stage = Stage(self._client)
+        self._dots = -1
         self._racers = Racers(self._stage)
         self._ghost: Avatar | None = None
         self._props = PropBodies(self._stage)
-        self._hud = Hud(self._stage, [line for line in (self._layout.keys, _OWN_KEYS) if line])
+        help_lines = [line for line in (self._layout.keys, _OWN_KEYS) if line]
+        self._hud = Hud(self._stage, help_lines, self._layout.unit)
         if self._sliders is not None:
             self._sliders.build(self._stage)
         self._backdrop: list[int] = []  # the floor, and then the scenery
@@ -170,7 +179,7 @@ class Gui:
         shift = self._recentre(view)
         view = view._replace(target=view.target + shift)
         space = self._scenery.space.shifted(shift)
-        self._racers.pose(shot, space, view.eye)
+        self._racers.pose(shot, space, view.eye, hidden=covering_rivals(shot, space, view.eye))
         self._props.show(shot.props, space)
         if self._ghost is not None:
             player = space.local(shot.position)
@@ -178,14 +187,17 @@ class Gui:
                 self._ghost.hide()
             else:
                 self._ghost.pose(ghost, space)
+        self._look(view)
+        _draw_one_frame()
+        self._drawn = time.monotonic()
+
+    def _look(self, view: View) -> None:
         self._hud.place(view)
         if self._sliders is not None:
             self._sliders.place(view)
         pybullet.resetDebugVisualizerCamera(
             view.distance, math.degrees(view.yaw) - 90, math.degrees(view.pitch), view.target
         )
-        _draw_one_frame()
-        self._drawn = time.monotonic()
 
     def _recentre(self, view: View) -> Floats:
         """Move the floor and the scenery so that the eye is near zero, and return by how much.
@@ -199,10 +211,16 @@ class Gui:
         if self._shift is None or (shift != self._shift).any():
             for body in self._backdrop[1:]:
                 self._stage.move(body, shift)
+            self._dot_rails(view.eye, shift)
         self._shift = shift
         x, y, _ = np.round(view.target / (2 * floor.tile)) * 2 * floor.tile
         self._stage.move(self._backdrop[0], np.add(shift, (x, y, floor.height)))
         return np.asarray(shift)
+
+    def _dot_rails(self, eye: Floats, shift: Floats) -> None:
+        points, colours = self._scenery.rail_dots.seen_from(eye, _LOADED * self._scenery.sight)
+        few = np.s_[:: 1 + len(points) // MOST_TRIANGLES]  # PyBullet takes no more at once
+        self._dots = self._stage.dots(points[few] + shift, colours[few], _DOT_PIXELS, self._dots)
 
     def _aim(self, shot: Shot) -> View:
         view = shot.view(self._camera).seen_in(self._scenery.space)

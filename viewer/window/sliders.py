@@ -15,6 +15,7 @@ _PANEL, _START, _END = -0.8, -0.75, -0.05
 _TABS, _FIRST, _PITCH = 0.72, 0.56, 0.13
 _SWITCH = 0.1  # the length of its groove
 _UNSEEN = 100.0
+_OPACITY = 0.7  # the scene goes on behind, so that the body stays in the middle of it
 _GREY = (0.45, 0.5, 0.62)
 _STEPS = 200  # from 0 to the far end of a slider
 _BUTTON_EVENT, _LEFT_BUTTON = 2, 0
@@ -23,7 +24,8 @@ _BUTTON_EVENT, _LEFT_BUTTON = 2, 0
 class SliderPanel:
     """It shows one page at a time, under a row of tabs. It needs `build` before it is drawn."""
 
-    def __init__(self, sliders: Sequence[Slider]) -> None:
+    def __init__(self, sliders: Sequence[Slider], unit: str) -> None:
+        self._unit = unit
         self._titles = list(dict.fromkeys(slider.page for slider in sliders))
         self._pages = [[each for each in sliders if each.page == page] for page in self._titles]
         self._values = {slider.name: slider.start for slider in sliders}
@@ -34,7 +36,11 @@ class SliderPanel:
         self._dragged: Slider | None = None
 
     def build(self, stage: Stage) -> None:
-        self._panel = Card(stage, [(_PANEL, -2, 1, 2)], DARK)
+        self._panel = Card(stage, [(_START, _TABS - 0.032, _END, _TABS - 0.028)], _GREY)
+        self._backs = [
+            Card(stage, [(_PANEL, _FIRST - _PITCH * len(page), 1, 2)], DARK, _OPACITY)
+            for page in self._pages
+        ]
         self._grooves = [Card(stage, self._grooves_of(page), _GREY) for page in self._pages]
         self._knobs = [Card(stage, [(-0.012, -0.022, 0.012, 0.022)], GOLD) for _ in self._heights]
         self._label()
@@ -42,8 +48,9 @@ class SliderPanel:
     def place(self, view: View) -> None:
         width, height = _window_size()
         edge, sliders = width / height, self._pages[self._page]
-        self._panel.place(view, edge, layer=-2)
-        for page, grooves in enumerate(self._grooves):
+        self._panel.place(view, edge)
+        for page, (back, grooves) in enumerate(zip(self._backs, self._grooves, strict=True)):
+            back.place(view, edge if page == self._page else _UNSEEN, layer=-2)
             grooves.place(view, edge if page == self._page else _UNSEEN, layer=1)
         places = [edge + self._knob_place(slider) for slider in sliders]
         for row, (y, knob) in enumerate(zip(self._heights, self._knobs, strict=True)):
@@ -80,7 +87,7 @@ class SliderPanel:
                 self._dragged = slider
 
     def _grooves_of(self, sliders: Sequence[Slider]) -> list[tuple[float, float, float, float]]:
-        grooves = [(_START, _TABS - 0.032, _END, _TABS - 0.028)]
+        grooves = []
         for slider, y in zip(sliders, self._heights, strict=False):
             end, half = (_START + _SWITCH, 0.014) if slider.choices else (_END, 0.004)
             grooves.append((_START, y - half, end, y + half))
@@ -95,11 +102,12 @@ class SliderPanel:
             colour = GOLD if page == self._page else WHITE
             self._panel.write(_START + page * self._tab_width, _TABS, title, 0.068, colour)
         texts = [self._text_of(slider) for slider in self._pages[self._page]]
-        for row, y in enumerate(self._heights):
+        texts.append(f"Lengths are in {self._unit}")
+        for row, y in enumerate([*self._heights, self._heights[-1] - _PITCH]):
             self._panel.write(_START, y + 0.036, texts[row] if row < len(texts) else "", 0.056)
 
     def _text_of(self, slider: Slider) -> str:
-        value = self._values[slider.name]
+        value = self._values[slider.name] / slider.unit
         return f"{slider.name}  {slider.choices[int(value)] if slider.choices else f'{value:.4g}'}"
 
 
@@ -107,7 +115,8 @@ def _value_at(slider: Slider, x: float) -> float:
     steps = min(round((x - _START) / (_END - _START) * _STEPS), _STEPS)
     if slider.endless and steps == _STEPS:
         return math.inf
-    return max(float(f"{slider.high * steps / _STEPS:.6g}"), slider.low)
+    shown = float(f"{slider.high / slider.unit * steps / _STEPS:.6g}")
+    return min(max(shown * slider.unit, slider.low), slider.high)
 
 
 def _window_size() -> tuple[int, int]:
