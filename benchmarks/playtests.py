@@ -20,6 +20,7 @@ from oracles.limits import SETTINGS, pairs  # type: ignore[import-not-found]
 import railgrind
 from railgrind.agents.evaluation.protocol import reference_times
 from railgrind.agents.search.playtest import STEPS, Playtest, play
+from railgrind.courses.course import Finish
 
 MAZE = "railgrind/RailMaze-v0"
 GOALS, WANDERERS, WANDERING = 25, 64, 3000  # the last is in steps
@@ -42,7 +43,7 @@ def files(*names: str) -> None:
 def places_stood(course: railgrind.Course, rng: np.random.Generator) -> Any:
     """One in each cube of 2 m, so that the start's surroundings count no more than the rest."""
     envs: Any = gym.make_vec("railgrind/Sandbox-v0", WANDERERS, course=course).unwrapped
-    places = {}
+    places: dict[Any, Any] = {}
     with closing(envs):
         envs.reset(seed=0)
         for step in range(WANDERING):
@@ -64,7 +65,7 @@ def goals(*names: str) -> None:
         places, proved = places_stood(course, rng), 0
         places = places[np.linalg.norm(places - course.start_pose()[0], axis=1) > 2]
         for place in rng.choice(places, GOALS, replace=False):
-            level = railgrind.Course(**dict(course) | {"finish": {"position": place, "radius": 1}})
+            level = course.model_copy(update={"finish": Finish(position=place, radius=1)})
             proved += run_of(level, railgrind.Config(), STEPS // 10) is not None
         print(f"{name}: {proved} of {GOALS} proved, with a tenth of the usual budget")
 

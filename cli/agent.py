@@ -1,5 +1,6 @@
 """Which agent drives where: what `eval`, `watch`, `play` and `plot` have in common."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,13 +18,17 @@ from railgrind.envs.registry import get_task, short_name
 
 if TYPE_CHECKING:
     from railgrind.agents.evaluation.episodes import EpisodeSet
+    from railgrind.agents.evaluation.recording import Recording
+
+SANDBOX = "railgrind/Sandbox-v0"
 
 RunArgument = Annotated[
     str | None,
     typer.Argument(
         metavar="[RUN]",
         help="A run folder, an .onnx file, or an env id for its shipped policy. "
-        "Default: GrindRace; HillRace for a circuit with heights, and RailGrind without a circuit.",
+        "Default: GrindRace; HillRace for a circuit with heights, and RailGrind without a circuit. "
+        "Where that cannot finish, `watch` and `play` search for a run.",
     ),
 ]
 
@@ -58,6 +63,27 @@ def agent_and_episodes(
         changed["config"] = overlaid(policy.env_id, changed["config"], config)
         changed |= _study(changed.get("randomize", {}), read_layer(config))
     return policy, replace(episodes, keywords=changed, rules=rules or episodes.rules)
+
+
+def is_left_to_search(course: Course, seed: int, config: Path | None) -> bool:
+    """Whether it has a goal, and no shipped policy is made for it or finishes it."""
+    from railgrind.agents.evaluation.recording import record_lap
+
+    if course.circuit is not None or not course.rails:
+        return course.circuit is None and course.finish is not None
+    policy, episodes = agent_and_episodes(None, [course], seed, config)
+    return record_lap(episodes, policy, seed).outcome != "finished"
+
+
+def searched_lap(course: Course, seed: int, config: Path | None) -> "Recording | None":
+    """The run that `check` would find, if there is one."""
+    from railgrind.agents.evaluation.recording import record_run
+    from railgrind.agents.search.playtest import STEPS, Playtest, play
+
+    settings = overlaid(SANDBOX, Config(), config)
+    print("No policy fits this level, so a run is searched for.", file=sys.stderr)
+    play(found := Playtest(), course, settings, STEPS, seed, surveys=False)
+    return record_run(course, settings, found.run.actions) if found.run else None
 
 
 def _usual_task(courses: list[Course]) -> str:

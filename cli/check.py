@@ -46,7 +46,7 @@ def check(
         ),
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(metavar="N", help="The most to search; 4 million by default.")
+        int | None, typer.Option(metavar="N", help="The most to search; 6 million by default.")
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Of the search.")] = 0,
     force: ForceOption = False,

@@ -1,6 +1,8 @@
 """`railgrind watch`"""
 
+import itertools
 import re
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from railgrind.cli.agent import RunArgument, agent_and_episodes
+from railgrind.cli.agent import RunArgument, agent_and_episodes, is_left_to_search, searched_lap
 from railgrind.cli.options import (
     AvatarOption,
     CheatOption,
@@ -65,6 +67,7 @@ def watch(
     modules: ImportOption = None,
 ) -> None:
     """See an agent drive, in a window or as a video."""
+    from railgrind.agents.evaluation.recording import Recording
     from railgrind.agents.evaluation.watching import film_laps, laps_of, show_laps
     from railgrind.viewer.video.writer import check_video
     from railgrind.viewer.window.messages import WindowOptions
@@ -78,10 +81,18 @@ def watch(
         raise InputError("--size is that of a video, so it needs --video FILE")
     pixels = None if size is None else _pixels(size)
     courses, figure = given_courses(course, scale, up), read_avatar(avatar)
-    policy, episodes = agent_and_episodes(
-        run, courses, seed, config, rules, cheat=cheat, opponent=opponent, rivals=rivals
-    )
-    laps = (replace(lap, figure=figure) for lap in laps_of(episodes, policy))
+    chosen = courses[seed % len(courses)] if courses else None
+    is_plain = run is None and cheat is None and opponent is None and rivals is None
+    if is_plain and chosen and is_left_to_search(chosen, seed, config):
+        if (lap := searched_lap(chosen, seed, config)) is None:
+            raise InputError("no run reached the goal of this level; railgrind check says why")
+        recordings: Iterator[Recording] = itertools.repeat(lap)
+    else:
+        policy, episodes = agent_and_episodes(
+            run, courses, seed, config, rules, cheat=cheat, opponent=opponent, rivals=rivals
+        )
+        recordings = laps_of(episodes, policy)
+    laps = (replace(lap, figure=figure) for lap in recordings)
     if video is not None:
         check_video(video, force, pixels)
         print(f"Saved {video} ({film_laps(video, laps, seconds, camera, pixels):.1f} s)")

@@ -1,6 +1,7 @@
 """One episode, recorded step by step."""
 
 import logging
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,11 @@ import numpy as np
 from railgrind.agents.evaluation.episodes import Agent, EpisodeSet, steps_of
 from railgrind.agents.optimal.lap import OptimalLap, optimal_lap
 from railgrind.common.errors import InputError
+from railgrind.common.schema import Floats
+from railgrind.config import Config
+from railgrind.courses.course import Course
 from railgrind.envs.options.controls import ELEMENTS, Controls
+from railgrind.envs.single import RailgrindEnv
 from railgrind.viewer.lap import Lap
 
 
@@ -20,14 +25,25 @@ class Recording(Lap):
     exchanges: list[dict[str, Any]]
 
     def optimum(self) -> OptimalLap | None:
-        """The optimal lap, if the course has a circuit and the solver finds one."""
-        if self.course.circuit is None:
+        """The optimal lap, if the course has a flat circuit and the solver finds one."""
+        if self.course.circuit is None or self.course.circuit.heights:
             return None
         try:
             return optimal_lap(self.course, self.config)
         except InputError as error:
             logging.getLogger("railgrind").warning("the optimal line is left out: %s", error)
             return None
+
+
+def record_run(course: Course, config: Config, actions: Floats) -> Recording:
+    """The run that a search found."""
+    with closing(RailgrindEnv("railgrind/Sandbox-v0", course=course, config=config)) as env:
+        env.reset(seed=0)
+        moments = [env.telemetry()]
+        for action in actions:
+            env.step(action)
+            moments.append(env.telemetry())
+    return Recording(course, config, moments, "finished", [])
 
 
 def record_lap(episodes: EpisodeSet, agent: Agent, seed: int) -> Recording:

@@ -12,11 +12,12 @@ import numpy as np
 from railgrind.common.compiled.kernels import borrowing_kernel, law
 from railgrind.common.compiled.records import Array3, Record, RowsOf, Table, layout
 from railgrind.common.schema import Floats
-from railgrind.sim.body import Body
+from railgrind.sim.body import Body, speed_of
 
 VARIANTS = 64  # of a node
 _MOST_CELLS = 60_000  # more than there are nodes
 _MOST_STEPS = 1_000_000
+_TRIED, _STALE = 2, 24  # picks, after which a cell takes a faster body, and then any
 _PASSING = 0.05  # of a try, that a body counts for which only passes a node
 
 
@@ -74,7 +75,7 @@ class Archive(NamedTuple):
     steps: Annotated[Table, RowsOf(Step)]
     places: Annotated[Table, RowsOf(Place)]  # by node
     reached: Annotated[Table, RowsOf(Reached)]
-    index: Annotated[Floats, RowsOf(VARIANTS)]  # by node: each variant's cell, from 1; or 0
+    cell_of: Annotated[Floats, RowsOf(VARIANTS)]  # by node: each variant's cell, from 1; or 0
 
 
 def empty_archive(nodes: int) -> Archive:
@@ -82,31 +83,39 @@ def empty_archive(nodes: int) -> Archive:
     cells = min(max(_MOST_CELLS, 2 * nodes), VARIANTS * nodes)
     sizes = {Counts: 1, Body: cells, Cell: cells, Step: _MOST_STEPS, Place: nodes, Reached: nodes}
     counts, bodies, *others = (np.zeros(size, layout(kind)) for kind, size in sizes.items())
-    return Archive(counts, bodies, *others, index=np.zeros((nodes, VARIANTS)))  # type: ignore[misc]
+    return Archive(counts, bodies, *others, cell_of=np.zeros((nodes, VARIANTS)))  # type: ignore[misc]
 
 
 @law
 def offer(archive: Archive, body: Body, trail: Trail, node: int, variant: int) -> bool:
-    """Keep the body if it is the first in its cell, or there sooner. Returns whether it was."""
+    """Keep the body if its cell is empty, or holds a worse one. Returns whether it was."""
     counts: Counts = archive.counts[0]
     place: Place = archive.places[node]
-    row = int(archive.index[node, variant]) - 1
+    row = int(archive.cell_of[node, variant]) - 1
     is_new_place = place.row == 0
     if is_new_place:
         archive.reached[counts.reached].node = node
         counts.reached = place.row = counts.reached + 1
     add_tries(archive, node, _PASSING)
-    if row >= 0 and archive.bodies[row].tick <= body.tick:
+    if row >= 0 and not _is_better(body, archive.bodies[row], archive.cells[row].picks):
         return False
     if row < 0:
         row = _free_cell(archive)
-        archive.index[node, variant] = row + 1
+        archive.cell_of[node, variant] = row + 1
     cell: Cell = archive.cells[row]
     archive.bodies[row], cell.node, cell.variant, cell.picks = body, node, variant, 0
     copy_trail(cell.trail, trail)
     if is_new_place or body.tick < place.ticks:
         place.first, place.ticks = row, body.tick
     return True
+
+
+@law
+def _is_better(body: Body, held: Body, picks: int) -> bool:
+    """The soonest body may be a hopeless one. Once it has been tried, speed is worth more."""
+    if picks < _TRIED:
+        return body.tick < held.tick and speed_of(body) > 0.9 * speed_of(held) - 0.1
+    return picks >= _STALE or speed_of(body) > speed_of(held)
 
 
 @law
@@ -132,7 +141,7 @@ def _free_cell(archive: Archive) -> int:
         row, counts.eviction = counts.eviction, (counts.eviction + 1) % len(archive.cells)
         cell: Cell = archive.cells[row]
         if archive.places[cell.node].first != row:
-            archive.index[cell.node, cell.variant] = 0
+            archive.cell_of[cell.node, cell.variant] = 0
             return row
 
 

@@ -19,7 +19,7 @@ from railgrind.agents.search.archive import (
     note_way_out,
     offer,
 )
-from railgrind.agents.search.tester import DRAWS, TICKS, Idea, act, draw_idea
+from railgrind.agents.search.tester import DRAWS, TICKS, Idea, Timing, act, draw_idea
 from railgrind.common.compiled.boxtree import BoxTree, next_near
 from railgrind.common.compiled.directory import tables_as
 from railgrind.common.compiled.kernels import borrowing_kernel, law
@@ -35,8 +35,9 @@ from railgrind.sim.geometry import Geometry
 from railgrind.sim.route import edge_distances
 from railgrind.sim.tally import Trigger
 
-ALL_DRAWS = DRAWS + 4
+ALL_DRAWS = DRAWS + 5
 _LONGEST_FLIGHT = 30.0  # s
+_LOYALTY = 0.5  # the chance that an idea which has got so far is kept
 _NEAR = 1.3  # cells
 LOST = 1e3  # s to go, from a node that has no way
 _OUTSIDE = 0.5  # s added to a run that only passes through the finish between two steps
@@ -236,7 +237,7 @@ def _variant_of(aims: Aims, geometry: Geometry, body: Body) -> int:
     is_back = math.cos(body.yaw - section.heading) < 0.0
     is_up = body.position[2] - section.position[2] > 2 * body.config.physics.radius
     lane = int(clamp(3 * left / (left + right), 0.0, 2.0))
-    return 12 * pace + 4 * lane + 2 * is_back + is_up
+    return 12 * pace + 4 * lane + 2 * is_back + int(is_up)
 
 
 @law
@@ -253,15 +254,18 @@ def _pick(search: SearchTables, draws: Floats) -> int:
     add_tries(archive, node, 1.0)
     chosen, least = archive.places[node].first, math.inf
     for variant in range(VARIANTS):
-        cell = int(archive.index[node, variant]) - 1
+        cell = int(archive.cell_of[node, variant]) - 1
         if cell >= 0:
             seconds = archive.bodies[cell].tick * archive.bodies[cell].config.physics.dt
             luck = (draws[1] * 7919 * (variant + 1)) % 1.0
-            cost = draws[2] * seconds + 0.3 * (math.log1p(archive.cells[cell].picks) + luck)
+            pace = speed_of(archive.bodies[cell]) / archive.bodies[cell].config.gait.top_speed
+            cost = draws[2] * (seconds - 2 * pace) + 0.3 * (
+                math.log1p(archive.cells[cell].picks) + luck
+            )
             if cost < least:
                 chosen, least = cell, cost
     archive.cells[chosen].picks += 1
-    return chosen
+    return int(chosen)
 
 
 @law
@@ -282,7 +286,10 @@ def _play(
     draws: Floats,
 ) -> None:
     idea, node = tester.idea, tester.node
-    if idea.length < 0 or (node >= 0 and (has_landed or idea.steps >= idea.length)):
+    is_over = node >= 0 and (has_landed or idea.steps >= idea.length)
+    if is_over and not idea.strays and idea.timing != Timing.ANY_TIME and draws[-2] < _LOYALTY:
+        idea.steps, is_over = 1, False
+    if idea.length < 0 or is_over:
         aim, is_lost = idea.aim, node >= 0 and search.nodes[node].next < 0
         draw_idea(idea, body, geometry.rails, search.aims[0].straying, is_lost, draws)
         idea.aim = -1 if idea.strays else aim

@@ -5,8 +5,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from railgrind.agents.search.barrier import Barrier, find_barrier
 from railgrind.agents.search.explorer import Crossing
 from railgrind.agents.search.search import PlayedRun, Search, has_goal
@@ -19,11 +17,11 @@ from railgrind.courses.course import Course
 from railgrind.envs.options.keywords import read_keywords
 from railgrind.envs.options.values import whole_number
 
-STEPS = 4_000_000
+STEPS = 6_000_000
 # Shares of the steps:
-_PATIENCE = 1 / 4  # without reaching anything new, after which the goal is given up
-_SURVEY = 1 / 30  # for what was not reached, and as many for traps
-_SHORTENING = 1 / 24
+_PATIENCE = 1 / 3  # without reaching anything new, after which the goal is given up
+_SURVEY = 1 / 45  # for what was not reached, and as many for traps
+_SHORTENING = 1 / 36
 _LEAST_ATTEMPT = 30_000  # steps, of one attempt at a shorter run
 _HASTES = (0.8, 0.4, 1.0)  # of the attempts in turn
 
@@ -91,7 +89,7 @@ def _find_run(search: Search, found: Playtest, steps: int) -> None:
     try:
         while search.run is None and search.steps < min(last_news + _PATIENCE * steps, last_step):
             search.play_round()
-            if (reached := np.count_nonzero(search.reached)) > places:
+            if (reached := int(search.reached.sum())) > places:
                 places, last_news = reached, search.steps
     finally:
         found.barrier = None if search.run else find_barrier(search)

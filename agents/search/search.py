@@ -152,10 +152,10 @@ class Search:
         )
 
     def play_round(self) -> None:
-        simulation, (aims,), archive = self._simulation, self._aims, self.archive
-        if archive.counts["steps"][0] + _ROUND * _TESTERS > len(archive.steps):
-            forget_dead_ends(archive, self._testers["trail"])
-            if archive.counts["steps"][0] > 0.9 * len(archive.steps):
+        simulation, (aims,) = self._simulation, self._aims
+        if not self._has_room(1):
+            forget_dead_ends(self.archive, self._testers["trail"])
+            if not self._has_room(2):
                 self.begin_again()
         put_back, address, before = np.empty(_TESTERS, np.intp), self._address, aims["best"]
         for draws in self._random.random((_ROUND, _TESTERS, ALL_DRAWS)):
@@ -169,6 +169,10 @@ class Search:
         else:
             aims["best"] = before
         self._on_round(self)
+
+    def _has_room(self, rounds: int) -> bool:
+        used = int(self.archive.counts["steps"][0])
+        return used + rounds * _ROUND * _TESTERS <= len(self.archive.steps)
 
     def _replayed(self, actions: Floats) -> PlayedRun | None:
         """A saved body goes on alike only to within rounding, so a run counts as it replays."""

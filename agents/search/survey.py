@@ -52,7 +52,7 @@ def find_unreached(search: Search, steps: int) -> list[Area]:
         ground, rails = _unseen_ground(search), np.flatnonzero(~search.rails["is_ridden"])
         search.graph.lead_to(np.append(np.flatnonzero(ground), _nodes_by(search, rails)))
         search.aim(haste=0.0, straying=0.6)
-        if not effort.plays_on(np.count_nonzero(ground) + len(rails)):
+        if not effort.plays_on(int(ground.sum()) + len(rails)):
             break
     starts = [search.course.rails[rail].curve.positions[0] for rail in rails]
     missed = [Area(as_position(at), None, int(k)) for k, at in zip(rails, starts, strict=True)]
@@ -75,7 +75,7 @@ def find_traps(search: Search, steps: int) -> list[Area]:
         stuck = search.reached & ~leads_out
         graph.lead_to(np.append(np.flatnonzero(leads_out), graph.goals))
         search.aim(haste=0.0, straying=0.4, seeks_ways_out=True)
-        if not effort.plays_on(np.count_nonzero(stuck)):
+        if not effort.plays_on(int(stuck.sum())):
             break
     if not effort.is_thorough:
         stuck &= np.isinf(graph.nodes["to_go"])

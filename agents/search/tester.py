@@ -17,6 +17,7 @@ from railgrind.common.compiled.vectors import (
     add,
     advance,
     clamp,
+    dot,
     heading,
     horizontal,
     load,
@@ -24,6 +25,7 @@ from railgrind.common.compiled.vectors import (
     store,
     subtract,
     turned,
+    unit,
 )
 from railgrind.common.schema import Floats
 from railgrind.controllers.constants import TURN
@@ -59,6 +61,7 @@ class Idea(Record):
     point: Array3
     stops: bool  # there
     sight: float  # s of running that it looks ahead
+    lines_up: bool  # for a leap, with where the way goes after it
     aside: float  # m to the left of the way
     pace: float  # share of the top speed
     care: float  # share of the speed that a bend allows
@@ -88,6 +91,7 @@ def draw_idea(
     idea.aside = 6 * config.physics.radius * _mostly_none(draws[4], 0.6)
     idea.pace = 1.0 - abs(_mostly_none(draws[5], 0.65))
     idea.dawdle = 1.0 - abs(_mostly_none(draws[6], 0.6))
+    idea.lines_up = not idea.strays and draws[10] < 0.3
     idea.swerve = _mostly_none(draws[7], 0.7)
     idea.timing = _timing(draws[8], idea.strays).value
     idea.lead, idea.moment = 1.1 * draws[9] - 0.1, int(draws[9] ** 2 * idea.length)
@@ -172,6 +176,9 @@ def _look_ahead(idea: Idea, body: Body, nodes: Table, node: int) -> _Ahead:
         onward = load(nodes[here.next].centre)
         if here.leaps:
             is_near = along < sight + 2 * jump * (idea.sight - 0.1)
+            if idea.lines_up and nodes[here.next].next >= 0:
+                beyond = load(nodes[nodes[here.next].next].centre)
+                onward, is_near = _on_line(load(body.position), onward, beyond, sight), True
             return _Ahead(onward if is_near else point, along, here.next)
         span = subtract(onward, load(here.centre))
         if along < sight:
@@ -179,6 +186,13 @@ def _look_ahead(idea: Idea, body: Body, nodes: Table, node: int) -> _Ahead:
             point, landing = add(onward, left), here.next
         node, along = here.next, along + horizontal(span)
     return _Ahead(point, math.inf, landing)
+
+
+@law
+def _on_line(centre: Vector, landing: Vector, beyond: Vector, sight: float) -> Vector:
+    """The point `sight` metres ahead on the line through the two others, seen from above."""
+    way = unit((beyond[0] - landing[0], beyond[1] - landing[1], 0.0))
+    return advance(landing, way, min(dot(subtract(centre, landing), way) + sight, 0.0))
 
 
 @law
@@ -210,7 +224,7 @@ def _fly(idea: Idea, body: Body, nodes: Table, rise: float) -> float:
         flight = flight_distance(speed, rise, drop, config.physics.gravity)
         offset = _seen(body, point)
         is_far_enough = offset[0] > 0.0 and horizontal(offset) >= max(flight, 1.5)
-        if node.next < 0 or node.leaps or is_far_enough:
+        if node.next < 0 or is_far_enough or (node.leaps and offset[0] > config.physics.radius):
             break
         aim = node.next
     offset = _seen(body, point)

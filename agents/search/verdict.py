@@ -30,9 +30,12 @@ def check_course(
     problems, notices = list(reviewed.problems), []
     if found.run is None and not found.has_stood:
         message = "the start is over the void, with nothing to stand on"
-        problems.append(Problem("start", message, course.start_pose(config.physics.radius)[0]))
+        start = Problem("start", message, course.start_pose(config.physics.radius)[0])
+        problems += [] if any(problem.kind == "start" for problem in problems) else [start]
     elif found.run is None and found.barrier is not None:
-        problems += [*reviewed.doubts, *_unfinished(course, found.barrier, found.steps, steps)]
+        doubted = {doubt.kind for doubt in reviewed.doubts}
+        unfinished = _unfinished(course, found.barrier, found.steps, steps)
+        problems += [*reviewed.doubts, *(each for each in unfinished if each.kind not in doubted)]
     else:
         notices += [doubt.message for doubt in reviewed.doubts]
     if found.run is None and found.barrier is None:
@@ -48,7 +51,10 @@ def _unfinished(course: Course, barrier: Barrier, searched: int, steps: int) -> 
     if course.circuit is not None and (course.finish is None or barrier.cause == "wall"):
         kind, goal = "blocked", goal if course.finish else "got round the circuit"
     elif course.finish is None:
-        kind, goal = "gap" if to not in (-1, on) else kind, "reached the end of the last rail"
+        kind, goal = (
+            kind if on == len(course.rails) - 1 else "gap",
+            "reached the end of the last rail",
+        )
     where = f"on rails[{on}] " * (on >= 0) + f"at ({x:z.1f}, {y:z.1f}, {z:z.1f})"
     onward = f" on the way to rails[{to}]" * (to not in (-1, on))
     message = (

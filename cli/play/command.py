@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from railgrind.agents.policy import Policy
-from railgrind.cli.agent import RunArgument, agent_and_episodes, overlaid
+from railgrind.cli.agent import (
+    SANDBOX,
+    RunArgument,
+    agent_and_episodes,
+    is_left_to_search,
+    overlaid,
+    searched_lap,
+)
 from railgrind.cli.options import (
     AvatarOption,
     ConfigOption,
@@ -31,8 +38,6 @@ from railgrind.envs.terms.conditions import CONDITIONS
 if TYPE_CHECKING:
     from railgrind.agents.evaluation.episodes import EpisodeSet
     from railgrind.viewer.lap import Lap
-
-_SANDBOX = "railgrind/Sandbox-v0"
 
 
 def play(
@@ -62,7 +67,7 @@ def play(
     """
     from railgrind.agents.evaluation.recording import record_lap
     from railgrind.cli.play.game import KEYS, Game
-    from railgrind.cli.play.saving import SettingsFile
+    from railgrind.cli.play.saving import SettingsFile, unit_of
     from railgrind.cli.play.sliders import changes, sliders_for
     from railgrind.viewer.window.messages import WindowOptions
     from railgrind.viewer.window.window import NoWindowError, Window, WindowClosedError
@@ -71,8 +76,11 @@ def play(
     chosen = courses[seed % len(courses)] if courses else Course(name="open ground")
     redrive, race = None, dict[str, Any](rivals=rivals)
     nothing_to_race = bool(courses) and chosen.circuit is None and not chosen.rails
-    if nothing_to_race if run is None else find_id(run) == _SANDBOX:
-        task, ghost, settings = _SANDBOX, None, Config()
+    ghost: Lap | None
+    if run is None and courses and is_left_to_search(chosen, seed, config):
+        task, ghost, settings = SANDBOX, searched_lap(chosen, seed, config), Config()
+    elif nothing_to_race if run is None else find_id(run) == SANDBOX:
+        task, ghost, settings = SANDBOX, None, Config()
     else:
         policy, episodes = agent_and_episodes(run, [chosen] if courses else [], seed, rivals=rivals)
         if set(CONDITIONS) <= set(episodes.checked.observations):
@@ -84,8 +92,9 @@ def play(
         if episodes.checked.racers > 1:
             ghost, race = None, {"rivals": episodes.checked.racers - 1, "opponent": policy}
     settings, file = overlaid(task, settings, config), SettingsFile.chosen(save, config, force)
+    unit = unit_of(config)
     try:
-        window = Window(WindowOptions(keys=KEYS, sliders=sliders_for(settings)))
+        window = Window(WindowOptions(keys=KEYS, sliders=sliders_for(settings, unit), unit=unit))
     except NoWindowError as error:
         raise InputError(f"{error}; play needs a window, but `watch --video` does not") from None
     report = partial(print, flush=True)
@@ -98,7 +107,7 @@ def play(
         with suppress(WindowClosedError, KeyboardInterrupt):
             while True:
                 game.step()
-        if unsaved := changes(game.saved_config, game.config):
+        if unsaved := changes(game.saved_config, game.config, unit):
             print("Changed but not saved:", *unsaved, sep="\n  ")
 
 

@@ -18,6 +18,7 @@ from railgrind.envs.episodes.starts import draw_start
 from railgrind.envs.options.keywords import read_keywords
 from railgrind.envs.options.levels import Levels
 from railgrind.envs.options.reset_options import ResetOptions
+from railgrind.envs.terms.scoring import ENDINGS
 from railgrind.sim.telemetry import Telemetry
 from railgrind.viewer.avatar.figure import Figure
 from railgrind.viewer.lap import Lap, summarise
@@ -73,6 +74,8 @@ class Game:
             task, course, config=config, controls="stick", action_repeat=ticks, latency=0, **race
         )
         endings = tuple(each for each in keywords.task.endings if each.counts_as != "timeout")
+        if not endings and ghost:  # a level in the sandbox is there to be run
+            endings = tuple(each for each in ENDINGS if each.name in ("finished", "fell"))
         self._episodes = Episodes(
             keywords._replace(task=replace(keywords.task, endings=endings)), 1
         )

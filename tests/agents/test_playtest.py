@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from unittest.mock import patch
 
 import gymnasium as gym
 import numpy as np
@@ -14,6 +15,7 @@ import railgrind
 from railgrind import Config, Course
 from railgrind.agents.evaluation.protocol import reference_times
 from railgrind.agents.search import archive
+from railgrind.agents.search import playtest as playtesting
 from railgrind.agents.search.search import Search
 from railgrind.cli.main import main
 from railgrind.common.errors import InputError
@@ -83,15 +85,32 @@ def test_what_is_just_possible_is_proved_and_what_is_not_has_its_cause_named(nam
 
 def test_a_ceiling_bars_a_jump_that_is_otherwise_easy():
     level = limits.gap(10, Config())
-    roofed = level.model_copy(
-        update={
-            "platforms": Course(
-                platforms=[*level.platforms, box((-9, 90), (-30, 30), (1.1, 2))]
-            ).platforms
-        }
-    )
+    roof = box((-9, 90), (-30, 30), (1.1, 2))
+    roofed = Course(**dict(level) | {"platforms": [*level.platforms, roof]})
     assert review(level).problems == []
     assert "under a ceiling that leaves 0.1 m" in review(roofed).problems[0].message
+
+
+def test_posts_are_skimmed_at_a_sprint():
+    posts = [box((7.1 + 4 * k, 7.4 + 4 * k), (0.1, 0.4), (-1, 0)) for k in range(9)]
+    decks = [box((-10, 3), (-3, 3), (-1, 0)), box((43, 48), (-3, 3), (-1, 0))]
+    level = Course(ground=False, start=START, platforms=decks + posts, finish=at(45, 0, 0.5))
+    assert_finishes(level, railgrind.playtest(level).run)
+
+
+def test_watch_shows_the_run_where_no_policy_fits(tmp_path, capsys):
+    def watch(width):
+        limits.gap(width, Config()).save(level := tmp_path / "level.toml")
+        options = ["--video", tmp_path / "run.gif", "--size", "64x64", "--seconds", 0.2]
+        with pytest.raises(SystemExit) as stop:
+            main(["watch", "--course", *map(str, [level, *options])])
+        return stop.value.code, capsys.readouterr().err
+
+    assert watch(10)[0] == 0
+    assert (tmp_path / "run.gif").stat().st_size > 0
+    with patch.object(playtesting, "STEPS", 20_000):
+        status, message = watch(30)
+    assert (status, "railgrind check says why" in message) == (2, True)
 
 
 def test_a_jump_needs_its_run_up():
@@ -142,7 +161,7 @@ def test_rails_and_ground_out_of_reach_are_told_of_and_fail_nothing(check):
     rails = [[(5, 10, 6), (30, 10, 6)], [(5, -10, 0.3), (30, -10, 0.3)]]
     towers = [box((-15, -9), (-3, 3), (0, 9)), box((-15, -9), (9, 15), (0, 1))]
     level = Course(start=START, finish=at(20, 0, 0.5), rails=rails, platforms=towers)
-    status, out = check(level, "--json", "--steps", "2000000")
+    status, out = check(level, "--json", "--steps", "3000000")
     report = json.loads(out)
     rail, tower = report["unreached"]
     assert (status, report["problems"], report["traps"], rail["rail"]) == (0, [], [], 0)
@@ -180,15 +199,17 @@ def test_ctrl_c_gives_what_was_found(check, monkeypatch):
 
 
 def test_a_full_archive_makes_room(monkeypatch):
-    monkeypatch.setattr(archive, "_MOST_STEPS", 12_000)
+    monkeypatch.setattr(archive, "_MOST_STEPS", 20_000)
     monkeypatch.setattr(archive, "_MOST_CELLS", 1)
-    course = Course.load("coaster")
+    angles = np.arange(60) * np.pi / 30
+    course = Course(circuit=200 * np.column_stack([np.cos(angles), np.sin(angles)]))
     with closing(Search(course, Config(), 0, lambda _: None)) as search:
         search.graph.lead_to(search.graph.goals, at_any_cost=True)
         search.aim(haste=0.4, straying=0.25)
         while search.run is None and search.steps < 300_000:
             search.play_round()
     assert search.steps > len(search.archive.steps)
+    assert search.archive.counts["eviction"][0] > 0
     np.testing.assert_array_equal(replay(course, search.run.actions), search.run.positions)
 
 

@@ -3,7 +3,7 @@
 from railgrind import Config
 from railgrind.agents.search.verdict import check_course
 
-STEPS = 120_000
+STEPS = 100_000
 
 
 def review(course, config=None, steps=STEPS):

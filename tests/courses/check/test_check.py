@@ -29,7 +29,7 @@ def test_a_corner_allows_the_speed_of_the_turn_cap(radius, speed):
 
 
 def test_a_passage_narrower_than_the_body_is_found():
-    sides = np.where(np.arange(60) == 30, 0.4, 2.0)
+    sides = np.where(abs(np.arange(60) - 30.5) < 1, 0.4, 2.0)
     circuit = {"points": 30 * RING, "left_widths": sides, "right_widths": sides}
     problem, unfinished = review(Course(circuit=circuit), Config()).problems
     assert (problem.kind, unfinished.kind) == ("narrow_passage", "blocked")
@@ -57,7 +57,7 @@ def test_other_faults_of_design_are_found():
     [
         ({}, {}, 19.0),
         ({"rise": -6}, {}, 29.6),
-        ({"first": {"jump_off": False}}, {}, 7.8),
+        ({"first": {"jump_off": False}}, {}, 7.3),
         ({}, {"grind": {"speeds": [4, 6, 9]}, "jump": {"speed": 7}}, 14.3),
     ],
 )

@@ -95,7 +95,7 @@ def test_a_start_must_be_in_the_open_and_over_something():
         (at(-34, 0, 0.5), "outside the circuit's walls"),
         (at(-33, 0, 0.5), None),
         (at(-30, 0, 3.5), None),
-        (at(-30, 0, 4.2), "cannot be reached"),
+        (at(-30, 0, 4.2), "no run reached"),
         (at(-30, 0, -2), "under the ground"),
         (at(-30, 0, 0), None),
         (at(-30, 0, 0, radius=0.2), "under the ground"),

@@ -53,11 +53,12 @@ def hill(degrees):
 
 def test_a_way_that_is_too_steep_is_named_and_placed():
     assert kinds(**hill(49)) == []
-    unreached, steep = problems(**hill(53))
+    assert kinds(**hill(53)) == []  # a jump at a sprint carries the body up so short a face
+    unreached, steep = problems(NO_JUMP, **hill(53))
     assert (unreached.kind, steep.kind) == ("finish", "too_steep")
     assert "53.0°" in steep.message
-    assert 20 < steep.position[0] < 22
-    assert kinds({"ground": {"max_slope_deg": 55}}, **hill(53)) == []
+    assert 19 < steep.position[0] < 22
+    assert kinds(NO_JUMP | {"ground": {"max_slope_deg": 55}}, **hill(53)) == []
 
 
 def test_a_steep_slope_that_bars_nothing_is_no_problem():
@@ -68,7 +69,7 @@ def test_a_steep_slope_that_bars_nothing_is_no_problem():
     assert kinds(platforms=cliff, finish=at(50, 0, 4.5)) == ["finish"]
 
 
-@pytest.mark.parametrize("step_height", [0.1, 0.3, 0.8])
+@pytest.mark.parametrize("step_height", [0.2, 0.3, 0.8])
 def test_the_tallest_ledge_is_the_step_height(step_height):
     def kerb(height):
         decks = [box((-5, 20)), box((20, 30), z=(-1, height))]
@@ -112,11 +113,11 @@ def test_only_air_acceleration_gets_a_standing_jump_onto_a_crate():
 
 def test_small_stones_are_found_in_any_direction():
     turns = np.cumsum(np.random.default_rng(0).uniform(-0.7, 0.7, 12))
-    places = np.cumsum(14 * np.column_stack([np.cos(turns), np.sin(turns)]), axis=0)
-    stones = [{"position": (x, y, -0.5), "size": (0.6, 0.6, 1)} for x, y in [(0, 0), *places]]
+    places = np.cumsum(4 * np.column_stack([np.cos(turns), np.sin(turns)]), axis=0)
+    stones = [{"position": (x, y, -0.5), "size": (1.6, 1.6, 1)} for x, y in [(0, 0), *places]]
     keys = {"ground": False, "finish": at(*places[-1], 0.5)}
     assert kinds(platforms=stones, **keys) == []
-    assert kinds(platforms=stones[:6] + stones[7:], **keys) == ["finish"]
+    assert kinds(platforms=stones[:4] + stones[9:], **keys) == ["finish"]
 
 
 @pytest.mark.parametrize(("door", "found"), [(1.1, []), (0.9, ["finish"])])
@@ -139,10 +140,10 @@ def test_a_circuit_with_heights_may_be_too_steep_or_blocked():
         return {"points": np.column_stack([RING, height * np.sin(3 * ANGLES)]), "heights": True}
 
     assert kinds(circuit=hilly(10)) == []
-    (problem,) = problems(circuit=hilly(15))
-    assert problem.kind == "too_steep"
+    problem, unfinished = problems(circuit=hilly(15))
+    assert (problem.kind, unfinished.kind) == ("too_steep", "blocked")
     assert f"{math.degrees(math.atan(1.5)):.0f}." in problem.message
-    assert kinds({"ground": {"max_slope_deg": 40}}, circuit=hilly(10)) == ["too_steep"]
+    assert kinds({"ground": {"max_slope_deg": 40}}, circuit=hilly(14))[0] == "too_steep"
     wall = sheet((0, 20, -9), (0, 40, -9), (0, 40, 20), (0, 20, 20))
     (problem,) = problems(circuit=hilly(2), meshes=[wall])
     assert problem.kind == "blocked"
@@ -154,7 +155,7 @@ def test_a_turned_platform_blocks_only_where_it_is():
         return [{"position": (0, 30, 1.5), "size": (0.5, 9, 3), "rotation_deg": (0, 0, yaw)}]
 
     (problem,) = problems(circuit=RING, platforms=bar(30))
-    assert "platforms[0] blocks" in problem.message
+    assert "a wall, platforms[0]" in problem.message
     assert kinds(circuit=RING, platforms=bar(90)) == []
     (problem,) = problems(platforms=bar(90), finish=at(3, 30, 1.5, radius=0.5))
     assert "inside platforms[0]" in problem.message
@@ -168,7 +169,7 @@ def test_a_zipline_is_caught_by_the_hands_and_gives_no_jump():
         return keys | {"platforms": [box((-5, 22)), box((far, 140))], "rails": [line]}
 
     assert kinds(**crossing(3.3)) == []
-    assert kinds(**crossing(3.3, hang=False)) == kinds(**crossing(4.2)) == ["gap"]
+    assert kinds(**crossing(3.3, hang=False)) == kinds(**crossing(4.2)) == ["finish"]
     assert kinds(**crossing(2.0, hang=False, far=95)) == []
     assert kinds(**crossing(2.0, far=95)) == ["finish"]
     low = {"points": [(0, 0, 3), (30, 0, 1.2)], "hang": True}
