@@ -80,7 +80,7 @@ class Archive(NamedTuple):
 
 def empty_archive(nodes: int) -> Archive:
     """Its memory is only taken up as it fills."""
-    cells = min(max(_MOST_CELLS, 2 * nodes), VARIANTS * nodes)
+    cells = min(max(_MOST_CELLS, 3 * nodes // 2), VARIANTS * nodes)
     sizes = {Counts: 1, Body: cells, Cell: cells, Step: _MOST_STEPS, Place: nodes, Reached: nodes}
     counts, bodies, *others = (np.zeros(size, layout(kind)) for kind, size in sizes.items())
     return Archive(counts, bodies, *others, cell_of=np.zeros((nodes, VARIANTS)))  # type: ignore[misc]

@@ -11,11 +11,13 @@ from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.kinematics import jump_height
 from railgrind.courses.check.problem import as_position
-from railgrind.courses.course import Course, ground_of
+from railgrind.courses.course import Course, Finish, ground_of
 from railgrind.courses.ground import DOWN, Ground, cast_rays, clearances, heights_below
+from railgrind.courses.navigation.graph import graph_of_level
 from railgrind.courses.shapes import platform_depths
 
-_STEEPEST = math.cos(math.radians(85.0))  # the highest that `max_slope_deg` can be
+_STEEPEST_DEG = 85.0  # the highest that `max_slope_deg` can be
+_STEEPEST = math.cos(math.radians(_STEEPEST_DEG))
 _MOST_PROBES = 4000
 _LAP_AHEAD = 6.0  # m
 
@@ -47,7 +49,35 @@ def find_barrier(search: Search) -> Barrier:
     cause, account = _between(search.course, search.config, here, np.array(there), is_walk)
     rails = nodes["rail"][[last, onward]]
     on, to = np.where(rails < len(search.course.rails), rails, -1).tolist()
+    if search.course.circuit is None and cause != "slope" and (steep := _steep_way(search)):
+        return Barrier(steep[0], "slope", steep[1], float(nearest), (-1, -1))
     return Barrier(as_position(here), cause, account, float(nearest), (on, to))
+
+
+def _steep_way(search: Search) -> tuple[Vector, str] | None:
+    """The first slope that is too steep, on a way that there is only if slopes are no walls."""
+    course, config, graph = search.course, search.config, search.graph
+    graph.lead_to(graph.goals)
+    if np.isfinite(graph.nodes["to_go"][search.reached]).any():
+        return None
+    (goal,) = graph.nodes[graph.goals]
+    limits = config.ground.model_copy(update={"max_slope_deg": _STEEPEST_DEG})
+    finish = Finish(position=goal["centre"], radius=goal["catch"])
+    climber = graph_of_level(course, config.model_copy(update={"ground": limits}), finish)
+    climber.lead_to(climber.goals)
+    nodes, start = climber.nodes, graph.nodes["centre"][search.start_node]
+    node = np.linalg.norm(nodes["centre"] - start, axis=1).argmin()
+    while nodes["next"][node] >= 0:
+        (below,), (face,) = _ranges(ground_of(course), nodes["centre"][[node]], DOWN)
+        if nodes["rail"][node] < 0 and below < math.inf and face[2] < config.ground.slope_cosine:
+            return as_position(nodes["centre"][node]), _as_slope(face, config)
+        node = nodes["next"][node]
+    return None
+
+
+def _as_slope(face: Floats, config: Config) -> str:
+    degrees, limit = math.degrees(math.acos(face[2])), config.ground.max_slope_deg
+    return f"a slope of {degrees:.1f}°, where ground.max_slope_deg is {limit:g}"
 
 
 def _between(
@@ -91,8 +121,7 @@ def _solid(
     point = centre - away * distance
     (ahead,), (face,) = _ranges(ground, centre[None], as_position(way))
     if ahead < 4 * radius and _STEEPEST < face[2] < config.ground.slope_cosine:
-        degrees, limit = math.degrees(math.acos(face[2])), config.ground.max_slope_deg
-        return "slope", f"a slope of {degrees:.1f}°, where ground.max_slope_deg is {limit:g}"
+        return "slope", _as_slope(face, config)
     if away[2] < -0.3:
         return "ceiling", f"a ceiling that is lower than the body's {2 * radius:g} m"
     if is_walk or (ahead > 2 * radius and away[2] < 0.1):

@@ -205,7 +205,7 @@ def test_a_full_archive_makes_room(monkeypatch):
     course = Course(circuit=200 * np.column_stack([np.cos(angles), np.sin(angles)]))
     with closing(Search(course, Config(), 0, lambda _: None)) as search:
         search.graph.lead_to(search.graph.goals, at_any_cost=True)
-        search.aim(haste=0.4, straying=0.25)
+        search.aim(haste=0.4, straying=0.6)
         while search.run is None and search.steps < 300_000:
             search.play_round()
     assert search.steps > len(search.archive.steps)

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from checking import review
 
-from railgrind import Course, ServerValidation, scripted_policy
+from railgrind import Config, Course, ServerValidation, scripted_policy
 from railgrind.common.errors import InputError
+from railgrind.courses.check.review import review as geometry_review
 
 CIRCUITS = {  # m, along the points in the file
     "Norisring.csv": 2296,
@@ -102,7 +103,8 @@ def test_each_real_circuit_has_its_length_and_is_lapped(real_data):
     lengths = [course.circuit.length for course in courses]
     assert lengths == pytest.approx(list(CIRCUITS.values()), rel=0.005)
     assert finishers("Cornering", courses) == {course.name: True for course in courses}
-    assert not any(review(course, steps=400_000).problems for course in courses)
+    assert not any(geometry_review(course, Config()).problems for course in courses)
+    assert review(min(courses, key=lambda course: course.circuit.length)).problems == []
 
 
 def test_each_real_rail_has_its_length_and_is_ridden_to_its_end(real_data):

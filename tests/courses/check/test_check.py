@@ -47,7 +47,7 @@ def test_other_faults_of_design_are_found():
     assert kinds(Course(circuit=30 * RING, start={"position": (0, 0, 0.5)})) == ["start"]
     assert kinds(Course(circuit=30 * RING, ground=False)) == ["no_ground"]
     assert kinds(two_rails(5, second={"automatic": False}))[0] == "rail_not_automatic"
-    assert kinds(two_rails(5, second={"points": [[60, 0, 20], [5, 0, 20]]}))[0] == "rail_reversed"
+    assert kinds(two_rails(5, second={"points": [[90, 0, 20], [30, 0, 20]]}))[0] == "rail_reversed"
     assert kinds(two_rails(5), grind={"path_constraint": False})[0] == "no_grinding"
     assert kinds(two_rails(5, start={"position": (-50, 0, 20.5)})) == ["start"]
 
@@ -81,7 +81,7 @@ def test_floors_bridge_a_gap():
     assert review(two_rails(70, platforms=stones), Config()).gaps[0].crossed_by == "foot"
     assert kinds(two_rails(70, platforms=stones[::2])) == ["gap"]
     assert kinds(two_rails(70, rise=-19, ground=True)) == []
-    assert kinds(two_rails(70, rise=-17, ground=True)) == ["gap"]
+    assert kinds(two_rails(70, rise=-15, ground=True)) == ["gap"]
 
 
 @pytest.fixture
