@@ -31,6 +31,7 @@ def check_course(
     if found.run is None and not found.has_stood:
         message = "the start is over the void, with nothing to stand on"
         start = Problem("start", message, course.start_pose(config.physics.radius)[0])
+        problems += reviewed.doubts
         problems += [] if any(problem.kind == "start" for problem in problems) else [start]
     elif found.run is None and found.barrier is not None:
         doubted = {doubt.kind for doubt in reviewed.doubts}
