@@ -82,7 +82,7 @@ def searched_lap(course: Course, seed: int, config: Path | None) -> "Recording |
 
     settings = overlaid(SANDBOX, Config(), config)
     print("No policy fits this level, so a run is searched for.", file=sys.stderr)
-    play(found := Playtest(), course, settings, STEPS, seed, surveys=False)
+    play(found := Playtest(), course, settings, STEPS, seed)
     return record_run(course, settings, found.run.actions) if found.run else None
 
 

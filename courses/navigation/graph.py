@@ -53,8 +53,10 @@ class LevelGraph:
             links = np.concatenate([self._links, np.column_stack([lost, found[nearest], seconds])])
             to_go, onward = _shortest(links, len(nodes), goals)
         nodes["to_go"], nodes["next"] = to_go, np.maximum(onward, -1)
-        steps = self._keys[~self._is_leap]
-        nodes["leaps"] = (onward >= 0) & ~np.isin(self._key(np.arange(len(nodes)), onward), steps)
+        keys = self._key(np.arange(len(nodes)), onward)
+        rows = self._keys.searchsorted(keys)  # the last is past every link
+        is_step = np.append(np.where(self._is_leap, -1, self._keys), -1)[rows] == keys
+        nodes["leaps"] = (onward >= 0) & ~is_step
 
     def adjoins(self, chosen: Mask) -> Mask:
         """For each node, whether a link joins it to a `chosen` one, either way."""
@@ -127,7 +129,7 @@ def graph_of_lap(
 def _joined(links: Floats, chosen: Mask) -> Mask:
     """Whether each node has a link to a chosen one."""
     sources, targets = links[:, :2].T.astype(int)
-    return np.isin(np.arange(len(chosen)), sources[chosen[targets]])
+    return np.bincount(sources[chosen[targets]], minlength=len(chosen)) > 0
 
 
 def _timed(nodes: Table, pairs: Indices) -> Floats:

@@ -71,6 +71,17 @@ def test_hill_races_ghost_follows_the_sliders(play):
     assert slowed[42][1].readout.speed == pytest.approx(4.0, abs=0.2)
 
 
+def test_on_a_level_that_no_policy_fits_the_ghost_is_the_searched_run(
+    play, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr("railgrind.agents.search.playtest.STEPS", 20_000)
+    railgrind.Course(finish={"position": (12, 0, 0.5)}).save(tmp_path / "ring.toml")
+    ahead = Inputs(frozenset({"up"}), frozenset({"up"}), {}, 0.0)
+    shown = play("", 70, lambda frame, shot: ahead)
+    assert shown[30][1].position[0] > 2
+    assert re.search(r"You finished in [\d.]+ s. The ghost finished in", capsys.readouterr().out)
+
+
 def test_wasd_do_what_the_arrows_do(play):
     def end(*keys):
         inputs = Inputs(frozenset(keys), frozenset(keys), {}, 0.0)

@@ -36,7 +36,7 @@ def course_figure(
     _draw(side, course, review, (along, 2), "From the side")
     for axes, view in ((above, [0, 1]), (side, [along, 2])):
         if run is not None:
-            axes.plot(*run[:, view].T, color="#d55e00", linewidth=1.3, zorder=3, label="run")
+            axes.plot(*run[:, view].T, "k:", linewidth=1.2, zorder=3, label="run")
         _mark(axes, view, [each.position for each in traps], "v", "#7b3294", "trap")
         _mark(axes, view, [each.position for each in unreached], "P", "0.2", "not reached")
     if course.ground:
