@@ -21,7 +21,7 @@ _TRIED, _STALE = 2, 24  # picks, after which a cell takes a faster body, and the
 _PASSING = 0.05  # of a try, that a body counts for which only passes a node
 
 
-class Step(Record):
+class TakenStep(Record):
     parent: int  # the step before, or -1
     action: Array3
     node: int  # at which it ended; -1 in the air
@@ -72,7 +72,7 @@ class Archive(NamedTuple):
     counts: Annotated[Table, RowsOf(Counts)]  # one row
     bodies: Annotated[Table, RowsOf(Body)]  # one for each cell
     cells: Annotated[Table, RowsOf(Cell)]
-    steps: Annotated[Table, RowsOf(Step)]
+    steps: Annotated[Table, RowsOf(TakenStep)]
     places: Annotated[Table, RowsOf(Place)]  # by node
     reached: Annotated[Table, RowsOf(Reached)]
     cell_of: Annotated[Floats, RowsOf(VARIANTS)]  # by node: each variant's cell, from 1; or 0
@@ -81,7 +81,14 @@ class Archive(NamedTuple):
 def empty_archive(nodes: int) -> Archive:
     """Its memory is only taken up as it fills."""
     cells = min(max(_MOST_CELLS, 3 * nodes // 2), VARIANTS * nodes)
-    sizes = {Counts: 1, Body: cells, Cell: cells, Step: _MOST_STEPS, Place: nodes, Reached: nodes}
+    sizes = {
+        Counts: 1,
+        Body: cells,
+        Cell: cells,
+        TakenStep: _MOST_STEPS,
+        Place: nodes,
+        Reached: nodes,
+    }
     counts, bodies, *others = (np.zeros(size, layout(kind)) for kind, size in sizes.items())
     return Archive(counts, bodies, *others, cell_of=np.zeros((nodes, VARIANTS)))  # type: ignore[misc]
 
@@ -149,7 +156,7 @@ def _free_cell(archive: Archive) -> int:
 def note_way_out(archive: Archive, last: int) -> None:
     """Every place on the way to this step leads out too."""
     while last >= 0 and not archive.steps[last].leads_out:
-        step: Step = archive.steps[last]
+        step: TakenStep = archive.steps[last]
         if step.node >= 0:
             archive.places[step.node].leads_out = True
         step.leads_out, last = True, step.parent

@@ -42,6 +42,8 @@ def find_barrier(search: Search) -> Barrier:
     ).min()
     if search.course.circuit is not None:
         nearest = nodes["to_go"][last] * search.config.gait.top_speed
+        if search.course.finish:
+            nearest = max(nearest, math.dist(here, search.course.finish.position))
         span = there - nodes["centre"][last]
         there = here + span * _LAP_AHEAD / graph.cell
         there = there if span.any() or not search.course.finish else search.course.finish.position

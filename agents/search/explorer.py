@@ -12,14 +12,14 @@ from railgrind.agents.search.archive import (
     VARIANTS,
     Archive,
     Cell,
-    Step,
+    TakenStep,
     Trail,
     add_tries,
     copy_trail,
     note_way_out,
     offer,
 )
-from railgrind.agents.search.tester import DRAWS, TICKS, Idea, Timing, act, draw_idea
+from railgrind.agents.search.tester import DRAWS, TICKS, Idea, JumpTiming, act, draw_idea
 from railgrind.common.compiled.boxtree import BoxTree, next_near
 from railgrind.common.compiled.directory import tables_as
 from railgrind.common.compiled.kernels import borrowing_kernel, law
@@ -27,7 +27,7 @@ from railgrind.common.compiled.records import Array3, Record, RowsOf, Table
 from railgrind.common.compiled.vectors import Vector, clamp, load, norm, store, subtract
 from railgrind.common.schema import Floats, Indices
 from railgrind.controllers.constants import TURN
-from railgrind.courses.navigation.nodes import Node
+from railgrind.courses.navigation.nodes import GraphNode
 from railgrind.envs.options.controls import hold_steer
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body, State, speed_of
@@ -38,7 +38,7 @@ from railgrind.sim.tally import Trigger
 ALL_DRAWS = DRAWS + 5
 _LONGEST_FLIGHT = 30.0  # s
 _LOYALTY = 0.5  # the chance that an idea which has got so far is kept
-_NEAR = 1.3  # cells
+NEAR = 1.3  # cells
 LOST = 1e3  # s to go, from a node that has no way
 _OUTSIDE = 0.5  # s added to a run that only passes through the finish between two steps
 
@@ -77,6 +77,8 @@ class Aims(Record):
     seeks_ways_out: bool  # so only nodes that have none yet are picked
     drops_slow: bool  # bodies that are already slower than the best run
     has_stood: bool  # some body has, or has ridden a rail
+    has_fallen: bool  # some body has, into the void
+    last_rail: int  # that a run must come to its finish by; or -1
     first_spare: int  # of the graph's nodes
     spares: int  # that are in use
     cell: float  # m between nodes on the ground
@@ -89,7 +91,7 @@ class SearchTables(NamedTuple):
     aims: Annotated[Table, RowsOf(Aims)]  # one row
     testers: Annotated[Table, RowsOf(Tester)]
     rails: Annotated[Table, RowsOf(RailRecord)]
-    nodes: Annotated[Table, RowsOf(Node)]
+    nodes: Annotated[Table, RowsOf(GraphNode)]
     order: Floats  # of the nodes on the ground, in their tree
     tree: BoxTree
     archive: Archive
@@ -120,7 +122,7 @@ def _goes_on(search: SearchTables, geometry: Geometry, tester: Tester, body: Bod
     if tester.most_patience == 0:  # it has yet to play
         return False
     tester.node = node = _node_of(search, geometry, body)
-    step: Step = archive.steps[archive.counts[0].steps]
+    step: TakenStep = archive.steps[archive.counts[0].steps]
     step.parent, step.node, step.leads_out = trail.step, node, False
     store(step.action, load(tester.action))
     trail.step = archive.counts[0].steps
@@ -128,7 +130,8 @@ def _goes_on(search: SearchTables, geometry: Geometry, tester: Tester, body: Bod
     _note_rail(search.rails, trail, body)
     if body.trigger != Trigger.NONE or (node >= 0 and archive.places[node].leads_out):
         note_way_out(archive, trail.step)
-    if body.trigger == Trigger.FINISH:
+    aims.has_fallen |= body.trigger == Trigger.VOID
+    if body.trigger == Trigger.FINISH and aims.last_rail in (-1, trail.rail):
         _note_finish(aims, trail, body, geometry)
     if body.trigger != Trigger.NONE or (node < 0 and body.supported):
         return False
@@ -136,6 +139,7 @@ def _goes_on(search: SearchTables, geometry: Geometry, tester: Tester, body: Bod
     if node < 0:
         return tester.flight * TICKS * dt < _LONGEST_FLIGHT
     tester.patience -= 1
+    archive.places[node].leads_out |= not aims.has_stood  # a start in the air comes down here
     aims.has_stood, is_slow = True, aims.drops_slow and body.tick * dt >= aims.best
     if not is_slow and keep(search, geometry, body, trail, node):
         tester.patience = max(tester.patience, tester.most_patience // 2)
@@ -196,7 +200,7 @@ def _node_of(search: SearchTables, geometry: Geometry, body: Body) -> int:
         share = body.ride.s / geometry.rails.paths[body.ride.rail].length
         along = int(share * (rail.count - 1) + 0.5)
         return rail.first + (along if body.ride.direction > 0.0 else 2 * rail.count - 1 - along)
-    centre, nearest, least = load(body.position), -1, _NEAR * aims.cell
+    centre, nearest, least = load(body.position), -1, NEAR * aims.cell
     k = next_near(search.tree, len(search.order), -1, centre, least)
     while k >= 0:
         distance = norm(subtract(load(search.nodes[int(search.order[k])].centre), centre))
@@ -213,7 +217,7 @@ def _spare_at(search: SearchTables, centre: Vector) -> int:
     aims: Aims = search.aims[0]
     unused = aims.first_spare + aims.spares
     for node in range(aims.first_spare, unused):
-        if norm(subtract(load(search.nodes[node].centre), centre)) < _NEAR * aims.cell:
+        if norm(subtract(load(search.nodes[node].centre), centre)) < NEAR * aims.cell:
             return node
     if unused == len(search.nodes):
         return -1
@@ -287,7 +291,7 @@ def _play(
 ) -> None:
     idea, node = tester.idea, tester.node
     is_over = node >= 0 and (has_landed or idea.steps >= idea.length)
-    if is_over and not idea.strays and idea.timing != Timing.ANY_TIME and draws[-2] < _LOYALTY:
+    if is_over and not idea.strays and idea.timing != JumpTiming.ANY_TIME and draws[-2] < _LOYALTY:
         idea.steps, is_over = 1, False
     if idea.length < 0 or is_over:
         aim, is_lost = idea.aim, node >= 0 and search.nodes[node].next < 0

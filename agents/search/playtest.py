@@ -34,7 +34,7 @@ class Playtest:
     steps: int = 0  # that were searched
     barrier: Barrier | None = field(default=None, repr=False)  # if there is a goal, and no run
     crossings: list[str | None] = field(default_factory=list, repr=False)  # from each rail
-    has_stood: bool = field(default=False, repr=False)  # anywhere, or ridden a rail
+    only_falls: bool = field(default=False, repr=False)  # from the start into the void
 
 
 def playtest(course: Any, config: ConfigLike = None, steps: int = STEPS, seed: int = 0) -> Playtest:
@@ -57,10 +57,13 @@ def play(
     steps, seed = whole_number(steps, "steps"), whole_number(seed, "seed", 0)
     with (
         progress_bar(steps, "playing") as show,
-        closing(Search(course, config, seed, _Watcher(found, show))) as search,
+        closing(Search(course, config, seed, _NoteTaker(found, show))) as search,
     ):
         if has_goal(course):
             _find_run(search, found, steps)
+        else:
+            search.aim(haste=0.0, straying=1.0)
+            search.play_round()
         cost = search.steps
         if surveys:
             found.unreached = find_unreached(search, int(_SURVEY * steps))
@@ -71,13 +74,13 @@ def play(
 
 
 @dataclass
-class _Watcher:
+class _NoteTaker:
     found: Playtest
     show: Callable[[int, str], None]
 
     def __call__(self, search: Search) -> None:
         found, crossings = self.found, map(Crossing, search.rails["crossing"][:-1])
-        found.run, found.steps, found.has_stood = search.run, search.steps, search.has_stood
+        found.run, found.steps, found.only_falls = search.run, search.steps, search.only_falls
         found.crossings = [None if way is Crossing.NONE else way.name.lower() for way in crossings]
         self.show(search.steps, f"(a run of {search.run.time:.1f} s)" if search.run else "")
 

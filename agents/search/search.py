@@ -10,6 +10,7 @@ from railgrind.agents.search.archive import actions_to, empty_archive, forget_de
 from railgrind.agents.search.explorer import (
     ALL_DRAWS,
     LOST,
+    NEAR,
     Aims,
     Crossing,
     RailRecord,
@@ -82,6 +83,7 @@ class Search:
 
     def _build_graph(self) -> None:
         course, (aims,), (start,) = self.course, self._aims, self._start
+        aims["lap_start"], aims["last_rail"], aims["best"] = -1, -1, math.inf
         if course.circuit is not None:
             track, station = course.circuit.track, float(start["route"]["station"])
             self.graph, self.start_node = graph_of_lap(track, station, self.config, course.finish)
@@ -89,11 +91,22 @@ class Search:
         else:
             end = Finish(position=self._facts["finish"], radius=self._facts["finish_radius"])
             self.graph = graph_of_level(course, self.config, end if has_goal(course) else None)
-            apart = np.linalg.norm(self.graph.nodes["centre"] - start["position"], axis=1)
-            apart[self.graph.goals] = math.inf
-            aims["lap_start"], self.start_node = -1, int(apart.argmin())
+            self.start_node = self._node_for(start["position"])
+            if course.rails and course.finish is None:
+                aims["last_rail"] = last = len(course.rails) - 1
+                if len(both_ways := np.flatnonzero(self.graph.nodes["rail"] == last)):
+                    self.graph.goals = both_ways[[len(both_ways) // 2 - 1]]
         aims["cell"], aims["first_spare"] = self.graph.cell, self.graph.first_spare
-        aims["best"] = math.inf
+
+    def _node_for(self, start: Floats) -> int:
+        """The nearest, or for a start in the air, a spare one."""
+        graph = self.graph
+        apart = np.linalg.norm(graph.nodes["centre"] - start, axis=1)
+        apart[graph.goals] = math.inf
+        if apart.min() < NEAR * graph.cell:
+            return int(apart.argmin())
+        graph.nodes["centre"][graph.first_spare], self._aims["spares"] = start, 1
+        return graph.first_spare
 
     def _rail_records(self) -> np.ndarray:
         rails, of_nodes = np.zeros(len(self.course.rails), layout(RailRecord)), self.graph.nodes
@@ -130,8 +143,9 @@ class Search:
         return np.asarray(self.archive.places["row"] > 0)
 
     @property
-    def has_stood(self) -> bool:
-        return bool(self._aims["has_stood"][0])
+    def only_falls(self) -> bool:
+        """Whether bodies have ended in the void, and none has stood anywhere or ridden a rail."""
+        return bool(self._aims["has_fallen"][0] and not self._aims["has_stood"][0])
 
     def aim(
         self,

@@ -17,6 +17,7 @@ _ROUNDS = 4  # of play between two looks at what is left
 _MOST_IDLE_LOOKS = 4
 _SEEN_WITHIN = 2.5  # cells of a node that was reached
 _LEAST_AREA = 4.0  # m²; less is the top of a post or a crumb of a mesh
+_LEAST_NODES = 12  # in a patch that was entered; fewer were merely passed by
 _COVERED = 0.9  # share of an area with something above it, from which it may be inside a solid
 _MOST_LISTED = 100
 
@@ -56,10 +57,15 @@ def find_unreached(search: Search, steps: int) -> list[Area]:
             break
     starts = [search.course.rails[rail].curve.positions[0] for rail in rails]
     missed = [Area(as_position(at), None, int(k)) for k, at in zip(rails, starts, strict=True)]
-    patches = search.graph.nodes["patch"]
+    is_entered = np.isin(search.graph.nodes["patch"], search.graph.nodes["patch"][search.reached])
     if not effort.is_thorough:  # the rest of a patch that was entered may only lack time
-        ground &= ~np.isin(patches, patches[search.reached])
-    groups = [rows for rows in _groups(search, ground) if _area(search, rows) >= _LEAST_AREA]
+        ground &= ~is_entered
+    groups = [
+        rows
+        for rows in _groups(search, ground)
+        if _area(search, rows) >= _LEAST_AREA
+        and (len(rows) >= _LEAST_NODES or not is_entered[rows].any())
+    ]
     adjoins = search.graph.adjoins(search.reached)
     groups = [rows for rows in groups if adjoins[rows].any() or not _is_inside(search, rows)]
     return missed + _as_areas(search, groups)

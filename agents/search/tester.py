@@ -32,7 +32,7 @@ from railgrind.controllers.constants import TURN
 from railgrind.controllers.ground import turn_cap
 from railgrind.controllers.kinematics import corner_speed, flight_distance, launch, speed_after
 from railgrind.courses.ground import DOWN, cast_ray
-from railgrind.courses.navigation.nodes import Node
+from railgrind.courses.navigation.nodes import GraphNode
 from railgrind.rails.path import Network, distance_to_exit
 from railgrind.sim.body import Body, State, speed_of
 from railgrind.sim.geometry import Geometry, ground_in
@@ -44,7 +44,7 @@ _MOST_NODES_AHEAD = 64
 _GRAIN = 1024  # actions are multiples of one part in so many, so single precision holds them too
 
 
-class Timing(IntEnum):
+class JumpTiming(IntEnum):
     """When to jump."""
 
     NEVER = 0
@@ -111,14 +111,14 @@ def _mostly_none(draw: float, share: float) -> float:
 
 
 @law
-def _timing(draw: float, strays: bool) -> Timing:
+def _timing(draw: float, strays: bool) -> JumpTiming:
     if draw < (0.4 if strays else 0.12):
-        return Timing.NEVER
+        return JumpTiming.NEVER
     if draw < 0.45 + 0.15 * strays:
-        return Timing.LAST_MOMENT
+        return JumpTiming.LAST_MOMENT
     if draw < 0.65 + 0.1 * strays:
-        return Timing.TO_LAND
-    return Timing.EARLY if draw < 0.88 and not strays else Timing.ANY_TIME
+        return JumpTiming.TO_LAND
+    return JumpTiming.EARLY if draw < 0.88 and not strays else JumpTiming.ANY_TIME
 
 
 @law
@@ -170,7 +170,7 @@ def _look_ahead(idea: Idea, body: Body, nodes: Table, node: int) -> _Ahead:
     jump = flight_distance(config.gait.top_speed, config.jump.speed, 0.0, config.physics.gravity)
     point, along, landing = load(nodes[node].centre), 0.0, node
     for _ in range(_MOST_NODES_AHEAD):
-        here: Node = nodes[node]
+        here: GraphNode = nodes[node]
         if here.next < 0 or along > sight + 1.5 * jump:
             break
         onward = load(nodes[here.next].centre)
@@ -218,7 +218,7 @@ def _fly(idea: Idea, body: Body, nodes: Table, rise: float) -> float:
         return idea.swerve
     point, aim = load(idea.point), idea.aim
     for _ in range(_MOST_NODES_AHEAD if aim >= 0 else 0):
-        node: Node = nodes[aim]
+        node: GraphNode = nodes[aim]
         point = load(node.centre)
         drop = body.position[2] - point[2] - (node.catch / 2 if node.rail >= 0 else 0.0)
         flight = flight_distance(speed, rise, drop, config.physics.gravity)
@@ -254,22 +254,24 @@ def _is_time(idea: Idea, body: Body, geometry: Geometry, nodes: Table, ahead: _A
     config, (speed, rise), to_leap = body.config, _take_off(body), ahead.to_leap
     step_time, gravity = TICKS * config.physics.dt, config.physics.gravity
     stride = speed_of(body) * step_time
-    if idea.timing == Timing.NEVER or idea.timing == Timing.ANY_TIME:
-        return idea.timing == Timing.ANY_TIME and idea.steps > idea.moment
+    if idea.timing == JumpTiming.NEVER or idea.timing == JumpTiming.ANY_TIME:
+        return idea.timing == JumpTiming.ANY_TIME and idea.steps > idea.moment
     if body.state == State.GRIND:
         ride, rails = body.ride, geometry.rails
         to_exit = distance_to_exit(rails.exits, rails.paths[ride.rail], ride.s, ride.direction)
         is_last = to_exit <= 1.02 * stride
-        is_last |= idea.timing == Timing.LAST_MOMENT and to_leap < stride and to_exit > 6 * stride
+        is_last |= (
+            idea.timing == JumpTiming.LAST_MOMENT and to_leap < stride and to_exit > 6 * stride
+        )
         to_leap = min(to_leap, to_exit)
     else:
         beyond = advance(load(body.position), load(body.velocity), step_time)
         depth = 2 * config.physics.radius + config.ground.step_height + stride * 0.2
         is_last = cast_ray(ground_in(geometry), beyond, DOWN, depth).distance == math.inf
         is_last &= stride > 0.0 and (idea.strays or to_leap < math.inf)
-    if idea.timing == Timing.EARLY:
+    if idea.timing == JumpTiming.EARLY:
         return is_last or to_leap < idea.lead * flight_distance(speed, rise, 0.0, gravity)
-    if idea.timing == Timing.TO_LAND and (idea.strays or ahead.to_leap < math.inf):
+    if idea.timing == JumpTiming.TO_LAND and (idea.strays or ahead.to_leap < math.inf):
         point = ahead.point if idea.strays else load(nodes[ahead.landing].centre)
         offset = _seen(body, point)
         flight = flight_distance(speed, rise, -offset[2], gravity)

@@ -11,7 +11,7 @@ from railgrind.courses.check.review import Review, review
 from railgrind.courses.course import Course
 
 # With one of these there is nothing to play.
-_FATAL = {"small_circuit", "no_ground", "finish"}
+_FATAL = {"small_circuit", "no_ground", "start", "finish"}
 
 
 def check_course(
@@ -27,15 +27,16 @@ def check_course(
         if not found.steps:
             raise
         is_cut_short = True
-    problems, notices = list(reviewed.problems), []
-    if found.run is None and not found.has_stood:
+    problems = list(reviewed.problems)
+    notices = ["the search was interrupted, so this is only what it had found"] * is_cut_short
+    if found.run is None and found.only_falls:
         message = "the start is over the void, with nothing to stand on"
         start = Problem("start", message, course.start_pose(config.physics.radius)[0])
         problems += reviewed.doubts
         problems += [] if any(problem.kind == "start" for problem in problems) else [start]
     elif found.run is None and found.barrier is not None:
         doubted = {doubt.kind for doubt in reviewed.doubts}
-        unfinished = _unfinished(course, found.barrier, found.steps, steps)
+        unfinished = _unfinished(course, found.barrier, found.steps, steps, is_cut_short)
         problems += [*reviewed.doubts, *(each for each in unfinished if each.kind not in doubted)]
     else:
         notices += [doubt.message for doubt in reviewed.doubts]
@@ -46,7 +47,9 @@ def check_course(
     return replace(reviewed, gaps=gaps, problems=problems, notices=notices), found, is_cut_short
 
 
-def _unfinished(course: Course, barrier: Barrier, searched: int, steps: int) -> Iterator[Problem]:
+def _unfinished(
+    course: Course, barrier: Barrier, searched: int, steps: int, is_cut_short: bool
+) -> Iterator[Problem]:
     (x, y, z), (on, to) = barrier.position, barrier.rails
     kind, goal = "finish", "reached the finish"
     if course.circuit is not None and (course.finish is None or barrier.cause == "wall"):
@@ -60,9 +63,9 @@ def _unfinished(course: Course, barrier: Barrier, searched: int, steps: int) -> 
     onward = f" on the way to rails[{to}]" * (to not in (-1, on))
     message = (
         f"no run {goal}. The nearest came within {barrier.nearest:,.1f} m. The way ends {where}, "
-        f"at {barrier.account}{onward}. {searched:,} steps were searched; "
-        f"to search longer, give --steps {4 * steps}"
+        f"at {barrier.account}{onward}. {searched:,} steps were searched"
     )
+    message += " so far" if is_cut_short else f"; to search longer, give --steps {4 * steps}"
     yield Problem(kind, message, barrier.position)
     if barrier.cause == "slope":
         yield Problem("too_steep", f"the way is too steep: {barrier.account}", barrier.position)

@@ -24,7 +24,7 @@ from railgrind.common.schema import Floats, Indices, Mask
 from railgrind.config import Config
 from railgrind.controllers.kinematics import air_swerve, flight_distance, launch
 from railgrind.courses.ground import DOWN, Ground, cast_ray
-from railgrind.courses.navigation.nodes import Node
+from railgrind.courses.navigation.nodes import GraphNode
 
 SECTORS = 8  # of the compass
 LEAPS = 8 * SECTORS  # that are kept from a node, and as many to it
@@ -111,7 +111,7 @@ def _choose(
 ) -> None:
     for slot in range(LEAPS):
         best[0, slot, 1] = best[1, slot, 1] = math.inf
-    here: Node = nodes[row]
+    here: GraphNode = nodes[row]
     x, y, z = centre = load(here.centre)
     speed, drop = max(here.speed, config.gait.top_speed), z - tree[1, 2] + here.catch
     reach = flight_distance(speed, config.jump.speed, drop, config.physics.gravity)
@@ -119,7 +119,7 @@ def _choose(
     foot, top = (x, y, tree[1, 2]), tree[1, 5]
     k = next_near_column(tree, len(order), -1, foot, top, reach)
     while k >= 0:
-        there: Node = nodes[order[k]]
+        there: GraphNode = nodes[order[k]]
         span = subtract(load(there.centre), centre)
         sector = _sector_of(span)
         if closed[sector] and order[k] != row and (here.rail < 0 or there.rail != here.rail):
@@ -146,7 +146,7 @@ def _sector_of(span: Vector) -> int:
 
 
 @law
-def _leap_time(source: Node, target: Node, config: Config) -> float:
+def _leap_time(source: GraphNode, target: GraphNode, config: Config) -> float:
     """With a charge for its risk; infinite if it is out of the question."""
     span, gravity = subtract(load(target.centre), load(source.centre)), config.physics.gravity
     speed, rise = launch(source.speed, source.tangent[2], source.jump)
@@ -187,7 +187,7 @@ def _keep_clear(
 
 
 @law
-def _has_room(ground: Ground, source: Node, target: Node, config: Config) -> bool:
+def _has_room(ground: Ground, source: GraphNode, target: GraphNode, config: Config) -> bool:
     """For a flight that goes up, across and down: as low as it can, or as high."""
     start, end = load(source.centre), load(target.centre)
     apex = start[2] + source.jump**2 / (2 * config.physics.gravity)

@@ -24,7 +24,7 @@ _FLOOR_MARGIN = 25.0  # m round all else, for a run-up
 _EVEN_STEPS = (0.7549, 0.5698)  # their multiples fill the unit square evenly
 
 
-class Node(Record):
+class GraphNode(Record):
     centre: Array3  # of a body there
     tangent: Array3  # the direction of travel on a rail; zero on the ground
     rail: int  # or -1
@@ -62,7 +62,7 @@ def ground_nodes(course: Course, config: Config) -> tuple[Table, float]:
 
 
 def standing_at(centres: Floats, config: Config) -> Table:
-    nodes = np.zeros(len(centres), layout(Node))
+    nodes = np.zeros(len(centres), layout(GraphNode))
     nodes["centre"], nodes["rail"], nodes["may_leave"] = centres, -1, True
     nodes["speed"], nodes["jump"] = config.gait.top_speed, config.jump.speed
     nodes["catch"] = config.ground.step_height

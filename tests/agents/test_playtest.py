@@ -172,6 +172,26 @@ def test_rails_and_ground_out_of_reach_are_told_of_and_fail_nothing(check):
     assert report["run"]["time"] == pytest.approx(2.3, abs=0.1)
 
 
+@pytest.mark.parametrize("steps", [1, STEPS])
+def test_a_small_level_with_no_goal_has_no_problem(steps):
+    pad = Course(ground=False, start=START, platforms=[box((-1, 1), (-1, 1), (-1, 0))])
+    assert review(pad, steps=steps).problems == []
+
+
+def test_a_start_in_the_air_makes_no_trap_and_reaches_nothing_by_itself():
+    tower = box((7, 11), (-2, 2), (0, 11))
+    found = railgrind.playtest(Course(start=at(0, 0, 12), platforms=[tower]), steps=3_000_000)
+    assert found.traps == []
+    assert [area.position[2] for area in found.unreached] == [11.5]
+
+
+def test_the_end_of_the_last_rail_counts_only_by_riding_it():
+    rail = {"points": [(5, 0, 0.2), (15, 10, 0.2), (5, 20, 0.2)]}
+    assert review(Course(start=START, rails=[rail])).problems == []
+    unridden = Course(start=START, rails=[rail | {"automatic": False}])
+    assert [each.kind for each in review(unridden).problems] == ["rail_not_automatic", "gap"]
+
+
 def test_a_seed_gives_the_same_report(check):
     level = limits.ledge(1.2, Config())
     first, again, other = (check(level, "--json", "--seed", seed) for seed in "112")
@@ -195,7 +215,7 @@ def test_ctrl_c_gives_what_was_found(check, monkeypatch):
 
     monkeypatch.setattr(Search, "play_round", until_a_run)
     status, out = check(limits.gap(5, Config()))
-    assert (status, "time to beat" in out) == (130, True)
+    assert (status, "time to beat" in out, "interrupted" in out) == (130, True, True)
 
 
 def test_a_full_archive_makes_room(monkeypatch):
