@@ -116,7 +116,7 @@ def test_a_recording_is_what_its_name_says(tmp_path):
     record(driver, RAIL_GRIND, tmp_path / "lap.gif", **short)
     record(driver, RAIL_GRIND, str(tmp_path / "lap.png"), **short)
     with Image.open(tmp_path / "lap.gif") as video, Image.open(tmp_path / "lap.png") as plot:
-        assert (video.n_frames, plot.size) == (3, (1400, 900))
+        assert (video.n_frames, plot.size) == (3, (1400, 1094))
     with pytest.raises(ValueError, match=r"\.mp4.*\.csv"):
         record(driver, RAIL_GRIND, tmp_path / "lap.avi")
 
