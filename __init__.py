@@ -9,10 +9,11 @@ from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.envs.numeric_infos import numeric_info
 from railgrind.envs.registry import get_task, register
-from railgrind.envs.terms.term import Ending, Observation, Reward
+from railgrind.envs.terms.term import Cost, Ending, Observation, Reward
 from railgrind.envs.validation import ServerValidation, VectorServerValidation
 
 if TYPE_CHECKING:
+    from railgrind.agents.evaluation.aggregation import aggregate
     from railgrind.agents.evaluation.comparison import evaluate
     from railgrind.agents.evaluation.outputs import record
     from railgrind.agents.export.networks import export_policy
@@ -27,12 +28,14 @@ __version__ = VERSION
 __all__ = [
     "Auditor",
     "Config",
+    "Cost",
     "Course",
     "Ending",
     "Observation",
     "Reward",
     "ServerValidation",
     "VectorServerValidation",
+    "aggregate",
     "evaluate",
     "export_policy",
     "get_task",
@@ -50,6 +53,7 @@ __all__ = [
 # Loaded on first use, so that making an env does not wait for them.
 _HOMES = {
     "Auditor": "railgrind.audit.auditor",
+    "aggregate": "railgrind.agents.evaluation.aggregation",
     "evaluate": "railgrind.agents.evaluation.comparison",
     "export_policy": "railgrind.agents.export.networks",
     "load_policy": "railgrind.agents.policy",

@@ -9,6 +9,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from railgrind.common.errors import InputError
 from railgrind.envs.episodes.infos import info_of
 from railgrind.envs.parallel.member import Member
 from railgrind.envs.terms.blocks import Observations
@@ -68,6 +69,9 @@ class Sb3VecEnv(VecEnv):
     def close(self) -> None:
         self.envs.close()
 
+    def set_levels(self, **changes: Any) -> None:
+        self.envs.unwrapped.set_levels(**changes)  # type: ignore[attr-defined]
+
     def get_images(self) -> Sequence[np.ndarray | None]:
         frames: Any = self.envs.render()
         return frames or [None] * self.num_envs
@@ -87,6 +91,8 @@ class Sb3VecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
+        if method_name == "set_levels" and indices is not None:
+            raise InputError("set_levels holds for all the envs, so it takes no indices")
         return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:

@@ -4,17 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from railgrind.agents.evaluation.aggregation import (
-    by_task,
-    departures_of_runs,
-    interquartile_mean,
-    origin_of,
-    originals_of,
-    plain_mean,
-)
+from railgrind.agents.evaluation.aggregation import Aggregate, aggregate, by_task
 from railgrind.agents.evaluation.comparison import drive
+from railgrind.agents.evaluation.origins import departures_of_runs, origin_of, originals_of
 from railgrind.agents.evaluation.protocol import (
     SEEDS,
+    benchmark_of,
     departures_of,
     protocol_episodes,
     reference_times,
@@ -28,7 +23,7 @@ from railgrind.common.files.text import printable
 from railgrind.envs.registry import short_name
 
 _ORIGIN = ("env", "observation", "algorithm", "steps", "seed")
-_FIGURES = ("success_rate", "clean_rate", "score")
+_FIGURES = ("success_rate", "mean_completion", "clean_rate", "score")
 
 RunRow = dict[str, Any]
 
@@ -38,7 +33,7 @@ def evaluate_runs(runs: Sequence[str], count: int, seed: int, as_json: bool) -> 
     asked = [protocol_episodes(policy, count, seed) for policy in policies]
     references = [references_for(episodes) for episodes in asked]
     for run, episodes, times in zip(runs, asked, references, strict=True):
-        if not reference_times(episodes.env_id):
+        if not reference_times(benchmark_of(episodes.env_id)):
             raise InputError(f"{run}: {episodes.env_id} has no reference times to score it by")
         if times is None:
             raise InputError(
@@ -58,11 +53,12 @@ def evaluate_runs(runs: Sequence[str], count: int, seed: int, as_json: bool) -> 
     counted = sorted(set(originals))
     scores, tasks = [rows[i]["score"] for i in counted], [origins[i].task for i in counted]
     departures = [*departures_of(asked[0]), *departures_of_runs([origins[i] for i in counted])]
-    report = {"episodes": count, "seed": seed, **_figures(scores, tasks)}
+    summed = aggregate(by_task(scores, tasks))
+    report = {"episodes": count, "seed": seed, **_figures(summed)}
     report |= {"outside_protocol": departures, "runs": rows}
     report["tasks"] = [
-        {"env": env, "observation": sensor, "runs": len(own), **_figures(own, [env] * len(own))}
-        for (env, sensor), own in by_task(scores, tasks).items()
+        {"env": env, "observation": sensor, "runs": own.runs, **_figures(own)}
+        for (env, sensor), own in summed.tasks.items()
     ]
     if as_json:
         print(json.dumps(report, indent=2))
@@ -71,10 +67,9 @@ def evaluate_runs(runs: Sequence[str], count: int, seed: int, as_json: bool) -> 
         _print_figures(report)
 
 
-def _figures(scores: Sequence[float], tasks: Sequence[object]) -> RunRow:
+def _figures(summed: Aggregate) -> RunRow:
     keys = ("interquartile_mean", "interval", "mean", "mean_interval")
-    estimates = (*interquartile_mean(scores, tasks), *plain_mean(scores, tasks))
-    return dict(zip(keys, estimates, strict=True))
+    return {key: getattr(summed, key) for key in keys}
 
 
 def _print_runs(rows: list[RunRow]) -> None:

@@ -95,7 +95,11 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON and nothing
 SeedOption = Annotated[int, typer.Option("--seed", min=0, help="The seed of every random draw.")]
 ControlsOption = Annotated[
     str | None,
-    typer.Option("--controls", metavar="steer|stick|discrete|raw", help="What an action means."),
+    typer.Option(
+        "--controls",
+        metavar="NAME",
+        help="What an action means: steer, stick, discrete, multi_discrete or raw.",
+    ),
 ]
 RulesOption = Annotated[
     str | None,

@@ -32,5 +32,7 @@ def _summary(row: Mapping[str, float], group: str) -> str:
     seconds = row.get(f"{group}/mean_time")
     if seconds is not None:
         return f"{text}, {seconds:.2f} s"
-    # Until an episode is finished, only the return shows that it learns.
+    # Until an episode is finished, only these show that it learns.
+    if group == "validation" and row.get("validation/mean_completion"):
+        text += f", {row['validation/mean_completion']:.0%} of the way"
     return f"{text}, return {row.get(f'{group}/mean_return', row.get(f'{group}/ep_rew_mean')):.1f}"

@@ -17,6 +17,7 @@ FIGURE_STYLES = {
     "mean_place": ("Place", ".2f"),
     "mean_contacts": ("Contacts", ".1f"),
     "success_rate": ("Finished", ".1%"),
+    "mean_completion": ("Of the way", ".1%"),
     "clean_rate": ("Clean", ".1%"),
     "mean_time": ("Time (s)", ".2f"),
     "mean_return": ("Return", ".2f"),
@@ -52,6 +53,9 @@ def print_scores(
     if agent.score is not None and (departures := departures_of(episodes)):
         print(f"The score is outside the protocol: {'; '.join(departures)}")
     print_table(["", *scores, *(["Optimum"] if best else [])], rows)
+    if agent.obstacles:
+        counts = ", ".join(f"{kind} {count}" for kind, count in agent.obstacles.items())
+        print(f"Where the agent's unfinished episodes ended: {counts}")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -59,6 +59,10 @@ def train(
         typer.Option(metavar="DIR", help="A new or empty folder; by default, one under runs/."),
     ] = None,
     algo: Annotated[str | None, typer.Option(metavar="ppo|sac|dqn", help="The algorithm.")] = None,
+    init_from: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="Begin from a run's or a shipped policy's weights."),
+    ] = None,
     config: ConfigOption = None,
     assignments: Annotated[
         list[str] | None,
@@ -90,7 +94,7 @@ def train(
     folder = run or out or (newest_folder() if resume else None)
     kept = Run(folder) if resume and folder is not None else None
     flags: dict[str, Any] = {"env": env, "algo": algo, "steps": steps, "seed": seed}
-    flags |= {"controls": controls, "rules": rules, "cheat": cheat}
+    flags |= {"controls": controls, "rules": rules, "cheat": cheat, "init_from": init_from}
     flags |= {"observation": observation, "workers": workers, "device": device}
     settings = (resolve_stored if kept else resolve)(
         kept.settings().as_layer() if kept else {},

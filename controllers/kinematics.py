@@ -1,4 +1,4 @@
-"""What the laws come to, in closed form: for drivers, generators, `check` and the audit.
+"""What the laws come to, in closed form: for drivers, generators and the audit.
 
 Python may call them with arrays of numbers.
 """
@@ -13,9 +13,6 @@ from railgrind.controllers.ground import turn_cap
 from railgrind.controllers.settings import Jump, Turning
 
 Number = TypeVar("Number", bound=Any)  # a float, or an array of them
-
-_AT_ONCE = 1e12  # m/s²; as good as infinite, but it may be multiplied by 0
-_TINY = 1e-12  # stands in for a divisor of 0
 
 
 @law
@@ -45,50 +42,11 @@ def speed_after(speed: Number, acceleration: float, distance: Any) -> Number:
 def flight_distance(speed: Number, rise: Any, drop: Any, gravity: float) -> Number:
     """Metres flown at a level `speed`, rising at `rise` m/s, until `drop` metres below the start.
 
-    A height that the flight never reaches counts as its apex. For a flight that gains speed, see
-    `air_distance`.
+    A height that the flight never reaches counts as its apex.
     """
     sinking = np.sqrt(np.maximum(rise**2 + 2 * gravity * drop, 0.0))
     distance: Number = speed * (rise + sinking) / gravity
     return distance
-
-
-@law
-def air_speed(speed: Any, wanted: Any, acceleration: float, seconds: Number) -> Number:
-    """The level speed, in m/s, `seconds` into a flight that gains from `speed` toward `wanted`."""
-    gained = speed + min(acceleration, _AT_ONCE) * seconds
-    reached: Number = np.maximum(speed, np.minimum(gained, wanted))
-    return reached
-
-
-@law
-def air_distance(speed: Any, wanted: Any, acceleration: float, seconds: Number) -> Number:
-    """The metres that the flight of `air_speed` has covered by then."""
-    reached = air_speed(speed, wanted, acceleration, seconds)
-    distance: Number = reached * seconds - _lag(reached - speed, acceleration)
-    return distance
-
-
-@law
-def air_time(speed: float, wanted: float, acceleration: float, distance: float) -> float:
-    """The seconds in which the flight of `air_speed` covers `distance` metres."""
-    reached = max(speed, min(speed_after(speed, min(acceleration, _AT_ONCE), distance), wanted))
-    return (distance + _lag(reached - speed, acceleration)) / max(reached, _TINY)
-
-
-@law
-def air_speed_for(speed: float, acceleration: float, distance: float, seconds: float) -> float:
-    """The `wanted` at which `air_distance` is `distance`, where that is within its reach."""
-    further = max(distance - speed * seconds, 0.0)
-    cruising = np.sqrt(max(seconds**2 - 2 * further / max(acceleration, _TINY), 0.0))
-    return speed + 2 * further / max(seconds + float(cruising), _TINY)
-
-
-@law
-def _lag(gain: Number, acceleration: float) -> Number:
-    """Metres lost by gaining `gain` m/s at this rate, and not at once."""
-    lag: Number = gain**2 / (2 * max(acceleration, _TINY))
-    return lag
 
 
 @law

@@ -19,7 +19,7 @@ from railgrind.envs.episodes.server import NO_SERVER, read_server
 from railgrind.envs.episodes.snapshots import Snapshot
 from railgrind.envs.episodes.starts import draw_start
 from railgrind.envs.options.controls import action_space, as_numbers, refuse_if_not_finite
-from railgrind.envs.options.keywords import read_keywords
+from railgrind.envs.options.keywords import read_keywords, with_levels
 from railgrind.envs.options.levels import Levels
 from railgrind.envs.options.reset_options import read_reset_options
 from railgrind.envs.options.values import is_list, whole_number
@@ -145,6 +145,11 @@ class RaceEnv(ParallelEnv):  # type: ignore[misc]
 
     def telemetry(self, agent: str) -> Telemetry:
         return self._episodes.telemetry(self._seat(agent))
+
+    def set_levels(self, **changes: Any) -> None:
+        """Change `difficulty`, `levels` or their `weights`, from the next reset on."""
+        self.keywords = with_levels(self.keywords, changes)
+        self._levels.change(self.keywords)
 
     def snapshot(self) -> Snapshot:
         self._episodes.require_reset()

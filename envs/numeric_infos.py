@@ -1,5 +1,6 @@
 """An `info` of numbers alone, with the same keys at every step, for tools that need that."""
 
+from copy import deepcopy
 from typing import Any, SupportsFloat, overload
 
 import gymnasium as gym
@@ -11,6 +12,8 @@ from railgrind.common.errors import InputError
 from railgrind.envs.episodes.infos import Info, blank_summary
 from railgrind.envs.options.keywords import Keywords
 from railgrind.envs.terms.scoring import endings_by_outcome
+from railgrind.sim.progress.interface import USUAL_OBSTACLES
+from railgrind.sim.progress.maze_obstacles import HAZARDS
 from railgrind.sim.telemetry import REASON_NAMES
 
 
@@ -42,8 +45,7 @@ class NumericInfo(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         return observation, reward, terminated, truncated, self._converted(info)
 
     def _converted(self, info: Info) -> Info:
-        blank = self._blank | {"reward_terms": dict(self._blank["reward_terms"])}
-        return _numbered(blank | info, self.info_names)
+        return _numbered(deepcopy(self._blank) | info, self.info_names)
 
 
 class VectorNumericInfo(VectorWrapper):
@@ -89,6 +91,7 @@ def _names_and_blank(env: Any) -> tuple[dict[str, tuple[str, ...]], Info]:
         )
     outcomes = (ending.name for ending in endings_by_outcome(keywords.task.endings).values())
     names = {"outcome": ("", *outcomes), "violation_reasons": tuple(REASON_NAMES.tolist())}
+    names["obstacle"] = ("", *dict.fromkeys((*USUAL_OBSTACLES, *HAZARDS)))
     return names, blank_summary(keywords)
 
 

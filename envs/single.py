@@ -13,7 +13,7 @@ from railgrind.envs.episodes.reporting import Reporter
 from railgrind.envs.episodes.server import NO_SERVER
 from railgrind.envs.episodes.snapshots import Snapshot
 from railgrind.envs.options.controls import action_space
-from railgrind.envs.options.keywords import read_keywords, with_opponent
+from railgrind.envs.options.keywords import read_keywords, with_levels, with_opponent
 from railgrind.envs.options.levels import Levels
 from railgrind.envs.options.reset_options import read_reset_options
 from railgrind.envs.rendering import Image, Renderer, render_metadata
@@ -75,6 +75,11 @@ class RailgrindEnv(gym.Env[Observations, Any]):
     def telemetry(self) -> Telemetry:
         return self._episodes.telemetry(0)
 
+    def summary(self) -> dict[str, Any]:
+        """What the last `info` adds, or would if the episode were cut short now."""
+        self._episodes.require_reset()
+        return self._episodes.summary(0)
+
     def rivals(self) -> tuple[Telemetry, ...]:
         """The telemetry of the others in a race."""
         return self._episodes.rivals(0)
@@ -83,6 +88,11 @@ class RailgrindEnv(gym.Env[Observations, Any]):
         """Change that keyword, as self-play does. It holds in the race under way too."""
         self.keywords = with_opponent(self.keywords, opponent)
         self._episodes.oppose(self.keywords.opponents)
+
+    def set_levels(self, **changes: Any) -> None:
+        """Change `difficulty`, `levels`, their `weights` or `practice`, from the next reset on."""
+        self.keywords = with_levels(self.keywords, changes)
+        self._levels.change(self.keywords)
 
     def snapshot(self) -> Snapshot:
         return self._episodes.snapshot({0: deepcopy(self.np_random)})

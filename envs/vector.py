@@ -17,7 +17,7 @@ from railgrind.courses.course import Course
 from railgrind.envs.episodes.server import NO_SERVER, corrections
 from railgrind.envs.episodes.snapshots import Snapshot
 from railgrind.envs.options.controls import action_space
-from railgrind.envs.options.keywords import read_keywords, with_opponent
+from railgrind.envs.options.keywords import read_keywords, with_levels, with_opponent
 from railgrind.envs.options.reset_options import spread_reset_options
 from railgrind.envs.options.values import whole_number
 from railgrind.envs.parallel.local import LocalEnvs, StepResult, VectorKeywords
@@ -199,6 +199,11 @@ class RailgrindVectorEnv(VectorEnv):
         """Change that keyword, as self-play does. It holds in the races under way too."""
         self.keywords = with_opponent(self.keywords, opponent)
         self._envs.oppose(self.keywords.opponents)
+
+    def set_levels(self, **changes: Any) -> None:
+        """Change `difficulty`, `levels`, their `weights` or `practice`, for each next episode."""
+        self.keywords = with_levels(self.keywords, changes)
+        self._envs.set_levels(changes)
 
     def course_of(self, index: int) -> Course:
         """The course of one env's current episode."""

@@ -25,7 +25,7 @@ from railgrind.common.compiled.vectors import (
 )
 from railgrind.controllers.constants import TIMER_ROUNDING
 from railgrind.controllers.settings import Physics
-from railgrind.rails.grind import clamped_boost, entry_boost
+from railgrind.rails.grind import clamped_boost, entry_boost, level_index, level_speed
 from railgrind.rails.path import Frame, Network, Path, crosses, distance_to
 from railgrind.rails.server import BoostBounds
 from railgrind.rails.settings import Grind
@@ -81,10 +81,13 @@ def mount(
 
 
 @law
-def join_at_sprint(ride: Ride, frame: Frame, boost: float, grind: Grind, physics: Physics) -> Pose:
+def join_at_level(
+    ride: Ride, frame: Frame, level: int, boost: float, grind: Grind, physics: Physics
+) -> Pose:
     """Take up a grind that is past its mount, with `boost` m/s. Returns the pose at `frame`."""
-    ride.elapsed, ride.vertical = grind.mount_time, grind.sprint_index
-    ride.base, ride.boost = grind.sprint_speed, clamped_boost(boost, grind.sprint_speed, grind)
+    ride.elapsed, ride.vertical = grind.mount_time, level_index(level, grind)
+    ride.base = level_speed(level, grind)
+    ride.boost = clamped_boost(boost, ride.base, grind)
     ride.server_boost.low = ride.server_boost.high = ride.boost
     ride.speed = ride.base + ride.boost
     return _pose_on_rail(ride, frame, grind, physics)

@@ -33,17 +33,25 @@ def read_input(intent: Intent, travel_yaw: float) -> tuple[int, float]:
 
 
 @law
+def level_speed(level: int, grind: Grind) -> float:
+    return (grind.stand_speed, grind.fast_speed, grind.sprint_speed)[level]
+
+
+@law
+def level_index(level: int, grind: Grind) -> float:
+    return float((grind.stand_index, grind.fast_index, grind.sprint_index)[level])
+
+
+@law
 def next_base(base: float, level: int, grind: Grind, dt: float) -> float:
     """The base speed, in m/s, after a tick of following a level."""
-    speed = (grind.stand_speed, grind.fast_speed, grind.sprint_speed)[level]
-    return follow(base, speed, grind.level_smoothing, dt)
+    return follow(base, level_speed(level, grind), grind.level_smoothing, dt)
 
 
 @law
 def next_vertical(vertical: float, level: int, grind: Grind, dt: float) -> float:
     """The pose blend after a tick of following a level's index."""
-    index = (grind.stand_index, grind.fast_index, grind.sprint_index)[level]
-    return follow(vertical, float(index), grind.level_smoothing, dt)
+    return follow(vertical, level_index(level, grind), grind.level_smoothing, dt)
 
 
 @law

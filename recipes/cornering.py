@@ -18,7 +18,7 @@ from stable_baselines3.common.utils import update_learning_rate
 
 import railgrind
 from railgrind.agents.training.soap import Soap
-from railgrind.agents.training.symmetry import Mirror, Symmetry
+from railgrind.agents.training.symmetry import Mirror, Symmetry, in_place
 from railgrind.common.progress import track
 from railgrind.common.schema import Floats
 from railgrind.recipes.twins import STATES, Twins, TwinStep
@@ -79,7 +79,7 @@ def new_model() -> tuple[PPO, torch.nn.Sequential]:
     actor = torch.nn.Sequential(*model.policy.mlp_extractor.policy_net, model.policy.action_net)
     mirror = Mirror(*map(torch.tensor, railgrind.get_task(_CORNERING).mirror_map()))
     symmetry = Symmetry()
-    symmetry.tie(_linear_layers(actor), mirror, (-1.0, 1.0, 1.0))
+    symmetry.tie(_linear_layers(actor), mirror, in_place((-1.0, 1.0, 1.0)))
     model.policy.optimizer.register_step_pre_hook(lambda *_: symmetry.even_gradients())
     model.policy.optimizer.register_step_post_hook(lambda *_: symmetry.even_weights())
     return model, actor

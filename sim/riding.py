@@ -22,7 +22,7 @@ from railgrind.rails.constraint import (
     carrying_velocities,
     dismount,
     hold_back,
-    join_at_sprint,
+    join_at_level,
     may_jump_off,
     mount,
     travel,
@@ -57,15 +57,15 @@ def try_capture(body: Body, field: Table, rails: Network, has_ziplines: bool) ->
 
 @kernel
 def put_on_rail(
-    bodies: Table, seat: int, rails: Network, rail: int, s: float, boost: float
+    bodies: Table, seat: int, rails: Network, rail: int, s: float, level: int, boost: float
 ) -> None:
-    """Make a body of a new scene a rider who sprints along a rail, with `boost` m/s."""
+    """Make a body of a new scene a rider at a speed level, with `boost` m/s."""
     body: Body = bodies[seat]
     path: Path = rails.paths[rail]
     ride, frame = body.ride, frame_at(rails.samples, path, s, 1.0)
     body.state, ride.rail, ride.s, ride.direction = State.GRIND, rail, s, 1.0
     ride.hanging = path.hang
-    pose = join_at_sprint(ride, frame, boost, body.config.grind, body.config.physics)
+    pose = join_at_level(ride, frame, level, boost, body.config.grind, body.config.physics)
     store(body.position, pose.position)
     store(body.reported_velocity, scale(frame.tangent, ride.speed))
     for axis in range(4):

@@ -24,6 +24,7 @@ from railgrind.sim.body import Body, TickLog
 from railgrind.sim.building import build_geometry
 from railgrind.sim.bullet.world import World, world_capacity
 from railgrind.sim.geometry import Geometry
+from railgrind.sim.progress.goals import GOALS, goal_on
 from railgrind.sim.progress.standings import line_up
 from railgrind.sim.riding import put_on_rail
 from railgrind.sim.stepping import put_scenes, read_scene, run_ticks
@@ -38,13 +39,16 @@ class Placement(NamedTuple):
     yaw: float  # rad
     speed: float  # m/s along the facing
     camera_yaw: float  # rad
+    rise: float = 0.0  # m/s upward
+    left_at: float = 0.0  # m along the rail that a flight has just left
 
 
 class RailPlacement(NamedTuple):
-    """Riding at Sprint, in the direction of the rail's points."""
+    """Riding in the direction of the rail's points."""
 
     rail: int
     s: float  # m of arc length
+    level: int
     boost: float  # m/s
 
 
@@ -117,6 +121,7 @@ class Simulation:
         armed: int,
         steep_is_wall: bool,
         keeps_best: bool = False,
+        is_practice: bool = False,
     ) -> None:
         """`config` is the bodies' row of settings, and `armed` has a bit for each trigger."""
         geometry, bodies = self.geometry(course), np.zeros(self.racers, layout(Body))
@@ -126,11 +131,11 @@ class Simulation:
             if isinstance(placement, RailPlacement):
                 put_on_rail(bodies, seat, geometry.rails, *placement)
             else:
-                position, yaw, speed, body["camera_yaw"] = placement
+                position, yaw, speed, body["camera_yaw"], rise, body["ride"]["s"] = placement
                 body["position"], body["orientation"] = position, from_angles(yaw, 0.0, 0.0)
-                body["reported_velocity"] = (speed * math.cos(yaw), speed * math.sin(yaw), 0.0)
+                body["reported_velocity"] = (speed * math.cos(yaw), speed * math.sin(yaw), rise)
             body["armed"], body["steep_is_wall"], racing = armed, steep_is_wall, body["racing"]
-            body["route"]["keeps_best"] = keeps_best
+            body["route"]["keeps_best"], body["route"]["is_practice"] = keeps_best, is_practice
             racing["seat"], racing["racers"] = seat, self.racers
             racing["place"] = racing["first_place"] = 1
         indices = self._everyone[index : index + 1]
@@ -183,6 +188,12 @@ class Simulation:
         self.notice_users_changes()
         (reading,) = take_readings(self.bodies[row : row + 1])
         return as_telemetry(reading, self.logs[row], self.courses[row])
+
+    def obstacle_at(self, row: int) -> str:
+        """The kind that a body is at."""
+        course = self.courses[row]
+        goal = GOALS[goal_on(course, self._goal)]
+        return goal.obstacle_at(self.bodies[row], self.geometry(course))
 
     def lend_world(self) -> World:
         """Hand a lone scene's world to the user. From then on each reset builds it anew."""

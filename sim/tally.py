@@ -20,12 +20,16 @@ class OnRoute(Record):
     station: float  # m along the route
     may_rejoin: bool  # it is off the route, or was put elsewhere, so it may come back anywhere
     keeps_best: bool  # the task counts only progress beyond the best so far
+    is_practice: bool  # so in a maze, headway is paid in place of progress
+    headway_station: float  # m, up to which that is counted
+    fork_station: float  # m, of the furthest fork that was left
 
 
 class Tally(Record):
     """Totals from the placing until they are stopped."""
 
     progress: float  # m, net
+    headway: float  # m along the branches that were taken, net
     ticks: int
     grind_ticks: int
     wall_nearness: float  # summed over ticks

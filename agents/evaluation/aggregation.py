@@ -1,112 +1,54 @@
-"""The figures over several runs, and whether those runs are the protocol's."""
+"""The protocol's figures over several runs."""
 
-import hashlib
+import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from numbers import Real
+from typing import Any
 
 import numpy as np
-import onnx
 from scipy import stats
 
-from railgrind.agents.evaluation.scores import CONFIDENCE, Estimate
-from railgrind.agents.policy import Policy, load_policy
+from railgrind.agents.evaluation.protocol import SEEDS
+from railgrind.agents.evaluation.scores import CONFIDENCE, Estimate, Interval, Score
 from railgrind.common.errors import InputError
-from railgrind.envs.registry import short_name
 
 RUNS = 5  # of each task
-SEED_SPACING = 1_000_000  # between the runs of a user's own learner, as env `i` gets `seed + i`
 
-_BUDGETS = (2_000_000, 20_000_000)  # steps of `_BUDGET_TICKS`
-_BUDGET_TICKS = 4
-_BUDGET_SLACK = 0.02  # a learner stops only at the end of a rollout
 _RESAMPLES = 10_000
 
-
-class Origin(NamedTuple):
-    """How a policy was trained. What its file does not say is None."""
-
-    env: str
-    observation: str
-    algorithm: str | None
-    steps: int | None  # of the whole run if its folder is there, and else up to this policy
-    seed: int | None
-    budget: int | None  # the protocol's, if the steps come to one
-    has_hashed_seed: bool  # as those of `railgrind train` are
-    had_own_courses: bool
-    identities: frozenset[Hashable]  # another policy of the same run shares one of these
-
-    @property
-    def task(self) -> tuple[str, str]:
-        return self.env, self.observation
+RunResult = Score | float
 
 
-def origin_of(policy: Policy) -> Origin:
-    facts, train = policy.facts, policy.settings.get("train", {})
-    steps = _steps_of(policy)
-    is_ours = bool(steps) and {"algo", "seed"} <= train.keys()
-    seed = train["seed"] if is_ours else _whole_number(facts.get("seed"))
-    usual_steps = (steps or 0) * policy.action_repeat / _BUDGET_TICKS
-    network = hashlib.sha256(onnx.load_from_string(policy.model).graph.SerializeToString()).digest()
-    courses = tuple(policy.env_keywords.get("course", ()))
-    identities: list[Hashable] = [network, *[(repr(policy.settings), courses)] * is_ours]
-    if policy.run is not None and is_ours:  # its checkpoints may be from before it was extended
-        identities.append((policy.run.folder.resolve(), seed))
-    return Origin(
-        policy.env_id,
-        policy.env_keywords.get("observation", "features"),
-        train["algo"] if is_ours else facts.get("algorithm"),
-        steps or None,
-        seed,
-        next((each for each in _BUDGETS if abs(usual_steps / each - 1) <= _BUDGET_SLACK), None),
-        is_ours,
-        bool(courses),
-        frozenset(identities),
-    )
+@dataclass(frozen=True)
+class Aggregate:
+    """An interval is of 95%, and needs at least two runs of each task."""
+
+    interquartile_mean: float
+    interval: Interval | None
+    mean: float
+    mean_interval: Interval | None
+    runs: int
+    tasks: dict[Any, "Aggregate"]  # the same for each by itself
 
 
-def _steps_of(policy: Policy) -> int | None:
-    """A run goes on after its best checkpoint."""
-    if policy.run is not None and "algorithm" not in policy.facts:  # else it was exported to there
-        with suppress(InputError):
-            policy = load_policy(policy.run.checkpoint_policy("latest"))
-    return _whole_number(policy.facts.get("steps"))
+def aggregate(scores: Iterable[RunResult] | Mapping[Any, Iterable[RunResult]]) -> Aggregate:
+    """Sum up what `evaluate` gave for each run: as a list, or as a dict of lists by task.
 
-
-def _whole_number(text: str | None) -> int | None:
-    return int(text) if text is not None and text.isdecimal() else None
-
-
-def originals_of(origins: Sequence[Origin]) -> list[int]:
-    """For each, the index of the first that is of the same run: its own, unless it is a copy."""
-    firsts: dict[Hashable, int] = {}
-    originals = []
-    for index, origin in enumerate(origins):
-        keys = [(origin.env, identity) for identity in origin.identities]
-        originals.append(min(firsts.get(key, index) for key in keys))
-        firsts |= dict.fromkeys(keys, originals[-1])
-    return originals
-
-
-def departures_of_runs(origins: Sequence[Origin]) -> Iterator[str]:
-    """Why these runs, of which none is a copy, are not as the protocol asks."""
-    for (env, _), runs in by_task(origins, [origin.task for origin in origins]).items():
-        wanted = [k * (1 if runs[0].has_hashed_seed else SEED_SPACING) for k in range(RUNS)]
-        if len(runs) != RUNS:
-            yield f"{short_name(env)} has {len(runs)} run{'s' * (len(runs) > 1)}, not {RUNS}"
-        elif {run.seed for run in runs} != set(wanted):
-            yield f"the seeds of {short_name(env)} are not {', '.join(map(str, wanted))}"
-    budgets = {origin.budget for origin in origins}
-    if None in budgets:
-        yield "not every run is known to have 2 or 20 million steps"
-    elif len(budgets) > 1:
-        yield "the runs have different step budgets"
-    if len({origin.algorithm for origin in origins}) > 1:
-        yield "the runs have different algorithms"
-    if any(origin.had_own_courses for origin in origins):
-        yield "a run trained on courses of its own"
+    A run may also be just its score. Results that are copies of each other count once.
+    """
+    if isinstance(scores, Mapping):
+        groups = {task: _listed(runs) for task, runs in scores.items()}
+    else:
+        runs = _listed(scores)
+        groups = by_task(runs, [getattr(run, "env", None) for run in runs])
+    numbers = {task: _distinct_scores(runs) for task, runs in groups.items()}
+    if not numbers:
+        raise InputError("aggregate needs at least one score")
+    each = {task: _summed([own], {}) for task, own in numbers.items()}
+    return _summed(list(numbers.values()), each)
 
 
 def by_task(values: Sequence[Any], tasks: Sequence[Any]) -> dict[Any, list[Any]]:
@@ -116,11 +58,40 @@ def by_task(values: Sequence[Any], tasks: Sequence[Any]) -> dict[Any, list[Any]]
     return groups
 
 
-def _over_runs(
-    statistic: Callable[..., Any], scores: Sequence[float], tasks: Sequence[object]
-) -> Estimate:
+def _listed(runs: object) -> list[Any]:
+    if not isinstance(runs, Iterable) or isinstance(runs, str) or not (listed := list(runs)):
+        raise InputError(f"aggregate needs a list of at least one score, not {runs!r:.60}")
+    return listed
+
+
+def _distinct_scores(runs: list[Any]) -> list[float]:
+    """Agents that score nothing may well do so alike, so those all count."""
+    scores: list[float] = []
+    for index, run in enumerate(runs):
+        if isinstance(run, Score):
+            if run.score is None or run.episodes != len(SEEDS):
+                raise InputError(
+                    f"aggregate: a result of {run.env} is not of the protocol's {len(SEEDS)} test "
+                    "episodes; evaluate with the default keywords, or give its own score as a number"
+                )
+            earlier = (other.per_episode for other in runs[:index] if isinstance(other, Score))
+            scores += [run.score] * (run.score == 0 or run.per_episode not in earlier)
+        elif isinstance(run, Real) and math.isfinite(run):
+            scores.append(float(run))
+        else:
+            raise InputError(f"aggregate takes what evaluate gives, or numbers, not {run!r:.60}")
+    return scores
+
+
+def _summed(groups: list[list[float]], tasks: dict[Any, Aggregate]) -> Aggregate:
+    middle: Any = _estimate(partial(stats.trim_mean, proportiontocut=0.25), groups)
+    plain: Any = _estimate(np.mean, groups)
+    return Aggregate(*middle, *plain, runs=sum(map(len, groups)), tasks=tasks)  # type: ignore[misc]
+
+
+def _estimate(statistic: Callable[..., Any], groups: list[list[float]]) -> Estimate:
     """With the interval from resampling each task's runs, if every task has several."""
-    value, groups = float(statistic(scores)), by_task(scores, tasks).values()
+    value = float(statistic(np.concatenate(groups)))
     if min(map(len, groups)) < 2:
         return Estimate(value)
     rng = np.random.default_rng(0)
@@ -128,7 +99,3 @@ def _over_runs(
     ends = [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]
     low, high = np.quantile(statistic(resampled, axis=1), ends).tolist()
     return Estimate(value, (low, high))
-
-
-interquartile_mean = partial(_over_runs, partial(stats.trim_mean, proportiontocut=0.25))
-plain_mean = partial(_over_runs, np.mean)

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from railgrind.agents.evaluation.episodes import Agent, Episode, EpisodeSet, episodes_for
 from railgrind.agents.evaluation.protocol import changed_conditions, departures_of, references_for
 from railgrind.agents.evaluation.scores import Estimate, Score, mean, score
+from railgrind.agents.evaluation.wrapped import Wrapper, drive_wrapped
 from railgrind.agents.optimal.lap import optimal_times
 from railgrind.agents.scripted.drivers import has_scripted_policy, scripted_policy
 from railgrind.common.errors import InputError
@@ -22,6 +23,7 @@ def evaluate(
     optimum: bool = False,
     *,
     rules: str | None = "strict",
+    wrappers: Sequence[Wrapper] = (),
     **env_keywords: Any,
 ) -> Score:
     """Score an agent over one episode for each seed from `seed` on.
@@ -29,10 +31,15 @@ def evaluate(
     They are of the test split, unless `split` says otherwise or `levels` names some to train on.
     `agent` is a function from a batch of observations to actions, or has SB3's `predict`. With
     `optimum`, each lap is also set against the optimal one, which takes a second or so to solve.
+    `wrappers` are Gymnasium wrappers through which the agent sees and acts.
     """
     asked = episodes_for(agent, env_id, episodes, seed, rules, env_keywords)
-    driven = drive(asked, agent, "agent")
-    return score(driven, _solve(asked, driven)[0] if optimum else None, references_for(asked))
+    if wrappers:
+        driven = list(track(drive_wrapped(asked, agent, wrappers), len(asked.seeds), "agent"))
+    else:
+        driven = drive(asked, agent, "agent")
+    scored = score(driven, _solve(asked, driven)[0] if optimum else None, references_for(asked))
+    return replace(scored, env=asked.checked.env_id)
 
 
 def drive(episodes: EpisodeSet, agent: Agent, label: str) -> list[Episode]:

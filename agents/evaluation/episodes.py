@@ -13,6 +13,7 @@ import numpy as np
 from railgrind.agents.policy import Policy
 from railgrind.config import Config
 from railgrind.courses.course import Course
+from railgrind.envs.episodes.infos import Info, info_of
 from railgrind.envs.inference.any_agent import Agent as Agent
 from railgrind.envs.inference.any_agent import predictor
 from railgrind.envs.options.keywords import (
@@ -28,6 +29,7 @@ from railgrind.envs.validation import VectorServerValidation
 _BATCH = 128  # envs
 # Seconds after which an episode is cut off, if its task has no timeout or only a user's.
 _LONGEST, _LONGEST_WITH_TIMEOUT = 300.0, 3600.0
+_AS_IN_INFO = ("level", "outcome", "time", "wall_hits", "grind_time", "completion", "obstacle")
 
 
 class Race(NamedTuple):
@@ -49,6 +51,8 @@ class Episode(NamedTuple):
     course: Course
     config: Config
     race: Race | None = None
+    completion: float = 1.0  # the share of the route that it got through
+    obstacle: str = ""  # the kind at which it ended, unless it succeeded
 
     @property
     def clean(self) -> bool:
@@ -95,17 +99,27 @@ class EpisodeSet:
 
     def drive(self, agent: Agent, batch: int = _BATCH) -> Iterator[Episode]:
         """In the order of the seeds. The size of the batch changes nothing but the speed."""
-        size = math.ceil(len(self.seeds) / math.ceil(len(self.seeds) / batch))
-        for first in range(0, len(self.seeds), size):
-            seeds = self.seeds[first : first + size]
+        for seeds in self.batches(batch):
             with self.started(agent, seeds) as (envs, observations):
                 yield from _first_episodes(envs, steps_of(agent, envs, observations), seeds)
 
     @contextmanager
     def started(self, agent: Agent, seeds: range) -> Iterator[tuple[Any, Any]]:
         """A vector env at the start of the episodes of `seeds`, and its observations."""
-        checked = self.checked
-        keywords = {**self.keywords, "autoreset_mode": gym.vector.AutoresetMode.DISABLED}
+        keywords = {**self.env_keywords, "autoreset_mode": gym.vector.AutoresetMode.DISABLED}
+        keywords["workers"] = min(whole_number(keywords.get("workers", 1), "workers"), len(seeds))
+        each = [self.options_of(seed) for seed in seeds]
+        options = {name: [own[name] for own in each] for name in each[0]}
+        with closing(gym.make_vec(self.checked.env_id, len(seeds), **keywords)) as unserved:
+            if isinstance(agent, Policy):
+                agent.check(unserved)
+            envs = VectorServerValidation(unserved, self.rules)
+            yield envs, envs.reset(seed=seeds[0], options=options)[0]
+
+    @property
+    def env_keywords(self) -> dict[str, Any]:
+        """Under which every episode comes to an end."""
+        checked, keywords = self.checked, dict(self.keywords)
         if checked.courses:
             keywords |= {"course": checked.courses, "split": "train"}
         timeouts = [ending for ending in checked.task.endings if ending.counts_as == "timeout"]
@@ -113,17 +127,21 @@ class EpisodeSet:
             longest = _LONGEST_WITH_TIMEOUT if timeouts else _LONGEST
             step_time = checked.action_repeat * checked.config.physics.dt
             keywords.setdefault("max_episode_steps", round(longest / step_time))
-        keywords["workers"] = min(whole_number(keywords.get("workers", 1), "workers"), len(seeds))
-        options, levels = {}, checked.levels
+        return keywords
+
+    def options_of(self, seed: int) -> dict[str, int]:
+        """Of the reset that starts a seed's episode."""
+        options, levels = {}, self.checked.levels
         if levels is not GENERATED_LEVELS:
-            options["level"] = [levels[seed % len(levels)] for seed in seeds]
-        if checked.racers > 1:
-            options["slot"] = [_slot(checked, seed) for seed in seeds]
-        with closing(gym.make_vec(checked.env_id, len(seeds), **keywords)) as unserved:
-            if isinstance(agent, Policy):
-                agent.check(unserved)
-            envs = VectorServerValidation(unserved, self.rules)
-            yield envs, envs.reset(seed=seeds[0], options=options)[0]
+            options["level"] = levels[seed % len(levels)]
+        if self.checked.racers > 1:
+            options["slot"] = _slot(self.checked, seed)
+        return options
+
+    def batches(self, most: int) -> Iterator[range]:
+        """The seeds, in parts of about one size."""
+        size = math.ceil(len(self.seeds) / math.ceil(len(self.seeds) / most))
+        return (self.seeds[first : first + size] for first in range(0, len(self.seeds), size))
 
 
 def _slot(keywords: Keywords, seed: int) -> int:
@@ -178,22 +196,23 @@ def _first_episodes(envs: Any, steps: Iterator[Step], seeds: Sequence[int]) -> l
         _, _, rewards, over, info = next(steps)
         returns += rewards
         for i in set(np.flatnonzero(over).tolist()) - episodes.keys():
-            race = None
-            if "place" in info:
-                slot = _slot(core.keywords, seeds[i])
-                race = Race(slot, int(info["place"][i]), int(info["contacts"][i]))
-            episodes[i] = Episode(
-                seed=seeds[i],
-                level=int(info["level"][i]),
-                outcome=str(info["outcome"][i]),
-                success=bool(info["is_success"][i]),
-                time=float(info["time"][i]),
-                wall_hits=int(info["wall_hits"][i]),
-                total_reward=float(returns[i]),
-                grind_time=float(info["grind_time"][i]),
-                violations=int(info["episode_violations"][i]),
-                course=core.course_of(i),
-                config=core.config_of(i),
-                race=race,
-            )
+            setting = core.keywords, core.course_of(i), core.config_of(i)
+            episodes[i] = episode_of(seeds[i], info_of(info, i), float(returns[i]), *setting)
     return [episodes[i] for i in range(len(seeds))]
+
+
+def episode_of(
+    seed: int, last: Info, total_reward: float, keywords: Keywords, course: Course, config: Config
+) -> Episode:
+    """From its `last` info."""
+    race = Race(_slot(keywords, seed), last["place"], last["contacts"]) if "place" in last else None
+    return Episode(
+        seed=seed,
+        success=last["is_success"],
+        total_reward=total_reward,
+        violations=last["episode_violations"],
+        course=course,
+        config=config,
+        race=race,
+        **{name: last[name] for name in _AS_IN_INFO},
+    )

@@ -1,6 +1,7 @@
 """The benchmark's one score. docs/protocol.md has the rules."""
 
 import json
+from dataclasses import fields
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,18 @@ from railgrind.agents.policy import Policy
 from railgrind.config import Config
 from railgrind.envs.options.keywords import KEYWORD_NAMES, Keywords, read_keywords
 from railgrind.envs.options.randomization import flattened
-from railgrind.envs.registry import BUILT_IN
+from railgrind.envs.registry import BUILT_IN, get_task
 from railgrind.envs.specs import plain
+from railgrind.envs.tasks.task import Task
 
 SEEDS = range(200)
 REFERENCES_FORMAT = 1
 
 _FREE = ("controls", "action_repeat", "sensor", "avatar")  # how an agent acts, sees and looks
+_FREE += ("env_id", "task")  # which `benchmark_of` compares
+# Its own defaults of the keywords are compared as keywords.
+_FREE_IN_A_TASK = ("observations", "rewards", "costs", "training", "config", "randomize", "latency")
+_FIXED_IN_A_TASK = [each.name for each in fields(Task) if each.name not in _FREE_IN_A_TASK]
 _FREE_BATCH_KEYWORDS = ("workers", "render_mode", "max_episode_steps")  # a cut can only cost
 
 
@@ -32,9 +38,18 @@ def reference_times(env_id: str) -> tuple[float, ...]:
     return tuple(json.loads(references_file(env_id).read_text(encoding="utf-8"))["times"])
 
 
+def benchmark_of(env_id: str) -> str:
+    """The built-in task that a user's is, but for what the agent sees and is paid; else itself."""
+    task = get_task(env_id)
+    for built_in, ours in BUILT_IN.items():
+        if all(getattr(task, name) == getattr(ours, name) for name in _FIXED_IN_A_TASK):
+            return built_in
+    return env_id
+
+
 def references_for(episodes: EpisodeSet) -> list[float] | None:
     """One for each episode, if they are all episodes of the protocol."""
-    times = reference_times(episodes.checked.env_id)
+    times = reference_times(benchmark_of(episodes.checked.env_id))
     if episodes.seeds.stop > len(times) or _changed_keywords(episodes):
         return None
     return [times[seed] for seed in episodes.seeds]
@@ -42,7 +57,7 @@ def references_for(episodes: EpisodeSet) -> list[float] | None:
 
 def departures_of(episodes: EpisodeSet) -> list[str]:
     """Why these are not the protocol's test episodes, all of them."""
-    if not reference_times(env_id := episodes.checked.env_id):
+    if not reference_times(env_id := benchmark_of(episodes.checked.env_id)):
         return [f"{env_id} is none of its tasks"]
     changed = _changed_keywords(episodes)
     if episodes.keywords.get("max_episode_steps") is not None:
@@ -70,7 +85,8 @@ def _physics(keywords: Keywords) -> dict[str, Any]:
 def _changed_keywords(episodes: EpisodeSet) -> list[str]:
     """A keyword counts unless it is known to be free, so that a new one cannot slip through."""
     asked = episodes.checked
-    ours, usual = (_conditions(each) for each in (asked, read_keywords(asked.env_id, split="test")))
+    protocols = read_keywords(benchmark_of(asked.env_id), split="test")
+    ours, usual = map(_conditions, (asked, protocols))
     changed = [name for name in ours if ours[name] != usual[name]]
     changed += sorted(episodes.keywords.keys() - {*KEYWORD_NAMES, *_FREE_BATCH_KEYWORDS})
     return changed + ["rules"] * (episodes.rules != "strict")

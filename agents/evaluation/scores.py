@@ -1,5 +1,6 @@
 """What a set of episodes amounts to, with 95% confidence intervals."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
@@ -38,12 +39,16 @@ class Score:
     win_rate: float | None = None  # these three are of races
     mean_place: float | None = None
     mean_contacts: float | None = None
+    mean_completion: float | None = None  # the share of the route that it gets through
+    # By kind, how many episodes ended at one without success. The commonest comes first.
+    obstacles: dict[str, int] = field(default_factory=dict)
+    env: str | None = None  # the task's id, where `evaluate` made it
 
     def estimate(self, name: str) -> Estimate:
         return Estimate(getattr(self, name), self.intervals[name])
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "env"}
 
 
 def score(
@@ -63,6 +68,7 @@ def score(
         "success_rate": proportion([episode.success for episode in episodes]),
         "clean_rate": proportion([episode.clean for episode in episodes]),
         "mean_time": mean([episode.time for episode in episodes if episode.success], least=0.0),
+        "mean_completion": mean([episode.completion for episode in episodes], 0.0, 1.0),
         "mean_return": mean([episode.total_reward for episode in episodes]),
         "grind_share": share([e.grind_time for e in episodes], [e.time for e in episodes]),
         "optimum_ratio": mean([ratio for ratio, _ in ratios], least=0.0),
@@ -78,12 +84,13 @@ def score(
         least_clean_ratio=min((ratio for ratio, clean in ratios if clean), default=None),
         violations=sum(episode.violations for episode in episodes),
         intervals={name: estimate.interval for name, estimate in estimates.items()},
+        obstacles=dict(Counter(e.obstacle for e in episodes if e.obstacle).most_common()),
         per_episode=list(map(_row, episodes)),
     )
 
 
 def _row(episode: Episode) -> dict[str, Any]:
-    names = ("seed", "level", "outcome", "time", "wall_hits")
+    names = ("seed", "level", "outcome", "time", "wall_hits", "completion", "obstacle")
     row = {name: getattr(episode, name) for name in names} | {"return": episode.total_reward}
     return row | (episode.race._asdict() if episode.race else {})
 

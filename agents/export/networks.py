@@ -85,6 +85,8 @@ def as_onnx(
     value = _add_actor(graph, model, normaliser)
     if isinstance(model.action_space, spaces.Box):
         graph.output("action", graph.add("Clip", value, -1.0, 1.0), model.action_space.shape[0])
+    elif isinstance(model.action_space, spaces.MultiDiscrete):
+        graph.output_choices("action", value, model.action_space.nvec.tolist())
     else:
         graph.output("action", graph.add("ArgMax", value, axis=1, keepdims=0), None)
     portable, train = graph.model("railgrind", VERSION), read_train(settings)
@@ -110,7 +112,7 @@ def actor_as_onnx(model: BaseAlgorithm, normaliser: VecNormalize) -> bytes:
     """What PPO draws its actions round: the unclipped mean, or the logits."""
     graph = Graph()
     head: Any = model.policy.action_net
-    graph.output("outputs", _add_actor(graph, model, normaliser), head.out_features)
+    graph.output("outputs", _add_actor(graph, model, normaliser), int(head.out_features))
     return bytes(graph.model("railgrind", VERSION).SerializeToString())
 
 

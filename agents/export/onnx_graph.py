@@ -33,6 +33,15 @@ class Graph:
         node.output[0] = name
         self._outputs.insert(0, _described(name) if width is None else _described(name, width))
 
+    def output_choices(self, name: str, logits: str, counts: list[int]) -> None:
+        """The likeliest of each group of so many logits, as whole numbers."""
+        sizes = f"{name}_counts"
+        self._constants.append(onnx.numpy_helper.from_array(np.array(counts, np.int64), sizes))
+        groups = self._split(logits, len(counts), sizes)
+        picked = self.add("Concat", *(self.add("ArgMax", each, axis=1) for each in groups), axis=1)
+        self.output(name, picked, len(counts))
+        self._outputs[0].type.tensor_type.elem_type = onnx.TensorProto.INT64
+
     def add(self, operator: str, *operands: Any, **attributes: Any) -> str:
         name = f"{operator.lower()}{len(self._nodes)}"
         inputs = [self._named(each, f"{name}_constant{k}") for k, each in enumerate(operands, -1)]
@@ -105,8 +114,8 @@ class Graph:
         self.output("next_state", self.add("Concat", *after, axis=1), width)
         return value
 
-    def _split(self, value: str, count: int) -> list[str]:
-        name = self.add("Split", value, axis=1)
+    def _split(self, value: str, count: int, *sizes: str) -> list[str]:
+        name = self.add("Split", value, *sizes, axis=1)
         self._nodes[-1].output[:] = [f"{name}_{k}" for k in range(count)]
         return list(self._nodes[-1].output)
 

@@ -13,6 +13,7 @@ Count = Annotated[int, Field(ge=1, le=10**12, strict=True)]
 _Size = Annotated[int, Field(ge=1, le=65_536, strict=True)]
 _Batch = Annotated[int, Field(ge=2, le=2**24, strict=True)]
 _Share = Annotated[float, Field(ge=0, le=1)]
+_Choices = Annotated[int, Field(ge=2, le=64, strict=True)] | Literal[0]
 _Activation = Literal["tanh", "relu", "silu"]
 
 
@@ -42,6 +43,12 @@ class Ppo(Learning):
     ent_coef: float = 0.0
     vf_coef: NonNegative = 0.5
     bounds_coef: NonNegative = 0.0  # of the loss on mean actions beyond ±0.5
+    # For each element of a continuous action, the choices that it is explored as; 0 for noise.
+    choices: tuple[_Choices, ...] = ()
+    choice_coef: NonNegative = 0.0
+    noise_memory: tuple[Annotated[float, Field(ge=0, lt=1)], ...] = ()
+    mixed_precision: bool = False  # hidden layers learn in bfloat16, if the CPU has that
+    critic_warmup: Annotated[int, Field(ge=0, strict=True)] = 0  # steps before the actor learns
     max_grad_norm: Positive = 0.5
     target_kl: Positive | None = None
     optimizer: Literal["soap", "adam"] = "soap"
@@ -103,11 +110,17 @@ FIRST_RUN: Layer = {
     "reward": {"wall_hit": -3.5, "wall_contact": -8.0, "time": -0.6, "jump": 0.0},
 }
 
+# A saved policy has no critic. It is also good already, and rough steps would undo that.
+HEAD_START: Layer = {"ppo": {"learning_rate": 6e-4, "log_std_init": -1.6, "critic_warmup": 150_000}}
+
 # A new agent that rolls forward and rarely jumps meets its task sooner than one that hops.
 BY_CONTROLS: dict[str, Layer] = {
     "steer": {
         "ppo": {"action_bias": (0.0, 0.6, -1.0), "symmetric": True},
         "sac": {"action_bias": (0.0, 0.3, -1.0)},
+    },
+    "multi_discrete": {
+        "ppo": {"action_bias": (*[0.0] * 7, -1.0, 0.0, 1.0, 1.5, -1.5), "symmetric": True}
     },
     "stick": {algo: {"action_bias": (0.0, 0.0, 0.0, -1.0)} for algo in ("ppo", "sac")},
 }

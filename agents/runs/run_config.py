@@ -9,11 +9,13 @@ import tomli_w
 from pydantic import Field, field_validator, model_validator
 
 from railgrind.agents.runs.editions import EDITIONS, LATEST, Edition, edition_of_run
+from railgrind.agents.runs.head_start import read_head_start
 from railgrind.agents.runs.hyperparameters import (
     BY_ALGORITHM,
     BY_CONTROLS,
     BY_OBSERVATION,
     FIRST_RUN,
+    HEAD_START,
     Count,
     Dqn,
     Layer,
@@ -46,6 +48,7 @@ class Train(Model):
     observation: str = "features"
     action_repeat: Count = 4
     cheat: str = "none"
+    init_from: str | None = None  # a run, an .onnx file or a shipped policy, to begin from
     practice: Any = None  # these six are checked as the env's keywords
     rivals: Any = None
     levels: Any = None
@@ -105,8 +108,10 @@ class RunConfig(Document):
             )
         if algo == "dqn" and controls != "discrete":
             raise InputError(f"dqn needs discrete controls, not {controls!r}")
-        if algo == "sac" and controls == "discrete":
+        if algo == "sac" and controls.endswith("discrete"):
             raise InputError("sac needs continuous controls; use ppo or dqn with discrete ones")
+        if algo != "ppo" and self.train.init_from is not None:
+            raise InputError(f"train.init_from is for ppo, not {algo}")
         if self.train.steps < self.learning.n_envs:
             raise InputError(
                 f"train.steps: must be at least {algo}.n_envs, which is {self.learning.n_envs}"
@@ -166,7 +171,9 @@ def resolve(*layers: Mapping[str, Any], edition: Edition = EDITIONS[LATEST]) -> 
     by_controls = BY_CONTROLS.get(train.controls, {})
     lopsided = {} if _is_even_handed(task, train) else {"ppo": {"symmetric": False}}
     by_observation = BY_OBSERVATION.get(train.observation, {})
-    fields = merged(BY_ALGORITHM[algo], by_controls, by_task, by_observation, lopsided, given)
+    unsteered = {} if train.controls == "steer" else {"ppo": {"choices": ()}}
+    defaults = (BY_ALGORITHM[algo], by_controls, by_task, by_observation, lopsided, unsteered)
+    fields = merged(*defaults, _by_head_start(train, given), given)
     training = {table: fields[table] for table in _TRAINING_TABLES if table in fields}
     resolved = RunConfig(**training, config=task.configured(env_tables(fields)))
     read_keywords(train.env, **resolved.env_keywords, **resolved.learning_keywords)
@@ -196,8 +203,19 @@ def laid_over(layers: Sequence[Mapping[str, Any]]) -> Layer:
     return result
 
 
+def _by_head_start(train: Train, given: Layer) -> Layer:
+    """A run's own settings state its network, so it goes on without the policy that it began from."""
+    stated = given.get("ppo")
+    if train.init_from is None or train.algo != "ppo":
+        return {}
+    if isinstance(stated, Mapping) and {"net_arch", "activation"} <= stated.keys():
+        return HEAD_START
+    return merged(HEAD_START, {"ppo": read_head_start(train.init_from).network()})
+
+
 def _is_first_run(train: Train) -> bool:
     chosen = {"env", "algo", "controls", "observation", "action_repeat", "levels", "randomize"}
+    chosen.add("init_from")
     return train.model_dump(include=chosen) == Train().model_dump(include=chosen)
 
 

@@ -7,9 +7,11 @@ import pickle
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
-from railgrind.agents.training.self_play import Matchmaker, Selves
+from railgrind.agents.training.choices import Choices, draw, pick
+from railgrind.agents.training.lessons import Coach, Lesson
 from railgrind.common.errors import WorkerError
 from railgrind.common.worker import Worker
 from railgrind.envs.episodes.infos import Info, info_of
@@ -22,9 +24,11 @@ from railgrind.envs.validation import VectorServerValidation
 class Request(NamedTuple):
     actor: bytes  # ONNX, from raw observations to the mean action or to the logits
     spread: Array | None  # the standard deviation of each element of a continuous action
+    choices: Choices
+    noise_memory: tuple[float, ...]
     length: int  # steps of each env
     seed: int | None  # starts the episodes and the noise afresh
-    opponents: Selves  # none unless it is a race
+    lesson: Lesson
 
 
 class Rollout(NamedTuple):
@@ -43,20 +47,21 @@ class RolloutPlayer:
     """Steps envs that reset in the same step, with actions drawn round an actor's."""
 
     def __init__(self, envs: VectorServerValidation) -> None:
-        self._envs, self._matchmaker = envs, Matchmaker(envs)
+        self._envs, self._coach = envs, Coach(envs)
 
     def play(self, request: Request) -> Rollout:
         envs, session = self._envs, open_session(request.actor)
-        self._matchmaker.oppose(request.opponents)
+        self._coach.prepare(request.lesson)
         if request.seed is not None:
             self._observations = envs.reset(seed=request.seed)[0]
             self._noise = np.random.default_rng([request.seed, 1])  # unlike the first env's stream
+            self._drift: Array = np.zeros((), np.float32)
             self._returns, self._lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
         steps, cut_short, infos = [], {}, []
         for step in range(request.length):
             seen = self._observations
             (outputs,) = session.run(None, {"observation": np.asarray(seen, np.float32)})
-            drawn, actions = self._draw(outputs, request.spread)
+            drawn, actions = self._draw(outputs, request)
             self._observations, rewards, terminated, truncated, batched = envs.step(actions)
             dones = terminated | truncated
             steps.append((seen, drawn, outputs, rewards, dones))
@@ -73,13 +78,21 @@ class RolloutPlayer:
         observations = np.stack([*observed, self._observations])
         return Rollout(observations, drawn, outputs, rewards, dones, cut_short, infos)
 
-    def _draw(self, outputs: Array, spread: Array | None) -> tuple[Array, Array]:
+    def _draw(self, outputs: Array, request: Request) -> tuple[Array, Array]:
         """The actions as they are learned from, and as the envs take them."""
-        if spread is None:  # the outputs are the logits of discrete actions
-            choices = (outputs + self._noise.gumbel(size=outputs.shape)).argmax(axis=1)
-            return choices, choices
-        drawn = outputs + spread * self._noise.standard_normal(outputs.shape, np.float32)
-        return drawn, drawn.clip(-1.0, 1.0)
+        space = self._envs.single_action_space
+        if request.spread is not None:
+            fresh = self._noise.standard_normal(outputs.shape, np.float32)
+            kept = np.array(request.noise_memory or 0.0, np.float32)
+            self._drift = kept * self._drift + np.sqrt(1 - kept**2) * fresh
+            drawn = draw(outputs, request.spread, request.choices, self._drift)
+            return drawn, drawn.clip(-1.0, 1.0)
+        if isinstance(space, spaces.MultiDiscrete):
+            groups = np.hsplit(outputs, space.nvec.cumsum()[:-1])
+            picked = np.column_stack([pick(group, self._noise) for group in groups])
+        else:
+            picked = pick(outputs, self._noise)
+        return picked, picked
 
 
 class Collector:

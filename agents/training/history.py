@@ -49,6 +49,7 @@ def rollout_figures(infos: Sequence[dict[str, Any]]) -> HistoryRow:
         "rollout/grind_share": fmean(info["grind_time"] for info in infos)
         / fmean(info["time"] for info in infos),
     }
+    figures["rollout/mean_completion"] = fmean(info["completion"] for info in infos)
     if "place" in infos[0]:
         figures["rollout/win_rate"] = sum(info["place"] == 1 for info in finished) / len(infos)
         figures |= {f"rollout/{key}": fmean(i[key] for i in infos) for key in ("place", "contacts")}
@@ -60,7 +61,7 @@ def rollout_figures(infos: Sequence[dict[str, Any]]) -> HistoryRow:
 
 
 def validation_figures(score: Score) -> HistoryRow:
-    names = (*_RATES, "mean_time", "mean_return", "grind_share", "mean_place")
+    names = (*_RATES, "mean_time", "mean_completion", "mean_return", "grind_share", "mean_place")
     values = {name: getattr(score, name) for name in names}
     return {f"validation/{name}": value for name, value in values.items() if value is not None}
 
@@ -68,7 +69,8 @@ def validation_figures(score: Score) -> HistoryRow:
 def is_better(new: HistoryRow, old: HistoryRow) -> bool:
     """Compare validations by success, then wins, then clean laps, then time.
 
-    A tie goes to the new one. Where neither finished more than a lucky few, the return decides.
+    A tie goes to the new one. Where neither finished more than a lucky few, the share of the way
+    decides, and then the return.
     """
     if not old:
         return True
@@ -76,7 +78,8 @@ def is_better(new: HistoryRow, old: HistoryRow) -> bool:
         gain = new.get(f"validation/{name}", 0.0) - old.get(f"validation/{name}", 0.0)
         if abs(gain) > _RATE_NOISE:
             return gain > 0
-    never, key = float("inf"), "validation/mean_return"
+    never, keys = float("inf"), ("validation/mean_completion", "validation/mean_return")
     if max(row.get("validation/success_rate", 0.0) for row in (new, old)) <= _RATE_NOISE:
-        return new.get(key, -never) >= old.get(key, -never)
+        shared = [key for key in keys if key in old]  # an earlier release kept no completion
+        return [new.get(key, -never) for key in shared] >= [old[key] for key in shared]
     return new.get("validation/mean_time", never) <= old.get("validation/mean_time", never)

@@ -17,6 +17,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize, VecTransposeI
 
 from railgrind.agents.export.networks import as_onnx
 from railgrind.agents.runs.folder import fixed_differences
+from railgrind.agents.runs.head_start import read_head_start
 from railgrind.agents.runs.hyperparameters import Dqn, Learning, OffPolicy, Ppo, Sac
 from railgrind.agents.runs.run_config import RunConfig, resolve_stored
 from railgrind.agents.sb3_adapter import Sb3VecEnv
@@ -27,19 +28,22 @@ from railgrind.agents.training.checkpoint import (
     write_checkpoint,
 )
 from railgrind.agents.training.collector import Collector
-from railgrind.agents.training.ppo import OverlappedPPO
-from railgrind.agents.training.self_play import Matchmaker, Pool
+from railgrind.agents.training.grafting import check_graft, graft
+from railgrind.agents.training.lessons import Coach, Lesson, Weaknesses
+from railgrind.agents.training.ppo import Additions, OverlappedPPO
+from railgrind.agents.training.self_play import Pool
 from railgrind.agents.training.soap import Soap
 from railgrind.agents.training.symmetry import Mirror
 from railgrind.common.errors import InputError
 from railgrind.envs.episodes.infos import Info
+from railgrind.envs.inference.runner import Runner
 from railgrind.envs.options.keywords import read_keywords
 
 _OFF_POLICY_ROUND = 2048  # steps
 _PICTURE_FEATURES = 128
 _ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU, "silu": torch.nn.SiLU}
 _OUR_OWN = {*Learning.model_fields, "action_bias", "learn_ent_coef"}
-_OUR_OWN |= {"log_std_init", "optimizer", "symmetric"}
+_OUR_OWN |= {"log_std_init", "optimizer", "symmetric", *Additions._fields}
 _REPLAY = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 
 
@@ -59,7 +63,8 @@ class Learner:
             norm_reward=learning.normalize_rewards,
             gamma=learning.gamma,
         )
-        self._pool, self._matchmaker = Pool(settings.self_play), Matchmaker(env.envs)
+        self._pool, self._coach = Pool(settings.self_play), Coach(env.envs)
+        self._weaknesses = Weaknesses(env.envs.unwrapped.keywords.practice)  # type: ignore[attr-defined]
         # First, so that its process starts up while torch does.
         self._collector = Collector(env.envs, apart and isinstance(learning, Ppo))
         self.model = _build(learning, self._normaliser, self._collector, self._seed(0), device)
@@ -88,18 +93,35 @@ class Learner:
         model.lr_schedule = ConstantSchedule(rate(remaining))
         left = (total - self.steps) // model.n_envs  # steps of each env
         opponents = self._pool.at(self.steps, self.export) if self._settings.is_race else ()
+        lesson = Lesson(opponents, self._weaknesses.weights())
         if isinstance(learning, Ppo):
             assert isinstance(model, OverlappedPPO)
-            length = min(learning.n_steps, left)
+            model.share_left, length = remaining, min(learning.n_steps, left)
             following = min(learning.n_steps, left - length)
-            infos = model.learn_round(length, following, self._seed(self.steps), opponents)
+            infos = model.learn_round(length, following, self._seed(self.steps), lesson)
         else:
-            self._matchmaker.oppose(opponents)
+            self._coach.prepare(lesson)
             length = min(max(_OFF_POLICY_ROUND // model.n_envs, 1), left)
             infos = self._learn_off_policy(learning, length, remaining)
+        self._weaknesses.note(infos)
         log = {name: float(value) for name, value in model.logger.name_to_value.items()}
         model.logger.dump()
         return infos, log
+
+    def begin_from(self, source: str) -> None:
+        """Take over the actor of a saved policy."""
+        start, train, model = read_head_start(source), self._settings.train, self.model
+        names = read_keywords(train.env, **self._settings.env_keywords).observation_names
+        assert isinstance(model, OverlappedPPO)
+        try:
+            for name in ("controls", "action_repeat"):
+                if (theirs := getattr(start.policy, name)) != getattr(train, name):
+                    raise InputError(f"it was trained with train.{name} = {theirs!r}")
+            graft(model, start, names)
+            check_graft(Runner(self.export()), start, names)
+        except InputError as error:
+            raise InputError(f"train.init_from: {source}: {error}") from None
+        model.symmetry.drop_unless_kept()
 
     def close(self) -> None:
         self._collector.close()
@@ -179,7 +201,9 @@ class Learner:
             setattr(self.model, name, int(checkpoint.state["counters"][name]))
         for name, statistics in self._statistics():
             statistics.mean, statistics.var = arrays[f"{name}_mean"], arrays[f"{name}_var"]
-            statistics.count = float(arrays[f"{name}_count"])
+            statistics.count = arrays[f"{name}_count"][()]
+        if isinstance(self.model, OverlappedPPO):
+            self.model.symmetry.drop_unless_kept()  # as it was when it began from a policy
         self._pool.take(checkpoint.arrays.get("pool", {}))
         if self._replay is not None:
             self._replay.reset()
@@ -263,15 +287,18 @@ def _build(
     network["log_std_init"] = learning.log_std_init
     if learning.optimizer == "soap":
         network |= {"optimizer_class": Soap, "optimizer_kwargs": {}}
-    ppo = OverlappedPPO(kind, env, collector, **keywords)
+    if learning.choices and (len(learning.choices),) != env.action_space.shape:
+        raise InputError("ppo.choices needs one number for each element of a continuous action")
+    additions = Additions(*(getattr(learning, name) for name in Additions._fields))
+    ppo = OverlappedPPO(kind, env, collector, additions, **keywords)
     _set_bias(ppo.policy.action_net, learning.action_bias, env)
     return ppo
 
 
 def _mirror_of(settings: RunConfig) -> Mirror:
     keywords = read_keywords(settings.train.env, **settings.env_keywords)
-    if settings.train.controls != "steer":
-        raise InputError('ppo.symmetric needs the "steer" controls')
+    if settings.train.controls not in ("steer", "multi_discrete"):
+        raise InputError('ppo.symmetric needs the "steer" or the "multi_discrete" controls')
     if not keywords.observations:
         raise InputError("ppo.symmetric cannot be on with pixels")
     try:

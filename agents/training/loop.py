@@ -79,6 +79,8 @@ def train(
         # Bad settings fail here, before any is written.
         closing(Learner(settings, env, bool(courses), apart)) as learner,
     ):
+        if settings.train.init_from is not None and not run.has_trained():
+            learner.begin_from(settings.train.init_from)
         if not run.exists():
             _try_starts(env_id, keywords, len(courses), settings.learning.n_envs)
         with run.writing():

@@ -10,14 +10,16 @@ braking can no longer find out that it should.
 The networks may be kept symmetric between left and right.
 """
 
+from contextlib import nullcontext
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from gymnasium import spaces
+from llvmlite.binding import get_host_cpu_features
 from stable_baselines3 import PPO
-from stable_baselines3.common.distributions import DiagGaussianDistribution
+from stable_baselines3.common.distributions import DiagGaussianDistribution, Distribution
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
 from stable_baselines3.common.utils import explained_variance
@@ -26,7 +28,8 @@ from torch.nn.functional import mse_loss, softshrink
 
 from railgrind.agents.export.networks import actor_as_onnx
 from railgrind.agents.training.collector import Collector, Request, Rollout
-from railgrind.agents.training.self_play import Selves
+from railgrind.agents.training.lessons import Lesson
+from railgrind.agents.training.mixed_head import MixedDistribution
 from railgrind.agents.training.symmetry import Symmetry
 from railgrind.envs.episodes.infos import Info
 from railgrind.envs.inference.runner import Array
@@ -38,6 +41,17 @@ _CHUNK = 2048  # observations in one pass through the networks, to stay in the p
 _Figures = dict[str, float]  # of one minibatch, by their names under train/
 
 
+class Additions(NamedTuple):
+    """The settings of the same names that Stable-Baselines3's PPO lacks."""
+
+    bounds_coef: float
+    choices: tuple[int, ...]
+    choice_coef: float
+    noise_memory: tuple[float, ...]
+    mixed_precision: bool
+    critic_warmup: int
+
+
 class OverlappedPPO(PPO):
     """It learns by `learn_round`, and is saved as a plain `PPO`."""
 
@@ -46,26 +60,28 @@ class OverlappedPPO(PPO):
         policy: str,
         env: VecNormalize,
         collector: Collector,
-        bounds_coef: float,
+        additions: Additions,
         **keywords: Any,
     ) -> None:
         super().__init__(policy, env, **keywords)
-        self._normaliser, self._collector, self._bounds_coef = env, collector, bounds_coef
+        self._normaliser, self._collector, self._additions = env, collector, additions
+        if any(additions.choices) and isinstance(self.action_space, spaces.Box):
+            self.policy.action_dist = MixedDistribution(additions.choices)
+        self._uses_bfloat16 = additions.mixed_precision and _has_bfloat16(self.device)
         self._under_way: Request | None = None
         self.symmetry = Symmetry()
+        self.share_left = 1.0  # of the run
 
-    def learn_round(
-        self, length: int, next_length: int, seed: int, opponents: Selves
-    ) -> list[Info]:
+    def learn_round(self, length: int, next_length: int, seed: int, lesson: Lesson) -> list[Info]:
         """Learn from `length` steps of each env. Gives the infos of the episodes that ended.
 
         The first round starts its episodes from `seed`, and the last has a `next_length` of 0.
         """
         if self._under_way is None:
             self._normaliser.returns[:] = 0.0
-        request = self._under_way or self._start(length, seed, opponents)
+        request = self._under_way or self._start(length, seed, lesson)
         rollout = self._collector.result()
-        self._under_way = self._start(next_length, None, opponents) if next_length else None
+        self._under_way = self._start(next_length, None, lesson) if next_length else None
         self._fill_buffer(rollout, request.spread)
         self.num_timesteps += rollout.rewards.size
         self.train()
@@ -99,9 +115,10 @@ class OverlappedPPO(PPO):
         self.symmetry.even_weights()
 
     def _loss(self, batch: RolloutBufferSamples) -> tuple[torch.Tensor, _Figures]:
-        is_continuous = isinstance(self.action_space, spaces.Box)
-        actions = batch.actions if is_continuous else batch.actions.long().flatten()
-        values, log_probs, entropies = self.policy.evaluate_actions(batch.observations, actions)
+        is_single = isinstance(self.action_space, spaces.Discrete)
+        actions = batch.actions.flatten() if is_single else batch.actions
+        distribution, values = self._distribution_and_values(batch.observations)
+        log_probs, entropies = distribution.log_prob(actions), distribution.entropy()
         assert entropies is not None  # only a squashed distribution has none
         advantages = batch.advantages
         if len(advantages) > 1:
@@ -114,9 +131,9 @@ class OverlappedPPO(PPO):
         entropy_loss = -entropies.mean()
         value_loss = mse_loss(batch.returns, values.flatten())
         loss = policy_loss + self.ent_coef * entropy_loss + self.vf_coef * value_loss
-        if is_continuous and self._bounds_coef:
-            excess = softshrink(self.policy.action_dist.mode(), _FREE_ACTION)
-            loss = loss + self._bounds_coef * excess.square().sum(dim=1).mean()
+        loss = loss + self._keep_exploring(distribution)
+        if self.num_timesteps <= self._additions.critic_warmup:
+            loss = self.vf_coef * value_loss
 
         figures = {
             "loss": loss,
@@ -127,6 +144,31 @@ class OverlappedPPO(PPO):
             "clip_fraction": ((ratios - 1).abs() > self._clip).float().mean(),
         }
         return loss, {name: figure.item() for name, figure in figures.items()}
+
+    def _keep_exploring(self, distribution: Distribution) -> torch.Tensor | float:
+        """The loss on mean actions near an end of their range, and on choices that are rare."""
+        additions = self._additions
+        loss: torch.Tensor | float = 0.0
+        if additions.bounds_coef and isinstance(distribution, DiagGaussianDistribution):
+            means = distribution.mode()[:, getattr(distribution, "continuous", slice(None))]
+            loss += additions.bounds_coef * softshrink(means, _FREE_ACTION).square().sum(1).mean()
+        if isinstance(distribution, MixedDistribution):
+            loss += additions.choice_coef * distribution.neglect().mean()
+        return loss
+
+    def _distribution_and_values(
+        self, observations: torch.Tensor
+    ) -> tuple[Distribution, torch.Tensor]:
+        """The last layers stay in single precision, since their outputs are compared finely."""
+        policy: Any = self.policy
+        with (
+            torch.autocast(self.device.type, torch.bfloat16)
+            if self._uses_bfloat16
+            else nullcontext()
+        ):
+            for_actor, for_critic = policy.mlp_extractor(policy.extract_features(observations))
+        distribution = policy._get_action_dist_from_latent(for_actor.float())
+        return distribution, policy.value_net(for_critic.float())
 
     @property
     def _clip(self) -> float:
@@ -154,10 +196,11 @@ class OverlappedPPO(PPO):
         log_std = getattr(self.policy, "log_std", None)
         return None if log_std is None else log_std.detach().exp().cpu()
 
-    def _start(self, length: int, seed: int | None, opponents: Selves) -> Request:
+    def _start(self, length: int, seed: int | None, lesson: Lesson) -> Request:
         actor, spread = actor_as_onnx(self, self._normaliser), self._spread()
         numbers = None if spread is None else spread.numpy()
-        request = Request(actor, numbers, length, seed, opponents)
+        memory = tuple(each * self.share_left**0.5 for each in self._additions.noise_memory)
+        request = Request(actor, numbers, self._additions.choices, memory, length, seed, lesson)
         self._collector.start(request)
         return request
 
@@ -221,5 +264,11 @@ class OverlappedPPO(PPO):
         return torch.as_tensor(by_step_and_env, device=self.device).flatten(0, 1)
 
     def _excluded_save_params(self) -> list[str]:
-        ours = ["_normaliser", "_collector", "_bounds_coef", "_under_way", "symmetry"]
+        ours = ["_normaliser", "_collector", "_additions", "_uses_bfloat16", "_under_way"]
+        ours += ["symmetry", "share_left"]
         return super()._excluded_save_params() + ours
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """A processor without instructions for it would emulate it, which is slower."""
+    return device.type == "cpu" and bool(get_host_cpu_features().get("avx512bf16"))

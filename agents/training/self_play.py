@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 
 from railgrind.agents.runs.hyperparameters import SelfPlay
-from railgrind.envs.inference.runner import Runner
-from railgrind.envs.validation import VectorServerValidation
 
 Selves = tuple[bytes, ...]  # saved policies
 
@@ -33,16 +31,3 @@ class Pool:
 
     def take(self, arrays: dict[str, Any]) -> None:
         self._selves = {int(age): model.tobytes() for age, model in arrays.items()}
-
-
-class Matchmaker:
-    """Keeps the opponents of some envs up to date."""
-
-    def __init__(self, envs: VectorServerValidation) -> None:
-        self._core: Any = envs.unwrapped
-        self._current: Selves = ()
-
-    def oppose(self, selves: Selves) -> None:
-        if selves != self._current:
-            self._core.set_opponent(list(map(Runner, selves)))
-            self._current = selves

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import torch
+from gymnasium import spaces
 
 
 class Mirror(NamedTuple):
@@ -16,6 +17,18 @@ class Mirror(NamedTuple):
 
     order: torch.Tensor
     signs: torch.Tensor
+
+
+def in_place(signs: Sequence[float]) -> Mirror:
+    return Mirror(torch.arange(len(signs)), torch.tensor(signs))
+
+
+def _of_actions(space: Any) -> Mirror:
+    """Steering comes first: as one number, or as the logits of its choices."""
+    if not isinstance(space, spaces.MultiDiscrete):
+        return in_place((-1.0, 1.0, 1.0))
+    order, steers = torch.arange(int(space.nvec.sum())), int(space.nvec[0])
+    return Mirror(torch.cat([order[:steers].flip(0), order[steers:]]), torch.ones(len(order)))
 
 
 class Symmetry:
@@ -26,22 +39,19 @@ class Symmetry:
 
     def tie_actor_critic(self, policy: Any, mirror: Mirror) -> None:
         """Mirrored observations then give the opposite steering, and all else the same."""
-        for body, head, signs in (
-            (policy.mlp_extractor.policy_net, policy.action_net, (-1.0, 1.0, 1.0)),
-            (policy.mlp_extractor.value_net, policy.value_net, (1.0,)),
+        for body, head, outputs in (
+            (policy.mlp_extractor.policy_net, policy.action_net, _of_actions(policy.action_space)),
+            (policy.mlp_extractor.value_net, policy.value_net, in_place((1.0,))),
         ):
             layers = [*(part for part in body if isinstance(part, torch.nn.Linear)), head]
-            self.tie(layers, mirror, signs)
+            self.tie(layers, mirror, outputs)
 
-    def tie(
-        self, layers: Sequence[torch.nn.Linear], inputs: Mirror, output_signs: Sequence[float]
-    ) -> None:
+    def tie(self, layers: Sequence[torch.nn.Linear], inputs: Mirror, outputs: Mirror) -> None:
         """Make a stack of layers give mirrored outputs for mirrored inputs."""
         hidden = [
             Mirror(torch.arange(layer.out_features).flip(0), torch.ones(layer.out_features))
             for layer in layers[:-1]
         ]
-        outputs = Mirror(torch.arange(len(output_signs)), torch.tensor(output_signs))
         sides = pairwise([inputs, *hidden, outputs])
         for layer, (before, after) in zip(layers, sides, strict=True):
             places = after.order[:, None] * layer.in_features + before.order
@@ -55,6 +65,13 @@ class Symmetry:
                 _even(parameter.data, near)
                 parameter.data *= spread
                 self._tied.append((parameter, near))
+
+    def drop_unless_kept(self) -> None:
+        """After weights were put in that are no mirror images, evening them would wreck them."""
+        for parameter, mirror in self._tied:
+            flat = parameter.data.view(-1)
+            if not torch.allclose(flat, flat[mirror.order] * mirror.signs, atol=1e-4):
+                self._tied = []
 
     def even_gradients(self) -> None:
         for parameter, mirror in self._tied:

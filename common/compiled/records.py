@@ -5,6 +5,7 @@ compiled code they receive a NumPy record with the same fields instead.
 """
 
 from functools import cache
+from types import SimpleNamespace
 from typing import Annotated, Any, NamedTuple, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -86,3 +87,8 @@ def as_table(model: BaseModel) -> Table:
 def _values(model: BaseModel) -> tuple[Any, ...]:
     values = (getattr(model, name) for name in layout(type(model)).names or ())
     return tuple(_values(value) if isinstance(value, BaseModel) else value for value in values)
+
+
+def by_attribute(row: Any) -> Any:
+    """A copy of a flat record, which Python can read as a law does."""
+    return SimpleNamespace(**dict(zip(row.dtype.names, row.item(), strict=True)))

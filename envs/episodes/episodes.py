@@ -27,6 +27,7 @@ from railgrind.envs.options.opponents import Opponent
 from railgrind.envs.sensors.sensing import Sensing
 from railgrind.envs.terms.bend_cost import bend_delays
 from railgrind.envs.terms.blocks import Observations
+from railgrind.envs.terms.costs import Costs
 from railgrind.envs.terms.scoring import (
     NO_DEADLINE,
     Outcome,
@@ -62,15 +63,16 @@ class Episodes:
         self._sources, self._kinds = rules_of(task.rewards, task.endings)
         self._endings = endings_by_outcome(task.endings)
         self._sensing = Sensing(keywords.sensor, keywords.observations)
-        self._users = UsersTerms(
-            task.users, self.simulation, controls.action_space(keywords.controls)
-        )
+        self._configs, space = [keywords.config] * count, controls.action_space(keywords.controls)
+        self._users = UsersTerms(task.users, self.simulation, space, self.cards, self._configs)
+        self._costs = Costs(task.costs, count) if task.has_own_costs else None
         self._queue = controls.ActionQueue(keywords.controls, count, keywords.latency[1])
         self._last_tick = max_steps * ticks if max_steps else NO_DEADLINE
         self._usual_row = as_table(keywords.config)
         self._fits, self._everyone = fit_of(keywords), np.arange(size)
         own_arrays = self.cards, self._ledger, self._queue.waiting
-        self._own_arrays = list(map(self._by_episode, own_arrays))
+        totals = [self._costs.totals] if self._costs else []
+        self._own_arrays = list(map(self._by_episode, (*own_arrays, *totals)))
         self._setups: dict[int, Setup] = {}
         self._delays = np.zeros(size, np.intp)  # the addresses of those in the setups, or 0
         self._closed = self._warned = False
@@ -85,16 +87,19 @@ class Episodes:
         rows = self.simulation.bodies_of(index)
         self.cards[rows] = self._results[rows] = self._ledger[rows] = 0
         row = self._configure(index, start.course, start.config)
-        rules = task.armed_triggers, task.steep_is_wall, task.keeps_best_progress
+        rules = task.armed_triggers, task.steep_is_wall, task.keeps_best_progress, start.is_practice
         self.simulation.begin(index, start.course, start.placements, row, *rules)
         cards = self.cards[rows]
         cards["deadline"], cards["opponent"] = task.deadline(length, config), start.opponents
-        if start.seconds is not None:
-            cards["deadline"] = round(start.seconds * config.physics.tick_rate)
+        if start.is_practice:
+            cards["deadline"] = round(start.practice_time * config.physics.tick_rate)
+            self.simulation.bodies["route"]["station"][rows] += start.setback
         cards["latency"][: self.keywords.agents] = start.latency
         cards["level"] = self._results["level"][rows] = start.level
         self._queue.clear(rows)
         self._users.clear(rows)
+        if self._costs is not None:
+            self._costs.totals[rows] = 0.0
         if self._opponents is not None:
             self._opponents.memories[rows] = None
 
@@ -141,6 +146,8 @@ class Episodes:
             server.max_violations,
             self._results,
         )
+        if self._costs is not None:
+            self._costs.add_step(self._results, users.scores)
         return over if self._opponents is None else int(np.count_nonzero(self.outcomes))
 
     def observe(self, only: list[int] | None = None) -> Observations:
@@ -150,16 +157,20 @@ class Episodes:
         return self._sensing(bodies, addresses, self.cards, self._users.observations(), rows)
 
     def summary(self, agent: int) -> dict[str, Any]:
-        """What its last `info` adds."""
+        """What its last `info` adds. An episode that is still running counts as cut short."""
         row = self._agents[agent]
         card, body = self.cards[row], self.simulation.bodies[row]
         tally, summary = body["tally"], blank_summary(self.keywords)
         names = [term.name for term in self.keywords.task.rewards]
         summary["reward_terms"] |= zip(names, self._ledger[row, _TOTALS].tolist(), strict=True)
         summary["reward_terms"]["violation"] -= float(card["penalty"])
-        summary["outcome"] = self._endings[int(card["outcome"])].name
+        summary["outcome"] = self._endings[int(card["outcome"]) or Outcome.TIME_LIMIT].name
         summary["grind_time"] = int(tally["grind_ticks"]) / self.keywords.config.physics.tick_rate
         summary["episode_violations"] = int(card["violations"])
+        summary["completion"] = float(card["completion"])
+        summary["obstacle"] = "" if tally["succeeded"] else self.simulation.obstacle_at(row)
+        if self._costs is not None:
+            summary["cost_terms"] = self._costs.totals_of(row)
         if self.keywords.racers > 1:
             summary |= {"place": int(body["racing"]["place"]), "contacts": int(tally["contacts"])}
         return summary
@@ -190,6 +201,10 @@ class Episodes:
     def config(self, index: int) -> Config:
         setup = self._setups.get(index)
         return (setup and setup.config) or self.keywords.config
+
+    def row_of(self, config: Config | None) -> Table:
+        """Settings as compiled code takes them. None stands for the env's own."""
+        return self._usual_row if config is None else as_table(config)
 
     def reconfigure(self, index: int, config: Config | None) -> None:
         """Change the settings of an episode under way. None stands for the env's own."""
@@ -257,7 +272,7 @@ class Episodes:
 
     def _configure(self, index: int, course: Course, config: Config | None) -> Table:
         """Set all that follows from an episode's settings. Returns their row, for its bodies."""
-        row = self._usual_row if config is None else as_table(config)
+        row = self.row_of(config)
         geometry = self.simulation.geometry(course)
         delays = bend_delays(geometry.route, row) if geometry.facts["is_circuit"][0] else None
         self._set_up(index, Setup(course, config, delays))
@@ -266,7 +281,8 @@ class Episodes:
         return row
 
     def _set_up(self, index: int, setup: Setup) -> None:
-        self._setups[index] = setup
+        self._setups[index], rows = setup, self.simulation.bodies_of(index)
+        self._configs[rows] = [self.config(index)] * self.keywords.racers
         self._delays[index] = 0 if setup.delays is None else setup.delays.ctypes.data
 
     def _arrays(self) -> list[NDArray[Any]]:

@@ -14,7 +14,15 @@ def blank_summary(keywords: Keywords) -> Info:
     """The keys that an episode's last `info` adds."""
     rewards = [term.name for term in keywords.task.rewards]
     terms = dict.fromkeys([*(rewards or RewardWeights.model_fields), "violation"], 0.0)
-    summary = {"outcome": "", "grind_time": 0.0, "episode_violations": 0, "reward_terms": terms}
+    summary: Info = {
+        "outcome": "",
+        "grind_time": 0.0,
+        "episode_violations": 0,
+        "reward_terms": terms,
+    }
+    summary |= {"completion": 0.0, "obstacle": ""}
+    if keywords.task.has_own_costs:
+        summary["cost_terms"] = {term.name: 0.0 for term in keywords.task.costs}
     return summary | ({"place": 0, "contacts": 0} if keywords.racers > 1 else {})
 
 

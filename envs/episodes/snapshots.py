@@ -57,6 +57,8 @@ def fit_of(keywords: Keywords) -> dict[str, object]:
         "task": keywords.env_id,
         "rewards": [term.name for term in keywords.task.rewards],
         "endings": [term.name for term in keywords.task.endings],
+        "costs": [term.name for term in keywords.task.costs],
+        "terms of your own": [(term.name, np.shape(term.memory)) for term in keywords.task.users],
         "rivals": keywords.racers - 1,
         "agents": keywords.agents,
         "action_repeat": keywords.action_repeat,

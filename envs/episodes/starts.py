@@ -25,7 +25,12 @@ class EpisodeStart(NamedTuple):
     latency: int  # steps
     placements: Sequence[Placement | RailPlacement]  # one for each racer
     opponents: list[int]  # and a draw that picks who drives it
-    seconds: float | None = None  # after which it is cut short; None leaves that to the task
+    practice_time: float = 0.0  # s after which it is cut short, if it is practice
+    setback: float = 0.0  # m by which it begins behind its best progress
+
+    @property
+    def is_practice(self) -> bool:
+        return self.practice_time > 0.0
 
 
 def draw_start(
@@ -39,6 +44,16 @@ def draw_start(
     if course is None:
         level = levels.draw(generator) if options.level is None else options.level
         course = levels.course(level, env)
+    return start_on(course, level, keywords, generator, options)
+
+
+def start_on(
+    course: Course,
+    level: int,
+    keywords: Keywords,
+    generator: np.random.Generator,
+    options: ResetOptions,
+) -> EpisodeStart:
     config, latency, racers = None, keywords.latency[0], keywords.racers
     poses, opponents = [], [0]
     if keywords.varies:

@@ -15,17 +15,21 @@ Agent = Predictor | Callable[[Any], Any]
 Predict = Callable[[Any, Any, Any], tuple[Any, Any]]
 
 
-def predictor(agent: Agent, shape: tuple[int, ...]) -> Predict:
+def predictor(agent: Agent, shape: tuple[int, ...] | None) -> Predict:
     """From observations of that `shape`, a state and who is starting, to actions and a state."""
     if not hasattr(agent, "predict") and not callable(agent):
         raise InputError(
             f"an agent is a function of a batch of observations, or has predict; not {agent!r:.60}"
         )
     takes = getattr(getattr(agent, "observation_space", None), "shape", shape)
-    if takes not in (shape, (shape[-1], *shape[:-1])):  # SB3 puts a picture's colours first
+    if shape and takes not in (
+        shape,
+        (shape[-1], *shape[:-1]),
+    ):  # SB3 puts a picture's colours first
         raise InputError(
             f"the agent takes observations of shape {takes}, and the env's are {shape}; if it was "
-            "trained behind a wrapper, give a function that does the wrapper's work"
+            "trained behind a wrapper, give evaluate that in wrappers, or give a function that does "
+            "its work"
         )
     # A model that was trained behind VecNormalize would make nothing of raw observations.
     normaliser = getattr(agent, "get_vec_normalize_env", lambda: None)()

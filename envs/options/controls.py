@@ -25,12 +25,16 @@ DISCRETE_ACTIONS = np.array(
     + [(0, throttle, 1) for throttle in (-1, 0, 1)]
 )
 
+# The choices of steer, throttle and jump. Each element's lie evenly from -1 to 1.
+CHOICES = (7, 3, 2)
+
 
 class Controls(IntEnum):
     STEER = 0
     STICK = 1
     DISCRETE = 2
     RAW = 3
+    MULTI_DISCRETE = 4
 
 
 # The elements of an action, each with its value for no input. Discrete actions stand for steer's.
@@ -39,12 +43,14 @@ ELEMENTS = {
     Controls.STICK: {"right": 0.0, "forward": 0.0, "sprint": -1.0, "jump": -1.0},
     Controls.RAW: {"forward": 0.0, "left": 0.0, "up": 0.0, "yaw_rate": 0.0},
 }
-ELEMENTS[Controls.DISCRETE] = ELEMENTS[Controls.STEER]
+ELEMENTS[Controls.DISCRETE] = ELEMENTS[Controls.MULTI_DISCRETE] = ELEMENTS[Controls.STEER]
 
 
 def action_space(controls: Controls) -> spaces.Space[Any]:
     if controls is Controls.DISCRETE:
         return spaces.Discrete(len(DISCRETE_ACTIONS))
+    if controls is Controls.MULTI_DISCRETE:
+        return spaces.MultiDiscrete(CHOICES)
     return spaces.Box(-1.0, 1.0, (len(ELEMENTS[controls]),), np.float32)
 
 
@@ -56,9 +62,17 @@ def as_numbers(actions: Any, controls: Controls, shape: tuple[int, ...]) -> Floa
         raise InputError(f"an action must be numbers of shape {shape}: {actions!r:.60}") from None
     if numbers.shape != shape:
         raise InputError(f"an action must have shape {shape}, not {numbers.shape}")
-    if controls is not Controls.DISCRETE:
+    if controls not in (Controls.DISCRETE, Controls.MULTI_DISCRETE):
         return numbers.reshape(-1, shape[-1])
     refuse_if_not_finite(numbers)
+    if controls is Controls.MULTI_DISCRETE:
+        lasts = np.subtract(CHOICES, 1)
+        if (numbers % 1).any() or numbers.min() < 0 or (numbers > lasts).any():
+            raise InputError(
+                "a multi_discrete action must be whole numbers from 0 up to "
+                f"{', '.join(map(str, lasts))}: {actions!r:.60}"
+            )
+        return np.asarray(2 * numbers.reshape(-1, shape[-1]) / lasts - 1)
     if (numbers % 1).any() or numbers.min() < 0 or numbers.max() >= len(DISCRETE_ACTIONS):
         raise InputError(
             f"a discrete action must be a whole number from 0 to {len(DISCRETE_ACTIONS) - 1}: "

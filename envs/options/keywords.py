@@ -1,5 +1,6 @@
 """The keywords of an env, checked."""
 
+import math
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -26,6 +27,7 @@ from railgrind.envs.sensors.sensing import Sensor
 from railgrind.envs.tasks.task import Task
 from railgrind.envs.terms.term import Observation
 from railgrind.sim.body import MOST_RACERS
+from railgrind.sim.progress.maze_obstacles import PRACTISED
 
 if TYPE_CHECKING:
     from railgrind.viewer.avatar.figure import Figure
@@ -54,7 +56,8 @@ class Keywords(NamedTuple):
     cheats: tuple[Cheat, ...]  # one for each racer
     avatar: "Figure | None"  # None for the dinosaur
     sensor: Sensor
-    practice: bool = False
+    practice: Mapping[str, float]  # how often each kind of obstacle is practised; {} for none
+    weights: tuple[float, ...] = ()  # how often each of `levels` is drawn; none means alike
     agents: int = 1  # the racers that the caller drives: the first, or all
     opponents: tuple[Opponent, ...] = ()  # who may drive the rest; none means the shipped racer
 
@@ -82,7 +85,7 @@ class Keywords(NamedTuple):
     def varies(self) -> bool:
         """Whether two episodes on one level can differ."""
         is_drawn = bool(self.randomize) or self.latency[0] < self.latency[1]
-        return is_drawn or self.racers > 1 or self.practice
+        return is_drawn or self.racers > 1 or bool(self.practice)
 
     def adopt(self, course: Course) -> Course:
         try:
@@ -110,7 +113,7 @@ def read_keywords(
     observation: str = "features",
     rivals: Any = None,
     opponent: Any = None,
-    practice: bool = False,
+    practice: Any = False,
     **unknown: Any,
 ) -> Keywords:
     if unknown:
@@ -169,6 +172,44 @@ def with_opponent(keywords: Keywords, opponent: Any) -> Keywords:
     return keywords._replace(opponents=opponents)
 
 
+def with_levels(keywords: Keywords, changes: Mapping[str, Any]) -> Keywords:
+    """What `set_levels` does. New levels are drawn alike, unless weights come with them."""
+    for name in changes.keys() - {"difficulty", "levels", "weights", "practice"}:
+        raise InputError(f"set_levels takes difficulty, levels, weights and practice, not {name!r}")
+    env_id, given = keywords.env_id, range(len(keywords.courses))
+    if "difficulty" in changes:
+        keywords = keywords._replace(difficulty=_read_difficulty(changes["difficulty"], env_id))
+        if given and keywords.difficulty is not None:
+            raise InputError("difficulty shapes generated courses, so it cannot go with course")
+    if "levels" in changes:
+        levels = _read_levels(changes["levels"], given or GENERATED_LEVELS)
+        keywords = keywords._replace(levels=levels, weights=())
+    if changes.get("weights") is not None:
+        keywords = keywords._replace(weights=_read_level_weights(changes["weights"], keywords))
+    elif "weights" in changes:
+        keywords = keywords._replace(weights=())
+    if "practice" in changes:
+        keywords = keywords._replace(practice=_read_practice(changes["practice"], env_id))
+    return keywords
+
+
+def _read_level_weights(weights: Any, keywords: Keywords) -> tuple[float, ...]:
+    if keywords.levels is GENERATED_LEVELS:
+        raise InputError("weights needs levels: a count or a list, with a weight for each")
+    if not is_list(weights) or len(weights) != len(keywords.levels):
+        raise InputError(f"weights must be a list of {len(keywords.levels)}, one for each level")
+    return _read_weights(weights, "weights")
+
+
+def _read_weights(weights: Any, name: str) -> tuple[float, ...]:
+    for weight in weights:
+        if not isinstance(weight, Real | np.bool_) or not 0 <= float(weight) < math.inf:
+            raise InputError(f"{name}: a weight is a finite number from 0 up, not {weight!r:.60}")
+    if not any(weights):
+        raise InputError(f"{name}: at least one weight must be above 0")
+    return tuple(map(float, weights))
+
+
 def _with_courses(keywords: Keywords, source: Any) -> Keywords:
     from railgrind.courses.lookup import find_courses  # it loads every file reader
 
@@ -185,15 +226,15 @@ def _with_courses(keywords: Keywords, source: Any) -> Keywords:
     return keywords._replace(courses=courses, levels=range(len(courses)))
 
 
-def _read_levels(levels: Any) -> Sequence[int]:
+def _read_levels(levels: Any, among: range = GENERATED_LEVELS) -> Sequence[int]:
     if levels is None:
-        return GENERATED_LEVELS
+        return among
     if not is_list(levels):
-        return range(whole_number(levels, "levels", most=len(GENERATED_LEVELS)))
+        return range(whole_number(levels, "levels", most=len(among)))
     if not len(levels):
         raise InputError("levels must be a count, or a list with at least one level")
     ends = (levels[0], levels[-1]) if isinstance(levels, range) else levels
-    checked = [whole_number(level, "levels: a level", 0, GENERATED_LEVELS[-1]) for level in ends]
+    checked = [whole_number(level, "levels: a level", 0, among[-1]) for level in ends]
     return levels if isinstance(levels, range) else tuple(checked)
 
 
@@ -209,12 +250,20 @@ def _read_difficulty(difficulty: Any, env_id: str) -> float | None:
     return float(difficulty)
 
 
-def _read_practice(practice: Any, env_id: str) -> bool:
-    if not isinstance(practice, bool | np.bool_):
-        raise InputError(f"practice must be True or False, not {practice!r:.60}")
-    if practice and TASKS[env_id].goal != "maze":
+def _read_practice(practice: Any, env_id: str) -> dict[str, float]:
+    if isinstance(practice, bool | np.bool_):
+        practice = dict.fromkeys(PRACTISED if practice else (), 1.0)
+    if not isinstance(practice, Mapping):
+        raise InputError(
+            f"practice must be True or False, or weights by obstacle, not {practice!r:.60}"
+        )
+    if not practice:
+        return {}
+    if TASKS[env_id].goal != "maze":
         raise InputError(f"practice: {short_name(env_id)} is no maze; RailMaze is")
-    return bool(practice)
+    for kind in practice.keys() - set(PRACTISED):
+        raise InputError(f"practice: {kind!r:.60} is no obstacle; they are {', '.join(PRACTISED)}")
+    return dict(zip(practice, _read_weights(list(practice.values()), "practice"), strict=True))
 
 
 def _read_rivals(rivals: Any, env_id: str) -> int:

@@ -5,8 +5,10 @@ step. A series also costs a little less, its code being in the processor's cache
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from railgrind.common.errors import InputError
+from railgrind.common.schema import Floats
 from railgrind.courses.course import Course
 from railgrind.envs.options.keywords import Keywords
 from railgrind.envs.registry import short_name
@@ -16,28 +18,69 @@ NO_LEVEL = -1  # of a course that a reset was given
 _MOST_KEPT = 1000  # a fixed set of up to so many levels is generated only once
 
 
+def bounds_of(weights: ArrayLike) -> Floats:
+    """The running share of each weight, for `draw_index`."""
+    sums = np.cumsum(np.divide(weights, np.max(weights)))
+    return np.asarray(sums / sums[-1])
+
+
+def draw_index(bounds: Floats, generator: np.random.Generator) -> int:
+    return int(bounds.searchsorted(generator.random(), side="right"))
+
+
 class Levels:
+    """An env's curriculum: what its next episodes are drawn from."""
+
     def __init__(self, keywords: Keywords) -> None:
-        self._keywords, self._drawn_from = keywords, keywords.levels
         self._kept = dict(enumerate(keywords.courses))
-        self._keeps = bool(keywords.courses) or len(keywords.levels) <= _MOST_KEPT
         self._ready: dict[int, tuple[int, Course]] = {}  # by env: a level and its course
+        self._renewed: set[int] | None = None  # the envs that have drawn since a change of levels
+        self._take(keywords)
+
+    def change(self, keywords: Keywords) -> None:
+        """Draw by these `keywords` from now on."""
+        old = self.keywords
+        self._take(keywords)
+        if keywords.difficulty != old.difficulty:
+            self._kept, self._ready = {}, {}
+        elif not keywords.courses and keywords.levels is not old.levels:
+            self._kept = {level: kept for level, kept in self._kept.items() if self._keeps(level)}
+        if (keywords.difficulty, keywords.levels, keywords.weights) != (
+            (old.difficulty, old.levels, old.weights)
+        ):
+            self._renewed = set()
+
+    def _take(self, keywords: Keywords) -> None:
+        self.keywords, self._drawn_from = keywords, keywords.levels
+        self._keeps_all = bool(keywords.courses) or len(keywords.levels) <= _MOST_KEPT
+        self._bounds = bounds_of(keywords.weights) if keywords.weights else None
+
+    def _keeps(self, level: int) -> bool:
+        return self._keeps_all and level in self._drawn_from
+
+    def is_outdated(self, env: int) -> bool:
+        """Whether the levels have changed since an env last got a course."""
+        return self._renewed is not None and env not in self._renewed
 
     def draw(self, generator: np.random.Generator) -> int:
-        return self._drawn_from[int(generator.integers(len(self._drawn_from)))]
+        if self._bounds is None:
+            return self._drawn_from[int(generator.integers(len(self._drawn_from)))]
+        return self._drawn_from[draw_index(self._bounds, generator)]
 
     def course(self, level: int, env: int) -> Course:
+        if self._renewed is not None:
+            self._renewed.add(env)
         if level in self._kept:
             return self._kept[level]
         ready = self._ready.pop(env, None)
         course = ready[1] if ready and ready[0] == level else self._generate(level)
-        if self._keeps and level in self._drawn_from:
+        if self._keeps(level):
             self._kept[level] = course
         return course
 
     def is_ready(self, env: int) -> bool:
         """In practice it counts as ready: most resets stay on their course."""
-        return self._keeps or self._keywords.practice or env in self._ready
+        return self._keeps_all or bool(self.keywords.practice) or env in self._ready
 
     def prepare(self, env: int, generator: np.random.Generator) -> Course:
         """Make the course of the level that `draw` would give, and leave `generator` as it is."""
@@ -48,7 +91,7 @@ class Levels:
         return self._ready[env][1]
 
     def _generate(self, level: int) -> Course:
-        keywords = self._keywords
+        keywords = self.keywords
         # The split is part of the course's own seed, so no level gives the same course in both.
         rng = np.random.default_rng(np.array([level, keywords.split], np.uint32))
         culprit = f"level {level} of {keywords.env_id}: its courses function"

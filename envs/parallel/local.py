@@ -16,7 +16,7 @@ from railgrind.envs.episodes.practice import next_start
 from railgrind.envs.episodes.server import Server
 from railgrind.envs.episodes.snapshots import Snapshot
 from railgrind.envs.options.controls import action_space
-from railgrind.envs.options.keywords import Keywords
+from railgrind.envs.options.keywords import Keywords, with_levels
 from railgrind.envs.options.levels import Levels
 from railgrind.envs.options.opponents import Opponent
 from railgrind.envs.options.reset_options import DEFAULT_RESET, ResetOptions
@@ -102,6 +102,9 @@ class LocalEnvs:
 
     def oppose(self, opponents: tuple[Opponent, ...]) -> None:
         self.episodes.oppose(opponents)
+
+    def set_levels(self, changes: Mapping[str, Any]) -> None:
+        self._levels.change(with_levels(self._levels.keywords, changes))
 
     def images(self) -> list[Image]:
         return [self.ask(index, "image") for index in range(self.episodes.size)]

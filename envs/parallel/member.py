@@ -33,6 +33,8 @@ class Member:
             return getattr(self._vector, _SHARED[name])
         if name == "render" and self._vector.render_mode == "human":
             return self._vector.render  # the window follows the first env
+        if name == "set_levels":  # the envs share one curriculum
+            return self._vector.set_levels
         if name in _METHODS:
             return partial(self._ask, _METHODS[name])
         if name in _PROPERTIES:

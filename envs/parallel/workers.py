@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, pairwise
 from typing import Any
@@ -15,6 +15,7 @@ from railgrind.envs.episodes import snapshots
 from railgrind.envs.episodes.server import Server
 from railgrind.envs.episodes.snapshots import Snapshot
 from railgrind.envs.options import controls
+from railgrind.envs.options.keywords import Keywords, with_levels
 from railgrind.envs.options.opponents import Opponent
 from railgrind.envs.parallel.local import Resets, StepResult, VectorKeywords
 from railgrind.envs.parallel.packing import PackingEnvs, joined
@@ -72,13 +73,18 @@ class WorkerEnvs:
             return self._workers[share - 1].call("ask", row, what)
 
     def oppose(self, opponents: tuple[Opponent, ...]) -> None:
+        self._change(self._given.keywords._replace(opponents=opponents), "oppose", opponents)
+
+    def set_levels(self, changes: Mapping[str, Any]) -> None:
+        self._change(with_levels(self._given.keywords, changes), "set_levels", changes)
+
+    def _change(self, keywords: Keywords, method: str, argument: object) -> None:
         self._require_usable()
-        keywords = self._given.keywords._replace(opponents=opponents)
         self._given = self._given._replace(keywords=keywords)  # for workers that start later
         if self._workers:
-            self._call_all("oppose", [(opponents,)] * len(self._rows))
+            self._call_all(method, [(argument,)] * len(self._rows))
         else:
-            self._own.oppose(opponents)
+            getattr(self._own, method)(argument)
 
     def snapshot(self) -> Snapshot:
         self.require_reset()

@@ -16,8 +16,8 @@ from railgrind.courses.course import Course
 from railgrind.envs.terms.blocks import NEED_A_CIRCUIT, NEED_A_MAZE
 from railgrind.envs.terms.mirroring import mirror_map
 from railgrind.envs.terms.observing import blocks_of
-from railgrind.envs.terms.scoring import ENDINGS, NO_DEADLINE, REWARDS, Outcome
-from railgrind.envs.terms.term import Compiled, Ending, Observation, Reward, Term, users_terms
+from railgrind.envs.terms.scoring import COSTS, ENDINGS, NO_DEADLINE, REWARDS, Outcome
+from railgrind.envs.terms.term import Compiled, Cost, Ending, Observation, Reward, Term, users_terms
 from railgrind.sim.progress.goals import GOALS
 from railgrind.sim.progress.lap import LAP
 from railgrind.sim.tally import Trigger
@@ -43,9 +43,11 @@ class Task:
     steep_is_wall: bool = False  # running into steep ground, such as a platform, is a wall hit
     rivals: int = 0  # the default of that keyword. A task that has any is a race
     training: Tables = field(default_factory=dict, hash=False)  # its own defaults, by algorithm
+    costs: tuple[Cost, ...] = COSTS
 
     def __post_init__(self) -> None:
-        for name, kind in (("observations", Observation), ("rewards", Reward), ("endings", Ending)):
+        kinds = {"observations": Observation, "rewards": Reward, "endings": Ending, "costs": Cost}
+        for name, kind in kinds.items():
             object.__setattr__(self, name, _checked_terms(getattr(self, name), name, kind))
         if not self.observations:
             raise InputError("observations: a task needs at least one")
@@ -105,8 +107,12 @@ class Task:
 
     @cached_property
     def users(self) -> list[Term]:
-        """The terms that are not built in: the observations, then the endings, then the rewards."""
-        return users_terms((*self.observations, *self.endings, *self.rewards))
+        """The terms that are not built in: the observations, endings, rewards and costs, in turn."""
+        return users_terms((*self.observations, *self.endings, *self.rewards, *self.costs))
+
+    @property
+    def has_own_costs(self) -> bool:
+        return self.costs != COSTS
 
     @property
     def has_difficulty(self) -> bool:
@@ -170,6 +176,11 @@ def _checked_terms(terms: object, name: str, kind: type[Term]) -> tuple[Term, ..
     checked = tuple(terms) if isinstance(terms, Iterable) else (None,)
     if not all(isinstance(term, kind) for term in checked):
         raise InputError(f"{name} must be a sequence of railgrind.{kind.__name__}")
+    checked = tuple(
+        element
+        for term in checked
+        for element in (term.elements() if isinstance(term, Observation) else (term,))
+    )
     for repeated, count in Counter(map(str, checked)).most_common(1):
         if count > 1:
             raise InputError(f"{repeated} is in the task twice")

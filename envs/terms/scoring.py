@@ -13,9 +13,10 @@ from railgrind.common.compiled.records import Array3, Record, Table
 from railgrind.common.schema import Floats
 from railgrind.config import RewardWeights
 from railgrind.envs.terms.bend_cost import delay_at
-from railgrind.envs.terms.term import Compiled, CountsAs, Ending, Reward, users_terms
+from railgrind.envs.terms.term import Compiled, Cost, CountsAs, Ending, Reward, users_terms
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body, field_of
+from railgrind.sim.progress.interface import share_done
 from railgrind.sim.progress.standings import rank
 from railgrind.sim.tally import Trigger
 
@@ -53,6 +54,7 @@ RACE_REWARDS = (
     Reward("place", Compiled("Reward", len(REWARDS)), 1.0, mirror=1),  # per place gained, net
     Reward("contact", Compiled("Reward", len(REWARDS) + 1), -0.1, mirror=1),  # per contact begun
 )
+COSTS = (Cost("wall_hit", Compiled("Cost", 0)),)  # per contact begun
 _KICKED = _ending(Outcome.KICKED, "failure")
 _FIRST_OF_USERS = len(Outcome)
 _FAILURE, _SUCCESS, _TIMEOUT = range(len(get_args(CountsAs)))
@@ -71,6 +73,7 @@ class Scorecard(Record):
     violations: int
     penalty: float
     wall_hits: int  # up to the last step
+    completion: float  # the share of the route that lies behind it
     opponent: int  # a draw that picks who drives it, if the agent does not
 
 
@@ -132,8 +135,8 @@ def score_step(
         body: Body = bodies[i]
         card: Scorecard = cards[i]
         result: Result = results[i]
-        route = geometry_at(addresses, i).route
-        _read_logs(card, result, logs[i], route, delays[i // body.racing.racers])
+        geometry = geometry_at(addresses, i)
+        _read_logs(card, result, logs[i], geometry.route, delays[i // body.racing.racers])
         card.penalty += penalty * result.violations
         late = body.tick >= min(card.deadline, last_tick)
         if result.violations and 0 < max_violations <= card.violations:
@@ -143,6 +146,7 @@ def score_step(
         body.tally.stopped = card.outcome != Outcome.RUNNING
         body.tally.succeeded = kinds[card.outcome] == _SUCCESS
         result.truncated = late
+        card.completion = 1.0 if body.tally.succeeded else share_done(body, geometry.facts[0])
     for i in range(len(cards)):  # a place depends on how the rivals have ended
         body, card, result = bodies[i], cards[i], results[i]
         if body.racing.racers > 1:
@@ -200,7 +204,7 @@ def _reward(
     """A built-in term is a total for the episode, so a step earns the change in their sum."""
     tally, dt = body.tally, body.config.physics.dt
     totals = (  # in the order of `REWARDS` and `RACE_REWARDS`, each as a count and its unit
-        (tally.progress, 1.0),
+        (tally.headway if body.route.is_practice else tally.progress, 1.0),
         (card.delay, 1.0),
         (float(tally.ticks), dt),
         (float(tally.wall_hits), 1.0),

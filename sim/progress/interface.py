@@ -13,12 +13,20 @@ import numpy as np
 from railgrind.common.compiled.directory import AnyTables
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.records import Table
-from railgrind.common.compiled.vectors import advance, load, mix, nearest_fraction, norm, subtract
+from railgrind.common.compiled.vectors import (
+    advance,
+    clamp,
+    load,
+    mix,
+    nearest_fraction,
+    norm,
+    subtract,
+)
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.courses.course import Course, Finish
 from railgrind.rails.path import Network, Path, sample_at
-from railgrind.sim.body import Body, TickLog
+from railgrind.sim.body import Body, State, TickLog
 from railgrind.sim.geometry import Facts, Geometry
 from railgrind.sim.progress.standings import past_the_line
 
@@ -38,6 +46,14 @@ class Whereabouts(NamedTuple):
     has_travelled: bool  # else it was put there, and the change of station is no progress
 
 
+USUAL_OBSTACLES = ("rail", "wall", "ground", "gap")
+
+
+def _by_state(body: np.void, geometry: Geometry) -> str:
+    is_at = (body["state"] == State.GRIND, body["touching_wall"], body["supported"], True)
+    return USUAL_OBSTACLES[is_at.index(True)]
+
+
 class Goal(NamedTuple):
     """`locate`, `advance` and `has_finished` are laws."""
 
@@ -50,6 +66,7 @@ class Goal(NamedTuple):
     advance: Callable[[Body, Geometry], Whereabouts]
     has_finished: Callable[[Body, Geometry, TickLog], bool]
     is_on_rails: bool = False  # so the speeds of a grind set the time that it takes
+    obstacle_at: Callable[[np.void, Geometry], str] = _by_state  # the kind that a body is at
 
 
 def feet_at_start(course: Course, config: Config) -> tuple[Floats, Floats]:
@@ -75,6 +92,12 @@ def rail_station(geometry: Geometry, path: Path, s: float) -> float:
 def distance_left(body: Body, facts: Facts) -> float:
     """Metres of route to its end, or to the end of the lap."""
     return facts.length - (past_the_line(body) if facts.is_circuit else body.route.station)
+
+
+@law
+def share_done(body: Body, facts: Facts) -> float:
+    """Of the route or the lap, from 0 to 1."""
+    return clamp(1.0 - distance_left(body, facts) / facts.length, 0.0, 1.0) if facts.length else 0.0
 
 
 @law

@@ -30,6 +30,7 @@ from railgrind.courses.course import Course, Finish
 from railgrind.rails.constraint import feet_below_zipline
 from railgrind.rails.exit_speed import sprint_exit_speed
 from railgrind.rails.path import Network, Path
+from railgrind.sim.progress.maze_obstacles import hazard_of
 from railgrind.sim.progress.ways import FINISH, Link, Way, distance_on, on_top, to_edge
 
 MOST_WAYS = 300  # every pair of them is tried
@@ -103,6 +104,8 @@ def _link_up(
             ways[links[row].target].links_in += 1
     while _shorten(ways, links[:count]):
         pass
+    for source in range(len(ways)):
+        ways[source].hazard = hazard_of(ways[source], links)
     return count
 
 

@@ -33,6 +33,7 @@ class Way(Record):
     first_link: int
     links: int  # that leave it
     links_in: int
+    hazard: int  # what it takes to get on from it
 
 
 class Link(Record):
@@ -93,6 +94,15 @@ def distance_on(way: Way, links: Table, s: float, feet: Vector) -> float:
     least = math.inf
     for row in range(way.first_link, way.first_link + way.links):
         least = min(least, abs(to_take_off(way, links[row], s, feet)) + links[row].to_go)
+    return least
+
+
+@law
+def least_to_go(way: Way, links: Table) -> float:
+    """Metres to the finish from a way's best take-off. It is infinite on a dead end."""
+    least = math.inf
+    for row in range(way.first_link, way.first_link + way.links):
+        least = min(least, links[row].to_go)
     return least
 
 

@@ -10,7 +10,6 @@ from oracles.referee import Referee
 from rig import DT, NO_INPUT, SANDBOX, bullet, run, sandbox, started, stick
 
 import railgrind
-from railgrind.controllers.kinematics import air_distance, air_speed, air_speed_for, air_time
 
 RUN, SPRINT = 11.76, 15.4  # m/s
 HIGH_UP = (0, 0, 200)
@@ -43,19 +42,8 @@ def test_speed_rises_at_that_rate_to_what_the_gait_wants_and_never_falls(rate, a
     due = np.minimum(7.0 + rate * times, max(wanted, 7.0))
     assert [each.speed for each in readings] == pytest.approx(due, abs=1e-9)
     assert [each.velocity[2] for each in readings] == pytest.approx(-9.8 * times, abs=1e-9)
-    assert air_speed(7.0, wanted, rate, times) == pytest.approx(due)
-    # Bullet holds each tick's last speed throughout it, which is worth half a tick of the gain.
-    ahead = np.array([each.position[0] for each in readings]) - air_distance(7, wanted, rate, times)
-    assert ahead == pytest.approx((due - 7.0) * DT / 2 * (rate < math.inf), abs=2e-3)
-
-
-@pytest.mark.parametrize("rate", [0.0, 3.0, 40.0, math.inf])
-@pytest.mark.parametrize("seconds", [0.1, 1.0, 5.0])
-def test_the_closed_forms_undo_each_other(rate, seconds):
-    distance = air_distance(2.0, 9.0, rate, seconds)
-    assert air_time(2.0, 9.0, rate, distance) == pytest.approx(seconds)
-    reached = air_speed(2.0, 9.0, rate, seconds)
-    assert air_speed_for(2.0, rate, distance, seconds) == pytest.approx(reached, abs=1e-5)
+    # Bullet holds each tick's last speed throughout it.
+    assert [each.position[0] for each in readings] == pytest.approx(due.cumsum() * DT, abs=1e-6)
 
 
 def test_nothing_is_gained_in_the_tick_of_a_take_off():
