@@ -72,7 +72,7 @@ def _distinct_scores(runs: list[Any]) -> list[float]:
             if run.score is None or run.episodes != len(SEEDS):
                 raise InputError(
                     f"aggregate: a result of {run.env} is not of the protocol's {len(SEEDS)} test "
-                    "episodes; evaluate with the default keywords, or give its own score as a number"
+                    "episodes; evaluate with the default keywords, or give its score as a number"
                 )
             earlier = (other.per_episode for other in runs[:index] if isinstance(other, Score))
             scores += [run.score] * (run.score == 0 or run.per_episode not in earlier)

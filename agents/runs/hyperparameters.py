@@ -42,10 +42,12 @@ class Ppo(Learning):
     clip_range: Positive = 0.2
     ent_coef: float = 0.0
     vf_coef: NonNegative = 0.5
+    actor_vf_coef: NonNegative = 0.0  # of the loss on values told from the actor's hidden layers
     bounds_coef: NonNegative = 0.0  # of the loss on mean actions beyond ±0.5
     # For each element of a continuous action, the choices that it is explored as; 0 for noise.
     choices: tuple[_Choices, ...] = ()
-    choice_coef: NonNegative = 0.0
+    choice_coef: NonNegative = 0.0  # of the loss on choices that have become rare
+    # For each element, how much of its noise lasts to the next step. It falls to 0 over the run.
     noise_memory: tuple[Annotated[float, Field(ge=0, lt=1)], ...] = ()
     mixed_precision: bool = False  # hidden layers learn in bfloat16, if the CPU has that
     critic_warmup: Annotated[int, Field(ge=0, strict=True)] = 0  # steps before the actor learns
@@ -111,7 +113,19 @@ FIRST_RUN: Layer = {
 }
 
 # A saved policy has no critic. It is also good already, and rough steps would undo that.
-HEAD_START: Layer = {"ppo": {"learning_rate": 6e-4, "log_std_init": -1.6, "critic_warmup": 150_000}}
+HEAD_START: Layer = {"ppo": {"learning_rate": 5e-4, "log_std_init": -1.8, "critic_warmup": 150_000}}
+# One that can drive already has only to learn to win, and a place is worth a brush with a wall.
+HEAD_START_IN_A_RACE: Layer = {
+    "ppo": {
+        "n_steps": 64,
+        "batch_size": 2048,
+        "gamma": 0.98,
+        "gae_lambda": 0.9,
+        "mixed_precision": True,
+    },
+    "self_play": {"pool": 2, "every": 1_000_000},
+    "reward": {"place": 2.0, "wall_hit": -0.5, "wall_contact": -1.0, "contact": 0.0, "jump": 0.0},
+}
 
 # A new agent that rolls forward and rarely jumps meets its task sooner than one that hops.
 BY_CONTROLS: dict[str, Layer] = {

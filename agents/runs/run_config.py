@@ -16,6 +16,7 @@ from railgrind.agents.runs.hyperparameters import (
     BY_OBSERVATION,
     FIRST_RUN,
     HEAD_START,
+    HEAD_START_IN_A_RACE,
     Count,
     Dqn,
     Layer,
@@ -31,11 +32,13 @@ from railgrind.envs.options.keywords import read_keywords
 from railgrind.envs.options.randomization import flattened, own_ranges
 from railgrind.envs.registry import BUILT_IN, TASKS, full_id, get_task
 from railgrind.envs.specs import plain
+from railgrind.envs.tasks.race import RACE
 from railgrind.envs.tasks.task import Task
 
 RulesName = Literal["none", "turn", "strict"]
 
 _TRAINING_TABLES = ("train", "ppo", "sac", "dqn", "self_play")
+_BY_ELEMENT = ("action_bias", "choices", "noise_memory")  # they suit only one kind of controls
 _RANGES = "train.randomize."
 
 
@@ -171,9 +174,10 @@ def resolve(*layers: Mapping[str, Any], edition: Edition = EDITIONS[LATEST]) -> 
     by_controls = BY_CONTROLS.get(train.controls, {})
     lopsided = {} if _is_even_handed(task, train) else {"ppo": {"symmetric": False}}
     by_observation = BY_OBSERVATION.get(train.observation, {})
-    unsteered = {} if train.controls == "steer" else {"ppo": {"choices": ()}}
-    defaults = (BY_ALGORITHM[algo], by_controls, by_task, by_observation, lopsided, unsteered)
-    fields = merged(*defaults, _by_head_start(train, given), given)
+    if train.controls != read_train(BY_ALGORITHM[algo], by_task).controls:
+        by_task = by_task | {algo: _for_any_controls(by_task.get(algo, {}))}
+    defaults = (BY_ALGORITHM[algo], by_controls, by_task, by_observation, lopsided)
+    fields = merged(*defaults, _by_head_start(task, train, given), given)
     training = {table: fields[table] for table in _TRAINING_TABLES if table in fields}
     resolved = RunConfig(**training, config=task.configured(env_tables(fields)))
     read_keywords(train.env, **resolved.env_keywords, **resolved.learning_keywords)
@@ -203,14 +207,18 @@ def laid_over(layers: Sequence[Mapping[str, Any]]) -> Layer:
     return result
 
 
-def _by_head_start(train: Train, given: Layer) -> Layer:
-    """A run's own settings state its network, so it goes on without the policy that it began from."""
-    stated = given.get("ppo")
+def _for_any_controls(table: Layer) -> Layer:
+    return {key: value for key, value in table.items() if key not in _BY_ELEMENT}
+
+
+def _by_head_start(task: Task, train: Train, given: Layer) -> Layer:
+    """A run's own settings state its network, so it needs the policy only when it begins."""
     if train.init_from is None or train.algo != "ppo":
         return {}
-    if isinstance(stated, Mapping) and {"net_arch", "activation"} <= stated.keys():
-        return HEAD_START
-    return merged(HEAD_START, {"ppo": read_head_start(train.init_from).network()})
+    layer = merged(HEAD_START, HEAD_START_IN_A_RACE if task.rewards == RACE.rewards else {})
+    if isinstance(stated := given.get("ppo"), Mapping) and {"net_arch", "activation"} <= {*stated}:
+        return layer
+    return merged(layer, {"ppo": read_head_start(train.init_from).network()})
 
 
 def _is_first_run(train: Train) -> bool:

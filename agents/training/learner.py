@@ -287,8 +287,10 @@ def _build(
     network["log_std_init"] = learning.log_std_init
     if learning.optimizer == "soap":
         network |= {"optimizer_class": Soap, "optimizer_kwargs": {}}
-    if learning.choices and (len(learning.choices),) != env.action_space.shape:
-        raise InputError("ppo.choices needs one number for each element of a continuous action")
+    elements = env.action_space.shape[0] if isinstance(env.action_space, spaces.Box) else 0
+    for name in ("choices", "noise_memory"):
+        if len(getattr(learning, name)) not in (0, elements):
+            raise InputError(f"ppo.{name} needs one number for each element of a continuous action")
     additions = Additions(*(getattr(learning, name) for name in Additions._fields))
     ppo = OverlappedPPO(kind, env, collector, additions, **keywords)
     _set_bias(ppo.policy.action_net, learning.action_bias, env)

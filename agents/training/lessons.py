@@ -1,7 +1,6 @@
 """What a learner meets in its next round: its rivals, and the obstacles that it fails at."""
 
 import math
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -14,9 +13,7 @@ from railgrind.envs.validation import VectorServerValidation
 _FORKS = ("fork", "ring", "platform")  # where a dead end is chosen
 _RESTS = ("ring", "platform", "long_jump")  # where time runs out on an agent that dares nothing
 _MEMORY = 0.98  # of the falls, from one round to the next
-_LEAST_SHARE = float(
-    os.environ.get("LEAST", 0.003)
-)  # of the falls, as which a kind that has none still counts
+_LEAST_SHARE = 0.003  # of the falls, as which a kind that has none still counts
 
 
 class Lesson(NamedTuple):

@@ -1,4 +1,4 @@
-"""Stable-Baselines3's PPO, with three changes.
+"""Stable-Baselines3's PPO, with a few changes.
 
 The next rollout is played while the last one is learned from, so each comes from the policy of one
 update ago. The ratio is taken against that policy, so its clipping also bounds what the delay does.
@@ -7,10 +7,13 @@ The loss has a term that keeps mean actions away from the ends of their range. B
 action that is tried is clipped to the same one, and an agent that has settled there on never
 braking can no longer find out that it should.
 
-The networks may be kept symmetric between left and right.
+The critic's last layer may also be made to tell values from the actor's hidden layers. Each step
+then teaches the actor what matters in its observation, such as that a branch is a dead end, long
+before its rare tries of another action could.
+
+Actions may be explored as choices (`choices.py`), and the networks kept symmetric (`symmetry.py`).
 """
 
-from contextlib import nullcontext
 from copy import copy
 from typing import Any, NamedTuple
 
@@ -50,6 +53,7 @@ class Additions(NamedTuple):
     noise_memory: tuple[float, ...]
     mixed_precision: bool
     critic_warmup: int
+    actor_vf_coef: float
 
 
 class OverlappedPPO(PPO):
@@ -117,7 +121,8 @@ class OverlappedPPO(PPO):
     def _loss(self, batch: RolloutBufferSamples) -> tuple[torch.Tensor, _Figures]:
         is_single = isinstance(self.action_space, spaces.Discrete)
         actions = batch.actions.flatten() if is_single else batch.actions
-        distribution, values = self._distribution_and_values(batch.observations)
+        for_actor, for_critic = self._hidden(batch.observations)
+        distribution = self.policy._get_action_dist_from_latent(for_actor)
         log_probs, entropies = distribution.log_prob(actions), distribution.entropy()
         assert entropies is not None  # only a squashed distribution has none
         advantages = batch.advantages
@@ -129,9 +134,12 @@ class OverlappedPPO(PPO):
         clipped = ratios.clamp(1 - self._clip, 1 + self._clip)
         policy_loss = -torch.min(advantages * ratios, advantages * clipped).mean()
         entropy_loss = -entropies.mean()
-        value_loss = mse_loss(batch.returns, values.flatten())
+        value_loss = mse_loss(batch.returns, self.policy.value_net(for_critic).flatten())
         loss = policy_loss + self.ent_coef * entropy_loss + self.vf_coef * value_loss
         loss = loss + self._keep_exploring(distribution)
+        if self._additions.actor_vf_coef:
+            actors_values = self.policy.value_net(for_actor).flatten()
+            loss = loss + self._additions.actor_vf_coef * mse_loss(batch.returns, actors_values)
         if self.num_timesteps <= self._additions.critic_warmup:
             loss = self.vf_coef * value_loss
 
@@ -156,19 +164,12 @@ class OverlappedPPO(PPO):
             loss += additions.choice_coef * distribution.neglect().mean()
         return loss
 
-    def _distribution_and_values(
-        self, observations: torch.Tensor
-    ) -> tuple[Distribution, torch.Tensor]:
-        """The last layers stay in single precision, since their outputs are compared finely."""
+    def _hidden(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The actor's last hidden layer, and the critic's. What follows is in single precision."""
         policy: Any = self.policy
-        with (
-            torch.autocast(self.device.type, torch.bfloat16)
-            if self._uses_bfloat16
-            else nullcontext()
-        ):
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._uses_bfloat16):
             for_actor, for_critic = policy.mlp_extractor(policy.extract_features(observations))
-        distribution = policy._get_action_dist_from_latent(for_actor.float())
-        return distribution, policy.value_net(for_critic.float())
+        return for_actor.float(), for_critic.float()
 
     @property
     def _clip(self) -> float:

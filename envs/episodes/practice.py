@@ -4,13 +4,12 @@ From the start of a maze, a learner meets each obstacle only once it passes all 
 random actions seldom find the moment for a jump.
 """
 
-import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from railgrind.common.schema import Mask
+from railgrind.common.schema import Floats
 from railgrind.envs.episodes.episodes import Episodes
 from railgrind.envs.episodes.run_ups import RunUps, source_of
 from railgrind.envs.episodes.starts import EpisodeStart, draw_start, start_on
@@ -21,12 +20,10 @@ from railgrind.sim.geometry import Geometry
 from railgrind.sim.progress.maze import maze_in
 from railgrind.sim.progress.maze_obstacles import HAZARDS, Hazard, hazard_ahead
 
-X = lambda k, d: float(os.environ.get(k, d))
 _EPISODES_PER_COURSE = 48  # on average; a course takes longer to make than an episode to play
-_ON_RAIL, _ON_PLATFORM = X("TR", 5.3), X("TP", 12)  # s that an episode lasts, by where it starts
-_RETRY_SHARE = X(
-    "RETRY", 0.4
-)  # of falls: the next episode starts before the obstacle that was failed
+_ON_RAIL, _ON_PLATFORM = 5.3, 12.0  # s that an episode lasts at most, by where it starts
+_RETRY_SHARE = 0.4  # of failures: the next episode starts before the obstacle that was failed
+_BY_A_DEAD_END = 4.0  # times as often as another fork, one that has a dead end is drawn
 _SETBACKS = (-300.0, 200.0)  # m, as on a longer branch; below 0 there is none
 
 
@@ -53,10 +50,8 @@ def next_start(
     drill = None
     if may_stay and level != NO_LEVEL and generator.integers(_EPISODES_PER_COURSE):
         start = start_on(episodes.course(env), level, keywords, generator, options)
-        if (
-            episodes.outcomes[env] in (Outcome.FELL, Outcome.OFF_COURSE)
-            and generator.random() < _RETRY_SHARE
-        ):
+        has_failed = episodes.outcomes[env] in (Outcome.FELL, Outcome.OFF_COURSE)
+        if has_failed and generator.random() < _RETRY_SHARE:
             drill = _failed_drill(episodes, env)
     else:
         start = draw_start(keywords, levels, env, generator, options)
@@ -65,7 +60,7 @@ def next_start(
         return start
     drills = _drills_in(geometry)
     if drill is None or not (drills[drill] and weights.get(HAZARDS[drill.hazard])):
-        drill = _draw_drill(drills, weights, generator, geometry)
+        drill = _draw_drill(drills, weights, generator)
     run_ups = RunUps(geometry, config, episodes.row_of(start.config), generator)
     hazard, way = drill
     if maze_in(geometry).ways[way]["is_platform"]:
@@ -79,10 +74,8 @@ def next_start(
 
 def _failed_drill(episodes: Episodes, env: int) -> Drill:
     """The fault of a dead end lies at the fork before it."""
-    body, geometry = (
-        episodes.simulation.bodies[env],
-        episodes.simulation.geometry(episodes.course(env)),
-    )
+    simulation = episodes.simulation
+    body, geometry = simulation.bodies[env], simulation.geometry(episodes.course(env))
     (ways, links), way = maze_in(geometry), int(body["route"]["node"])
     hazard = hazard_ahead(ways, geometry.rails, way, body["ride"]["s"])
     if hazard is Hazard.DEAD_END and len(rows := np.flatnonzero(links["target"] == way)):
@@ -91,22 +84,22 @@ def _failed_drill(episodes: Episodes, env: int) -> Drill:
     return Drill(hazard, way)
 
 
-def _drills_in(geometry: Geometry) -> Mask:
-    """By kind of obstacle and by way, whether that can be practised there. No dead end can."""
-    hazards, paths = maze_in(geometry).ways["hazard"], geometry.rails.paths
-    drills: Mask = np.arange(len(Hazard))[:, None] == hazards
-    drills[Hazard.RAIL, : len(paths)] = True
-    drills[Hazard.EXIT_EVENT, : len(paths)] = paths["exits"] > 0
-    return np.asarray(drills & (hazards != Hazard.DEAD_END))
+def _drills_in(geometry: Geometry) -> Floats:
+    """By kind of obstacle and by way, the weight of practising that there. A dead end has none."""
+    (ways, links), paths = maze_in(geometry), geometry.rails.paths
+    hazards, firsts = ways["hazard"], ways["first_link"]
+    dead_before = np.append(0, np.isinf(links["to_go"]).cumsum())
+    has_dead_end = dead_before[firsts + ways["links"]] > dead_before[firsts]
+    is_there = np.arange(len(Hazard))[:, None] == hazards
+    is_there[Hazard.RAIL, : len(paths)] = True
+    is_there[Hazard.EXIT_EVENT, : len(paths)] = paths["exits"] > 0
+    weights = np.where(has_dead_end, _BY_A_DEAD_END, 1.0) * (hazards != Hazard.DEAD_END)
+    return np.asarray(is_there * weights)
 
 
-def _draw_drill(drills: Mask, weights: Mapping[str, float], rng: np.random.Generator, geometry) -> Drill:
-    """A kind by its weight, and then any of its ways. A maze that has none of those gives any."""
+def _draw_drill(drills: Floats, weights: Mapping[str, float], rng: np.random.Generator) -> Drill:
+    """A kind by its weight, and then one of its ways. A maze that has none of those gives any."""
     present = drills.any(axis=1)
     wanted = present * [weights.get(name, 0.0) for name in HAZARDS]
     hazard = Hazard(draw_index(bounds_of(wanted if wanted.any() else 1.0 * present), rng))
-    ways = np.flatnonzero(drills[hazard])
-    W, L = maze_in(geometry)
-    dead = np.concatenate([[0], np.isinf(L["to_go"]).cumsum()])
-    has = (dead[W["first_link"] + W["links"]] > dead[W["first_link"]])[ways]
-    return Drill(hazard, int(ways[draw_index(bounds_of(1.0 + 3.0 * has), rng)]))
+    return Drill(hazard, draw_index(bounds_of(drills[hazard]), rng))

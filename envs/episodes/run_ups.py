@@ -31,10 +31,10 @@ _BEFORE_EXIT = (2.0, 22.0)  # m
 _ARRIVAL_SHARE, _RUN_UP_SHARE = 0.25, 0.15  # of the starts for a platform
 _LANDED_SHARE = 0.3  # of the starts along a rail, which are at its beginning
 _ARRIVAL = (1.0, 6.0)  # m before the take-off toward it
-# No slight change of course shows that another branch is better, so some starts are half on their way.
-_TORN_SHARE = 0.7  # of the starts at a fork
-_TURNED = (0.15, 0.65)  # of the way from a dead end to its neighbour
-_FLOWN = 0.15  # s
+# An agent that makes for the nearest branch tries another only where it is torn between two.
+_TORN_SHARE = 0.7  # of the starts at a fork with a dead end
+_TURNED = (0.05, 0.6)  # of the way from that to its neighbour, where such a start heads
+_FLOWN = 0.15  # s since the take-off, at a start in the air
 _SUDDEN = 1e3  # m/s², in place of an infinite acceleration
 _MARGIN = 0.5  # m from the end of a rail or the edge of a platform
 
@@ -90,9 +90,11 @@ class RunUps:
         leads_on = np.isfinite(own["to_go"])
         if leads_on.all() or self._rng.random() > _TORN_SHARE:
             return None
-        dead = self._rng.choice(own["entry"][~leads_on])
-        good = min(own["entry"][leads_on], key=lambda entry: math.dist(entry, dead))
-        return mix(load(dead), load(good), self._rng.uniform(*_TURNED))
+        dead = self._rng.choice(own[~leads_on])
+        good = min(own[leads_on], key=lambda link: math.dist(link["entry"], dead["entry"]))
+        if not way.is_platform and abs(dead["aside"]) > abs(good["aside"]) - _MARGIN:
+            return None  # a flight cannot swerve back from the far side
+        return mix(load(dead["entry"]), load(good["entry"]), self._rng.uniform(*_TURNED))
 
     def _swerving(self, way: Way, link: Link, aim: Vector) -> Placement:
         """Just after the jump."""

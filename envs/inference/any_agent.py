@@ -28,8 +28,8 @@ def predictor(agent: Agent, shape: tuple[int, ...] | None) -> Predict:
     ):  # SB3 puts a picture's colours first
         raise InputError(
             f"the agent takes observations of shape {takes}, and the env's are {shape}; if it was "
-            "trained behind a wrapper, give evaluate that in wrappers, or give a function that does "
-            "its work"
+            "trained behind a wrapper, give evaluate that in wrappers, or give a function that "
+            "does its work"
         )
     # A model that was trained behind VecNormalize would make nothing of raw observations.
     normaliser = getattr(agent, "get_vec_normalize_env", lambda: None)()

@@ -107,7 +107,7 @@ class Task:
 
     @cached_property
     def users(self) -> list[Term]:
-        """The terms that are not built in: the observations, endings, rewards and costs, in turn."""
+        """The terms that are not built in: observations, endings, rewards and costs, in turn."""
         return users_terms((*self.observations, *self.endings, *self.rewards, *self.costs))
 
     @property
