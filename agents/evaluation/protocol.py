@@ -18,8 +18,8 @@ from railgrind.envs.tasks.task import Task
 SEEDS = range(200)
 REFERENCES_FORMAT = 1
 
-_FREE = ("controls", "action_repeat", "sensor", "avatar")  # how an agent acts, sees and looks
-_FREE += ("env_id", "task")  # which `benchmark_of` compares
+# How an agent acts, sees and looks. The task is compared by `benchmark_of`.
+_FREE = ("controls", "action_repeat", "sensor", "avatar", "env_id", "task")
 # Its own defaults of the keywords are compared as keywords.
 _FREE_IN_A_TASK = ("observations", "rewards", "costs", "training", "config", "randomize", "latency")
 _FIXED_IN_A_TASK = [each.name for each in fields(Task) if each.name not in _FREE_IN_A_TASK]

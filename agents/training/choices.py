@@ -35,7 +35,7 @@ def pick(rows: Array, rng: np.random.Generator) -> Array:
 
 def draw(means: Array, spread: Array, choices: Choices, noise: Array) -> Array:
     """`noise` is standard normal, with a number for each of `means`."""
-    drawn = means + spread * noise
+    drawn: Array = means + spread * noise
     for k, count in enumerate(choices):
         if count:
             chances = softmax(logits(means[:, k], spread[k], middles(count)), axis=1)

@@ -1,6 +1,7 @@
 """The distribution of the actions that `choices.py` draws, for PPO's loss."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from stable_baselines3.common.distributions import DiagGaussianDistribution
@@ -9,6 +10,8 @@ from railgrind.agents.training.choices import Choices, logits, middles
 
 
 class MixedDistribution(DiagGaussianDistribution):
+    distribution: Any  # a `Normal`, whose methods torch leaves untyped
+
     def __init__(self, choices: Choices) -> None:
         super().__init__(len(choices))
         self._choices = choices

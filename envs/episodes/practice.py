@@ -100,6 +100,6 @@ def _drills_in(geometry: Geometry) -> Floats:
 def _draw_drill(drills: Floats, weights: Mapping[str, float], rng: np.random.Generator) -> Drill:
     """A kind by its weight, and then one of its ways. A maze that has none of those gives any."""
     present = drills.any(axis=1)
-    wanted = present * [weights.get(name, 0.0) for name in HAZARDS]
+    wanted = present * np.array([weights.get(name, 0.0) for name in HAZARDS])
     hazard = Hazard(draw_index(bounds_of(wanted if wanted.any() else 1.0 * present), rng))
     return Drill(hazard, draw_index(bounds_of(drills[hazard]), rng))

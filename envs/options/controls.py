@@ -50,7 +50,7 @@ def action_space(controls: Controls) -> spaces.Space[Any]:
     if controls is Controls.DISCRETE:
         return spaces.Discrete(len(DISCRETE_ACTIONS))
     if controls is Controls.MULTI_DISCRETE:
-        return spaces.MultiDiscrete(CHOICES)
+        return spaces.MultiDiscrete(list(CHOICES))
     return spaces.Box(-1.0, 1.0, (len(ELEMENTS[controls]),), np.float32)
 
 

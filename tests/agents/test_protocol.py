@@ -10,13 +10,8 @@ import tomli_w
 from rig import CORNERING, HILL_RACE, RAIL_GRIND, RAIL_MAZE
 
 import railgrind
-from railgrind.agents.evaluation.aggregation import (
-    departures_of_runs,
-    interquartile_mean,
-    origin_of,
-    originals_of,
-)
 from railgrind.agents.evaluation.episodes import EpisodeSet
+from railgrind.agents.evaluation.origins import departures_of_runs, origin_of, originals_of
 from railgrind.agents.evaluation.protocol import reference_times, references_for
 from railgrind.cli.main import main
 
@@ -102,11 +97,12 @@ def test_practice_and_keywords_yet_to_come_have_no_score():
 
 def test_the_interquartile_mean_ignores_outliers_and_resamples_within_tasks():
     scores = [0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 9.0]
-    value, (low, high) = interquartile_mean(scores, "aaaaaaaa")
-    assert value == pytest.approx(0.75)
-    assert low < 0.6 < 0.9 < high
-    assert interquartile_mean([0.2, 0.2, 0.8, 0.8], "aabb").interval == pytest.approx((0.5, 0.5))
-    assert interquartile_mean([0.2, 0.3, 0.8], "aab").interval is None
+    summed = railgrind.aggregate(scores)
+    assert summed.interquartile_mean == pytest.approx(0.75)
+    assert summed.interval[0] < 0.6 < 0.9 < summed.interval[1]
+    apart = railgrind.aggregate({"a": [0.2, 0.2], "b": [0.8, 0.8]})
+    assert apart.interval == pytest.approx((0.5, 0.5))
+    assert railgrind.aggregate({"a": [0.2, 0.3], "b": [0.8]}).interval is None
 
 
 def test_eval_sums_up_several_runs_for_each_task_and_over_all(capsys, tmp_path):

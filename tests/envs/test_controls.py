@@ -2,6 +2,7 @@
 
 import math
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -100,3 +101,17 @@ def test_actions_out_of_range_are_clipped(controls):
     env = sandbox(controls=controls)
     wild = np.array([7.0, 1e30, -3.0, -2.0])[: env.action_space.shape[0]]
     assert run(started(env), wild, 9) == run(started(env), wild.clip(-1, 1), 9)
+
+
+def test_a_multi_discrete_action_is_a_steer_action():
+    chosen, steered = (
+        gym.make("railgrind/Cornering-v0", controls=name) for name in ("multi_discrete", "steer")
+    )
+    for env in (chosen, steered):
+        env.reset(seed=0)
+    for choices, action in [((6, 2, 0), (1, 1, -1)), ((3, 1, 1), (0, 0, 1)), ((0, 0, 0), [-1] * 3)]:
+        for _ in range(8):
+            assert (chosen.step(np.array(choices))[0] == steered.step(action)[0]).all()
+    for bad in [(7, 0, 0), (0, 0, 2), (0.5, 0, 0), (-1, 0, 0)]:
+        with pytest.raises(ValueError, match="whole numbers from 0 up to 6, 2, 1"):
+            chosen.step(bad)

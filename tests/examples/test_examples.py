@@ -78,6 +78,10 @@ def test_supersuit_and_sb3_train_on_the_pettingzoo_env(python):
     assert percent_finished(python(EXAMPLES / "pettingzoo_sb3.py", 40_000, 12)) >= 30
 
 
+def test_prioritised_level_replay(python):
+    assert percent_finished(python(EXAMPLES / "level_replay.py", 40_000)) >= 80
+
+
 def test_a_loop_of_ones_own(python):
     assert percent_finished(python(EXAMPLES / "own_loop.py", 40_000)) >= 80
 

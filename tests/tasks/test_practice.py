@@ -1,14 +1,17 @@
 """Practice in a maze: where its episodes start, how long they last, and that they repeat."""
 
+from collections import defaultdict
 from contextlib import closing
+from itertools import count, islice
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from rig import RAIL_GRIND, RAIL_MAZE, run_until
+from rig import RAIL_GRIND, RAIL_MAZE, episode, run_until
 
 import railgrind
 from railgrind.agents.runs.run_config import resolve
+from railgrind.agents.training.lessons import Weaknesses
 
 IDLE = (0.0, -1.0, -1.0)
 WITH_A_DEAD_END = railgrind.Course(
@@ -32,7 +35,7 @@ def test_starts_are_on_every_kind_of_way_and_bear_the_body():
 
 
 def test_starts_come_before_a_take_off_and_never_on_a_dead_end():
-    env = gym.make(RAIL_MAZE, course=WITH_A_DEAD_END, practice=True).unwrapped
+    env = gym.make(RAIL_MAZE, course=WITH_A_DEAD_END, practice={"fork": 1}).unwrapped
     env.reset(seed=0)
     places = []
     for _ in range(200):
@@ -40,28 +43,70 @@ def test_starts_come_before_a_take_off_and_never_on_a_dead_end():
         places.append(env.telemetry().position)
     x, y, _ = np.transpose(places)
     assert abs(y).max() < 1e-6
-    ahead = np.where(x < 40, 40, 246) - x
+    ahead = 40 - x
     assert 0 < ahead.min() < 1 < 25 < ahead.max() < 30
     assert 0.25 < np.mean(ahead < 3.5) < 0.55
 
 
 def test_an_episode_is_cut_short_after_a_few_seconds():
-    env = gym.make(RAIL_MAZE, practice=True)
+    env = gym.make(RAIL_MAZE, practice={"rail": 1, "platform": 1})
     env.reset(seed=0)
     ends = []
-    while len(ends) < 80:
+    while len(ends) < 40:
         *_, terminated, truncated, info = env.step(IDLE)
         if terminated or truncated:
             ends.append((info["outcome"], round(info["time"], 1)))
             env.reset()
-    assert {time for outcome, time in ends if outcome == "time_limit"} == {5.3, 8.5}
+    assert {time for outcome, time in ends if outcome == "time_limit"} == {5.3, 12.0}
+
+
+def test_an_episode_ends_on_the_next_rail_and_a_good_landing_earns_most():
+    branches = [[(52, 1.5, -3), (252, 1.5, -3)], [(52, -1.5, -3), (80, -1.5, -3)]]
+    rails, finish = [[(0, 0, 0), (40, 0, 0)], *branches], {"position": (252, 1.5, -2.5)}
+    course = railgrind.Course(ground=False, rails=rails, finish=finish)
+    env = gym.make(RAIL_MAZE, course=course, practice={"fork": 1})
+    ends, rng = defaultdict(list), np.random.default_rng(0)
+    for seed in range(60):
+        action = (rng.uniform(-1, 1), 1.0, -1.0)
+        rewards, info = episode(env, lambda _, held=action: held, seed=seed)
+        ends[info["outcome"], env.unwrapped.telemetry().rail].append(sum(rewards))
+    assert ends.keys() == {("finished", 1), ("off_course", 2), ("fell", None)}
+    assert min(ends["finished", 1]) > max(ends["off_course", 2] + ends["fell", None])
+
+
+def test_practice_goes_where_the_agent_fails():
+    def last_info(outcome, obstacle):
+        return {"outcome": outcome, "obstacle": obstacle}
+
+    weaknesses = Weaknesses({"gap": 1.0, "ramp": 1.0, "fork": 1.0, "zipline": 0.0})
+    for _ in range(20):
+        ends = [("fell", "ramp"), ("finished", ""), ("time_limit", "gap"), ("fell", "zipline")]
+        weaknesses.note([last_info(*end) for end in [*ends, ("off_course", "dead_end")] * 9])
+    weights = weaknesses.weights()
+    assert weights["ramp"] > weights["fork"] > 2 * weights["gap"] > weights["zipline"] == 0
+
+
+@pytest.mark.parametrize("kind", ["ring", "zipline"])
+def test_weights_choose_the_kind_of_obstacle(kind):
+    env = gym.make(RAIL_MAZE, course=maze_with(kind), practice=True).unwrapped
+    env.set_levels(practice={kind: 1, "gap": 0})
+    place = env.observation_names.index(f"on_{kind}")
+    assert all(env.reset(seed=seed)[0][place] for seed in range(20))
+    with pytest.raises(ValueError, match="'loop' is no obstacle; they are rail, gap"):
+        env.set_levels(practice={"loop": 1})
+
+
+def maze_with(kind):
+    env = gym.make(RAIL_MAZE, practice={kind: 1}).unwrapped
+    place = env.observation_names.index(f"on_{kind}")
+    return next(env.course for seed in range(50) if env.reset(seed=seed)[0][place])
 
 
 def test_a_seed_and_a_snapshot_each_give_the_same_starts_again():
     env = gym.make(RAIL_MAZE, practice=True).unwrapped
 
     def starts():
-        return [(env.reset()[1]["level"], *env.telemetry().position) for _ in range(60)]
+        return [(env.reset()[1]["level"], *env.telemetry().position) for _ in range(200)]
 
     env.reset(seed=3)
     snapshot, first = env.snapshot(), starts()
@@ -119,7 +164,7 @@ def test_a_fall_is_often_tried_again():
         env.reset()
         if info["outcome"] == "fell":
             repeats.append(env.telemetry().position[0] // 50 == rail)
-    assert 0.45 < np.mean(repeats) < 0.8
+    assert 0.3 < np.mean(repeats) < 0.6  # by chance it would be a tenth
 
 
 @pytest.mark.parametrize("drop", [0, 40, -15])
@@ -135,7 +180,12 @@ def test_a_start_on_a_rail_is_as_if_it_had_sprinted_there(drop):
     env = railgrind.ServerValidation(
         gym.make(RAIL_MAZE, course=course, config=config, practice=True)
     )
-    for seed in range(5):
+
+    def starts_far_along(seed):
+        env.reset(seed=seed)
+        return env.unwrapped.telemetry().position[0] > 120
+
+    for seed in islice(filter(starts_far_along, count()), 5):
         seen = dict(zip(whole.observation_names, env.reset(seed=seed)[0], strict=True))
         now = env.unwrapped.telemetry()
         assert (now.state, now.vertical, seen["may_jump"]) == ("grind", 3, 1)

@@ -5,14 +5,17 @@ from contextlib import closing
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import psutil
 import pytest
 import torch
+from scipy import stats
 from stable_baselines3 import PPO
 
 import railgrind
+from railgrind.agents.policy import Policy
 from railgrind.agents.runs.run_config import resolve
 from railgrind.agents.training.learner import Learner
 from railgrind.agents.training.ppo import OverlappedPPO
@@ -166,3 +169,52 @@ def test_the_bounds_loss_is_the_square_of_what_a_mean_action_has_beyond_a_half()
     assert added == pytest.approx(0.3 * excess @ excess, rel=0.01)
     slopes = bound.policy.action_net.bias.grad - free.policy.action_net.bias.grad
     assert slopes.numpy() == pytest.approx(0.3 * 2 * excess, abs=0.01)
+
+
+def test_choices_are_played_as_often_as_the_loss_takes_them_to_be(monkeypatch):
+    ppo = {"n_steps": 1024, "choices": (0, 3, 2), "action_bias": (0.0, 0.2, -0.2)}
+    with learner_for(ppo=ppo | {"log_std_init": -0.5}) as learner:
+        monkeypatch.setattr(learner.model, "train", lambda: None)
+        learner.learn_round()
+        buffer = learner.model.rollout_buffer
+    actions, log_probs = buffer.actions.reshape(-1, 3), buffer.log_probs.ravel()
+    chances = np.exp(log_probs - stats.norm.logpdf(actions[:, 0], scale=np.exp(-0.5)))
+    for choice in product((-1, 0, 1), (-1, 1)):
+        played = (actions[:, 1:] == choice).all(axis=1)
+        assert played.mean() == pytest.approx(chances[played].mean(), abs=0.025)
+
+
+def test_noise_with_a_memory_lasts_and_is_no_wider(monkeypatch):
+    ppo = {"n_steps": 512, "noise_memory": (0.8, 0.0, 0.0), "log_std_init": -1.0}
+    with learner_for(ppo=ppo) as learner:
+        monkeypatch.setattr(learner.model, "train", lambda: None)
+        learner.learn_round()
+        actions = learner.model.rollout_buffer.actions
+    lasting = [stats.pearsonr(each[1:].ravel(), each[:-1].ravel())[0] for each in actions.T[:2].mT]
+    assert lasting == pytest.approx([0.8, 0.0], abs=0.06)
+    assert actions[..., 0].std() == pytest.approx(np.exp(-1.0), rel=0.12)
+
+
+@pytest.mark.parametrize("weight", [0.0, 0.5])
+def test_the_actor_learns_values_only_if_asked(weight):
+    """Its last layer is 0, so no other gradient reaches the hidden one."""
+    ppo = {"actor_vf_coef": weight, "batch_size": ENVS * LENGTH, "n_epochs": 1}
+    with learner_for(ppo=ppo) as learner:
+        policy = learner.model.policy
+        policy.action_net.weight.data.zero_()
+        learner.learn_round()
+    assert policy.mlp_extractor.policy_net[0].weight.grad.any() == bool(weight)
+
+
+def test_a_multi_discrete_policy_is_symmetric_and_saved_as_it_acts():
+    with learner_for(train={"controls": "multi_discrete"}, ppo={"learning_rate": 0.1}) as learner:
+        learner.learn_round()
+        model, policy = learner.model, Policy(learner.export())
+    normaliser = model.get_vec_normalize_env()
+    seen = np.random.default_rng(0).normal(size=(64, 37)).astype(np.float32)
+    chosen = model.predict(seen, deterministic=True)[0]
+    assert (policy(normaliser.unnormalize_obs(seen)) == chosen).all()
+    order, signs = railgrind.get_task("Cornering").mirror_map()
+    mirrored = model.predict(seen[:, order] * signs, deterministic=True)[0]
+    assert (mirrored == chosen * (-1, 1, 1) + (6, 0, 0)).all()
+    assert len(set(chosen[:, 0])) > 1

@@ -80,9 +80,16 @@ def test_a_task_trains_the_same_under_another_id(env_id, algo):
 def test_what_a_user_changed_in_a_task_outlasts_its_training_defaults():
     rewards = [term for term in get_task(RAIL_MAZE).rewards if term.name != "jump"]
     changed = settings_of(variant(RAIL_MAZE, rewards=rewards, config={"reward": {"fail": -3}}))
-    assert (changed["reward"]["fail"], changed["reward"]["time"]) == (-3, -0.1)
+    assert (changed["reward"]["fail"], changed["reward"]["time"]) == (-3, -0.05)
     in_order = variant(RAIL_MAZE, goal="rails", observations=get_task("RailGrind").observations)
     assert "practice" not in settings_of(in_order)["train"]
+
+
+@pytest.mark.parametrize("controls", ["stick", "discrete", "multi_discrete"])
+def test_a_tasks_defaults_for_its_controls_are_left_out_with_others(controls):
+    maze, plain = (settings_of(each, controls=controls)["ppo"] for each in (RAIL_MAZE, CORNERING))
+    for key in ("action_bias", "choices", "noise_memory"):
+        assert maze[key] == plain[key]
 
 
 def test_a_task_of_ones_own_has_training_defaults_under_the_runs():

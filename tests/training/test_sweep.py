@@ -140,10 +140,10 @@ def test_a_sweep_keeps_the_defaults_that_it_began_with(spec_file, tmp_path):
     assert sac.as_toml() == read_spec(spec).variants[1].settings.as_toml()
 
 
-@pytest.mark.parametrize("edition", ["0", "5", "[1]"])
+@pytest.mark.parametrize("edition", ["0", "6", "[1]"])
 def test_a_sweep_with_unknown_defaults_is_refused(spec_file, tmp_path, edition):
     (tmp_path / "manifest.toml").write_text(f"format = 1\ndefaults = {edition}\n")
-    with pytest.raises(InputError, match=r"manifest\.toml: defaults must be from 1 to 4; upgrade"):
+    with pytest.raises(InputError, match=r"manifest\.toml: defaults must be from 1 to 5; upgrade"):
         Sweep.planned(tmp_path, spec_file(""))
 
 
@@ -153,6 +153,14 @@ def test_a_sweep_from_before_tasks_had_training_defaults_goes_on_without(spec_fi
     for folder, expected in ((tmp_path, [True, None]), (tmp_path / "new", [True, True])):
         variants = Sweep.planned(folder, spec).spec.variants
         assert [each.settings.train.practice for each in variants] == expected
+
+
+def test_a_sweep_of_mazes_keeps_the_defaults_that_it_began_with(spec_file, tmp_path):
+    spec = spec_file(f'grid.train.env = ["RailMaze", "{variant(RAIL_MAZE)}"]')
+    (tmp_path / "manifest.toml").write_text("format = 1\ndefaults = 4\n")
+    for folder, expected in ((tmp_path, (0.975, ())), (tmp_path / "new", (0.997, (5, 3, 2)))):
+        for each in Sweep.planned(folder, spec).spec.variants:
+            assert (each.settings.ppo.gamma, each.settings.ppo.choices) == expected
 
 
 def test_a_trial_is_scored_on_levels_of_the_train_split_that_it_never_met(spec_file, tmp_path):
