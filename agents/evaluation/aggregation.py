@@ -44,6 +44,8 @@ def aggregate(scores: Iterable[RunResult] | Mapping[Any, Iterable[RunResult]]) -
     else:
         runs = _listed(scores)
         groups = by_task(runs, [getattr(run, "env", None) for run in runs])
+        if None in groups and len(groups) > 1:
+            raise InputError("aggregate cannot tell a number's task; give a dict of lists by task")
     numbers = {task: _distinct_scores(runs) for task, runs in groups.items()}
     if not numbers:
         raise InputError("aggregate needs at least one score")

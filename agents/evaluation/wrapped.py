@@ -13,6 +13,7 @@ import numpy as np
 from gymnasium.vector import SyncVectorEnv, VectorEnv
 
 from railgrind.agents.evaluation.episodes import Agent, Episode, EpisodeSet, episode_of
+from railgrind.agents.policy import Policy
 from railgrind.common.errors import InputError
 from railgrind.envs.episodes.infos import Info
 from railgrind.envs.inference.any_agent import predictor
@@ -70,6 +71,9 @@ def drive_wrapped(
             served = (ServerValidation(stack.enter_context(make()), episodes.rules) for _ in seeds)
             judges = list(map(_Judge, served, seeds, map(episodes.options_of, seeds)))
             envs = stack.enter_context(closing(_wrapped(judges, wrappers)))
+            shape = envs.single_observation_space.shape
+            if isinstance(agent, Policy) and shape == judges[0].observation_space.shape:
+                agent.check(judges[0])
             yield from _first_episodes(agent, envs, judges, seeds[0])
 
 

@@ -113,7 +113,8 @@ FIRST_RUN: Layer = {
 }
 
 # A saved policy has no critic. It is also good already, and rough steps would undo that.
-HEAD_START: Layer = {"ppo": {"learning_rate": 5e-4, "log_std_init": -1.8, "critic_warmup": 150_000}}
+HEAD_START: Layer = {"ppo": {"learning_rate": 5e-4, "log_std_init": -1.8}}
+CRITIC_WARMUP = 150_000  # steps, or a fifth of a shorter run
 # One that can drive already has only to learn to win, and a place is worth a brush with a wall.
 HEAD_START_IN_A_RACE: Layer = {
     "ppo": {
@@ -134,7 +135,11 @@ BY_CONTROLS: dict[str, Layer] = {
         "sac": {"action_bias": (0.0, 0.3, -1.0)},
     },
     "multi_discrete": {
-        "ppo": {"action_bias": (*[0.0] * 7, -1.0, 0.0, 1.0, 1.5, -1.5), "symmetric": True}
+        "ppo": {
+            "action_bias": (*[0.0] * 7, -1.0, 0.0, 1.0, 1.5, -1.5),
+            "ent_coef": 0.005,
+            "symmetric": True,
+        }
     },
     "stick": {algo: {"action_bias": (0.0, 0.0, 0.0, -1.0)} for algo in ("ppo", "sac")},
 }

@@ -14,6 +14,7 @@ from railgrind.agents.runs.hyperparameters import (
     BY_ALGORITHM,
     BY_CONTROLS,
     BY_OBSERVATION,
+    CRITIC_WARMUP,
     FIRST_RUN,
     HEAD_START,
     HEAD_START_IN_A_RACE,
@@ -215,7 +216,8 @@ def _by_head_start(task: Task, train: Train, given: Layer) -> Layer:
     """A run's own settings state its network, so it needs the policy only when it begins."""
     if train.init_from is None or train.algo != "ppo":
         return {}
-    layer = merged(HEAD_START, HEAD_START_IN_A_RACE if task.rewards == RACE.rewards else {})
+    warmup = {"ppo": {"critic_warmup": min(CRITIC_WARMUP, train.steps // 5)}}
+    layer = merged(HEAD_START, warmup, HEAD_START_IN_A_RACE if task.rewards == RACE.rewards else {})
     if isinstance(stated := given.get("ppo"), Mapping) and {"net_arch", "activation"} <= {*stated}:
         return layer
     return merged(layer, {"ppo": read_head_start(train.init_from).network()})

@@ -8,8 +8,9 @@ import torch
 from stable_baselines3 import PPO
 
 from railgrind.agents.runs.head_start import HeadStart
+from railgrind.agents.training.constant_inputs import CONSTANT_SPREAD
 from railgrind.common.errors import InputError
-from railgrind.envs.inference.runner import Runner
+from railgrind.envs.inference.runner import Array, Runner
 
 _SETTLED = 1e15  # observations behind a normalisation, so that new ones do not move it
 _TRIALS = 64
@@ -23,13 +24,17 @@ def actor_layers(policy: Any) -> list[Any]:
 
 @torch.no_grad()
 def graft(model: PPO, start: HeadStart, names: Sequence[str]) -> None:
-    """`names` are those of the model's observations. At first it is blind to any that are new."""
+    """`names` are those of the model's observations.
+
+    At first it is blind to any that are new, or that never varied while the policy learned.
+    """
     places, layers = _places(start, names), actor_layers(model.policy)
     given = [list(each) for each in start.layers]
     if names:
+        known = np.flatnonzero(start.spread > CONSTANT_SPREAD)
         given[0][0] = np.zeros((len(given[0][0]), len(names)), np.float32)
-        given[0][0][:, places] = start.layers[0][0]
-        _keep_normalisation(model, start, places)
+        given[0][0][:, places[known]] = start.layers[0][0][:, known]
+        _keep_normalisation(model, start.mean[known], start.spread[known], places[known])
     if [weights.shape for weights, _ in given] != [layer.weight.shape for layer in layers]:
         raise InputError("its network is not of the shape that ppo.net_arch and the controls give")
     for layer, (weights, biases) in zip(layers, given, strict=True):
@@ -43,7 +48,8 @@ def check_graft(grafted: Runner, start: HeadStart, names: Sequence[str]) -> None
     own = seen
     if names:
         places = _places(start, names)
-        own = seen[:, places] = start.mean + start.spread * (seen[:, places] - 0.5)
+        spread = start.spread * (start.spread > CONSTANT_SPREAD)
+        own = seen[:, places] = start.mean + spread * (seen[:, places] - 0.5)
     if not np.allclose(grafted(seen), start.policy(own), atol=1e-2):
         raise InputError(
             "PPO's network cannot act as it does; it needs a policy of PPO, and that policy's "
@@ -51,22 +57,21 @@ def check_graft(grafted: Runner, start: HeadStart, names: Sequence[str]) -> None
         )
 
 
-def _places(start: HeadStart, names: Sequence[str]) -> list[int]:
+def _places(start: HeadStart, names: Sequence[str]) -> Array:
     """Where each element that the policy observes stands among `names`."""
-    observed, places = start.policy.observed, {name: k for k, name in enumerate(names)}
-    observed = tuple(names) if observed is None else observed
+    observed, places = start.policy.observed or (), {name: k for k, name in enumerate(names)}
     if missing := [name for name in observed if name not in places]:
         raise InputError(f"it observes {missing[0]!r}, which this run does not")
-    if start.policy.shape != (len(observed),) and (names or len(start.policy.shape) == 1):
+    if names and start.policy.shape != (len(observed),):
         raise InputError("it has another kind of observation than this run")
-    return [places[name] for name in observed]
+    return np.array([places[name] for name in observed], np.intp)
 
 
-def _keep_normalisation(model: PPO, start: HeadStart, places: list[int]) -> None:
+def _keep_normalisation(model: PPO, mean: Array, spread: Array, places: Array) -> None:
     normaliser: Any = model.get_vec_normalize_env()
     if normaliser.norm_obs:
         statistics = normaliser.obs_rms
-        statistics.mean[places] = start.mean
-        statistics.var[places] = np.maximum(start.spread**2 - normaliser.epsilon, 0.0)
+        statistics.mean[places] = mean
+        statistics.var[places] = np.maximum(spread**2 - normaliser.epsilon, 0.0)
         statistics.count = np.full(len(statistics.mean), statistics.count)
         statistics.count[places] = _SETTLED

@@ -16,6 +16,7 @@ from stable_baselines3.common.utils import ConstantSchedule, LinearSchedule, get
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize, VecTransposeImage
 
 from railgrind.agents.export.networks import as_onnx
+from railgrind.agents.policy import Policy
 from railgrind.agents.runs.folder import fixed_differences
 from railgrind.agents.runs.head_start import read_head_start
 from railgrind.agents.runs.hyperparameters import Dqn, Learning, OffPolicy, Ppo, Sac
@@ -28,6 +29,7 @@ from railgrind.agents.training.checkpoint import (
     write_checkpoint,
 )
 from railgrind.agents.training.collector import Collector
+from railgrind.agents.training.constant_inputs import ignore_constant_inputs
 from railgrind.agents.training.grafting import check_graft, graft
 from railgrind.agents.training.lessons import Coach, Lesson, Weaknesses
 from railgrind.agents.training.ppo import Additions, OverlappedPPO
@@ -40,6 +42,7 @@ from railgrind.envs.inference.runner import Runner
 from railgrind.envs.options.keywords import read_keywords
 
 _OFF_POLICY_ROUND = 2048  # steps
+_ALL_SEEN_BY = 100_000  # steps, after which an element that has not varied counts as constant
 _PICTURE_FEATURES = 128
 _ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU, "silu": torch.nn.SiLU}
 _OUR_OWN = {*Learning.model_fields, "action_bias", "learn_ent_coef"}
@@ -104,6 +107,8 @@ class Learner:
             length = min(max(_OFF_POLICY_ROUND // model.n_envs, 1), left)
             infos = self._learn_off_policy(learning, length, remaining)
         self._weaknesses.note(infos)
+        if self.steps >= _ALL_SEEN_BY:
+            ignore_constant_inputs(model)
         log = {name: float(value) for name, value in model.logger.name_to_value.items()}
         model.logger.dump()
         return infos, log
@@ -114,8 +119,13 @@ class Learner:
         names = read_keywords(train.env, **self._settings.env_keywords).observation_names
         assert isinstance(model, OverlappedPPO)
         try:
-            for name in ("controls", "action_repeat"):
-                if (theirs := getattr(start.policy, name)) != getattr(train, name):
+            if start.policy.observed is None:  # its task tells what it observes
+                start = start._replace(policy=Policy(start.policy.model))
+            policy = start.policy
+            sensor = policy.settings.get("train", {}).get("observation", "features")
+            found = {"controls": policy.controls, "action_repeat": policy.action_repeat}
+            for name, theirs in (found | {"observation": sensor}).items():
+                if theirs != getattr(train, name):
                     raise InputError(f"it was trained with train.{name} = {theirs!r}")
             graft(model, start, names)
             check_graft(Runner(self.export()), start, names)

@@ -25,9 +25,10 @@ class MixedDistribution(DiagGaussianDistribution):
         return total
 
     def entropy(self) -> torch.Tensor:
-        """Of the continuous elements."""
-        entropies: torch.Tensor = self.distribution.entropy()[:, self.continuous]
-        return entropies.sum(dim=1)
+        total: torch.Tensor = self.distribution.entropy()[:, self.continuous].sum(dim=1)
+        for _, log_chances in self._log_chances():
+            total = total - (log_chances.exp() * log_chances).sum(dim=1)
+        return total
 
     def neglect(self) -> torch.Tensor:
         """The mean surprise of each element's choices, summed. Its pull on a choice does not fade

@@ -140,7 +140,7 @@ class OverlappedPPO(PPO):
         if self._additions.actor_vf_coef:
             actors_values = self.policy.value_net(for_actor).flatten()
             loss = loss + self._additions.actor_vf_coef * mse_loss(batch.returns, actors_values)
-        if self.num_timesteps <= self._additions.critic_warmup:
+        if self._is_warming_up:
             loss = self.vf_coef * value_loss
 
         figures = {
@@ -168,8 +168,14 @@ class OverlappedPPO(PPO):
         """The actor's last hidden layer, and the critic's. What follows is in single precision."""
         policy: Any = self.policy
         with torch.autocast("cpu", torch.bfloat16, enabled=self._uses_bfloat16):
-            for_actor, for_critic = policy.mlp_extractor(policy.extract_features(observations))
+            with torch.set_grad_enabled(not self._is_warming_up):  # the actor shares a CNN
+                features = policy.extract_features(observations)
+            for_actor, for_critic = policy.mlp_extractor(features)
         return for_actor.float(), for_critic.float()
+
+    @property
+    def _is_warming_up(self) -> bool:
+        return self.num_timesteps <= self._additions.critic_warmup
 
     @property
     def _clip(self) -> float:

@@ -48,7 +48,7 @@ def next_start(
     may_stay = not (is_named or is_seeded or levels.is_outdated(env))
     level = int(episodes.cards["level"][env]) if episodes.simulation.is_populated else NO_LEVEL
     drill = None
-    if may_stay and level != NO_LEVEL and generator.integers(_EPISODES_PER_COURSE):
+    if may_stay and level in levels.keywords.levels and generator.integers(_EPISODES_PER_COURSE):
         start = start_on(episodes.course(env), level, keywords, generator, options)
         has_failed = episodes.outcomes[env] in (Outcome.FELL, Outcome.OFF_COURSE)
         if has_failed and generator.random() < _RETRY_SHARE:

@@ -48,8 +48,10 @@ class RunUps:
         self._ways, self._links = maze_in(geometry)
 
     def along_rail(self, rail: int) -> RailPlacement:
-        """Anywhere short of the approach to its end."""
-        length = self._rails.paths[rail]["length"]
+        """Anywhere short of the approach to its end, or to a finish that lies along it."""
+        length, link = self._rails.paths[rail]["length"], self._links[self._way(rail).first_link]
+        if link["target"] == FINISH:
+            length = min(length, link["take_off_s"])
         s = self._rng.uniform(-_LANDED_SHARE, 1 - _LANDED_SHARE) / (1 - _LANDED_SHARE)
         return self._riding(rail, s * max(length - _FAR[0], 1.0), SPRINT)
 

@@ -13,7 +13,6 @@ _PPO = {
         "batch_size": 2048,
         "gamma": 0.997,
         "gae_lambda": 0.9,
-        "ent_coef": 0.005,
         "actor_vf_coef": 0.5,
         "choices": (5, 3, 2),
         "choice_coef": 0.003,

@@ -13,7 +13,9 @@ def mirror_map(terms: Sequence[Observation]) -> tuple[list[int], list[float]]:
     for term in terms:
         if term.mirror is None:
             raise InputError(f"{term} gives no mirror rule")
-        rule = term.mirror if isinstance(term.mirror, str) else "-" * (term.mirror == -1) + term.name
+        rule = (
+            term.mirror if isinstance(term.mirror, str) else "-" * (term.mirror == -1) + term.name
+        )
         if (other := rule.removeprefix("-")) not in places:
             raise InputError(f"{term} is the mirror image of {other!r}, which the task lacks")
         order.append(places[other])

@@ -39,6 +39,12 @@ def test_an_episode_that_a_wrapper_ends_is_not_finished():
     assert sum(score.obstacles.values()) == 2
 
 
+def test_a_saved_policy_must_fit_behind_wrappers_too():
+    turned = variant(CORNERING, observations=railgrind.get_task(CORNERING).observations[::-1])
+    with pytest.raises(ValueError, match="observations differ"):
+        railgrind.evaluate(railgrind.load_policy(CORNERING), turned, 1, wrappers=[gym.Wrapper])
+
+
 def test_a_task_that_only_sees_and_pays_otherwise_has_the_protocols_score(plain):
     tilt = railgrind.Observation("tilt", lambda s: s.tilt)
     seeing = variant(RAIL_GRIND, tilt, railgrind.Reward("speed", lambda s: s.speed))

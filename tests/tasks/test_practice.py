@@ -141,6 +141,21 @@ def test_a_reset_that_names_a_level_or_a_position_gets_it():
     assert env.telemetry().position == pytest.approx((1, 2, 3))
 
 
+def test_it_stays_on_no_level_that_is_outside_the_curriculum():
+    env = gym.make(RAIL_MAZE, practice=True, levels=[1]).unwrapped
+    env.reset(seed=0, options={"level": 99})
+    assert env.reset()[1]["level"] == 1
+
+
+def test_no_start_is_past_a_finish_that_lies_along_a_rail():
+    finish = {"position": (40, 0, 0.5)}
+    course = railgrind.Course(ground=False, rails=[[(0, 0, 0), (100, 0, 0)]], finish=finish)
+    env = gym.make(RAIL_MAZE, course=course, practice=True).unwrapped
+    for seed in range(30):
+        env.reset(seed=seed)
+        assert env.telemetry().position[0] < 40
+
+
 def test_a_run_learns_in_practice_and_is_judged_on_whole_mazes():
     run = resolve({"train": {"env": RAIL_MAZE}})
     assert run.learning_keywords == {"practice": True}

@@ -1,13 +1,15 @@
 """A run that begins from a saved policy."""
 
 import shutil
+from pathlib import Path
 
 import gymnasium as gym
 import pytest
-from rig import RACE, RAIL_GRIND
+from rig import HILL_RACE, RACE, RAIL_GRIND, variant
 
 import railgrind
 from railgrind.agents.runs.folder import Run
+from railgrind.agents.runs.head_start import read_head_start
 from railgrind.agents.runs.run_config import resolve, resolve_stored
 from railgrind.agents.training.loop import train
 from railgrind.envs.inference.runner import policy_file
@@ -26,6 +28,27 @@ def test_a_racer_is_the_solo_policy_until_its_critic_is_warm(tmp_path, warmup, t
     seen = gym.make_vec(RACE, 8).reset(seed=0)[0]
     assert racer(seen) == pytest.approx(solo(seen[:, :50]), abs=tolerance)
     assert (racer(seen) == pytest.approx(solo(seen[:, :50]), abs=1e-4)) == (warmup == 256)
+
+
+def test_observations_are_matched_by_name_even_if_the_file_does_not_list_them(tmp_path):
+    old = Path(__file__).parents[1] / "stored/format-1/run"
+    source = railgrind.load_policy(old)
+    turned = railgrind.get_task(source.env_id).observations[::-1]
+    env_id = variant(source.env_id, observations=turned)
+    train(small(env_id, old, {"critic_warmup": 256}), tmp_path)
+    seen = gym.make_vec(source.env_id, 8).reset(seed=0)[0]
+    assert railgrind.load_policy(tmp_path)(seen[:, ::-1]) == pytest.approx(source(seen), abs=1e-4)
+
+
+def test_a_setting_that_the_policy_never_saw_vary_can_be_learned(tmp_path):
+    settings = small(HILL_RACE, HILL_RACE, randomize={"physics.gravity": [8, 12]})
+    train(settings, tmp_path)
+    before, after = (read_head_start(str(each)) for each in (HILL_RACE, tmp_path))
+    gravity = before.spread.argmin()
+    assert "gravity" in before.policy.observed[gravity]
+    assert before.spread[gravity] < 0.001 < 0.05 < after.spread[gravity]
+    assert not before.layers[0][0][:, gravity].any()
+    assert after.layers[0][0][:, gravity].any()
 
 
 def test_a_run_goes_on_once_the_policy_that_it_began_from_is_gone(tmp_path):

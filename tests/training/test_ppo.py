@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
+import gymnasium as gym
 import numpy as np
 import psutil
 import pytest
@@ -218,3 +219,16 @@ def test_a_multi_discrete_policy_is_symmetric_and_saved_as_it_acts():
     mirrored = model.predict(seen[:, order] * signs, deterministic=True)[0]
     assert (mirrored == chosen * (-1, 1, 1) + (6, 0, 0)).all()
     assert len(set(chosen[:, 0])) > 1
+
+
+def test_an_agent_ignores_a_setting_that_never_varied(monkeypatch):
+    monkeypatch.setattr("railgrind.agents.training.learner._ALL_SEEN_BY", 0)
+    with learner_for(train={"env": "HillRace"}, ppo={"n_steps": 1024}) as learner:
+        learner.learn_round()
+        policy = Policy(learner.export())
+    usual, heavier = (
+        gym.make(policy.env_id, config={"physics": {"gravity": gravity}}).reset(seed=0)[0]
+        for gravity in (9.8, 9.81)
+    )
+    assert (usual != heavier).any()
+    assert policy(usual) == pytest.approx(policy(heavier), abs=1e-7)
