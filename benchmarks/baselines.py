@@ -29,7 +29,7 @@ LEARNERS = (*((task, "ppo") for task in TASKS), ("Cornering", "sac"))
 
 _VALIDATIONS = 8  # in each run
 # SAC's defaults suit a run of a fifth of the length. With more envs it takes fewer gradient steps.
-_CHANGES = {"ppo": {}, "sac": {"n_envs": 128}}
+_CHANGES = {"ppo": {}, "sac": {"n_envs": 256}}
 _CURVES = {
     "mean_completion": "Share of the way",
     "clean_rate": "Finished with no wall hit",

@@ -81,7 +81,7 @@ def test_grind_race(capsys):
 def test_hill_race():
     score = railgrind.evaluate(railgrind.load_policy(HILL_RACE), HILL_RACE)
     assert score.success_rate >= 0.97
-    assert score.clean_rate >= 0.8
+    assert score.score >= 0.88
     assert 0.9 < score.score / score.clean_rate < 1
 
 
