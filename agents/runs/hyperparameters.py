@@ -13,7 +13,7 @@ Count = Annotated[int, Field(ge=1, le=10**12, strict=True)]
 _Size = Annotated[int, Field(ge=1, le=65_536, strict=True)]
 _Batch = Annotated[int, Field(ge=2, le=2**24, strict=True)]
 _Share = Annotated[float, Field(ge=0, le=1)]
-_Choices = Annotated[int, Field(ge=2, le=64, strict=True)] | Literal[0]
+_ChoiceCount = Annotated[int, Field(ge=2, le=64, strict=True)] | Literal[0]
 _Activation = Literal["tanh", "relu", "silu"]
 
 
@@ -45,7 +45,7 @@ class Ppo(Learning):
     actor_vf_coef: NonNegative = 0.0  # of the loss on values told from the actor's hidden layers
     bounds_coef: NonNegative = 0.0  # of the loss on mean actions beyond ±0.5
     # For each element of a continuous action, the choices that it is explored as; 0 for noise.
-    choices: tuple[_Choices, ...] = ()
+    choices: tuple[_ChoiceCount, ...] = ()
     choice_coef: NonNegative = 0.0  # of the loss on choices that have become rare
     # For each element, how much of its noise lasts to the next step. It falls to 0 over the run.
     noise_memory: tuple[Annotated[float, Field(ge=0, lt=1)], ...] = ()

@@ -27,7 +27,7 @@ from railgrind.envs.options.opponents import Opponent
 from railgrind.envs.sensors.sensing import Sensing
 from railgrind.envs.terms.bend_cost import bend_delays
 from railgrind.envs.terms.blocks import Observations
-from railgrind.envs.terms.costs import Costs
+from railgrind.envs.terms.costs import CostTotals
 from railgrind.envs.terms.scoring import (
     NO_DEADLINE,
     Outcome,
@@ -65,7 +65,7 @@ class Episodes:
         self._sensing = Sensing(keywords.sensor, keywords.observations)
         self._configs, space = [keywords.config] * count, controls.action_space(keywords.controls)
         self._users = UsersTerms(task.users, self.simulation, space, self.cards, self._configs)
-        self._costs = Costs(task.costs, count) if task.has_own_costs else None
+        self._costs = CostTotals(task.costs, count) if task.has_own_costs else None
         self._queue = controls.ActionQueue(keywords.controls, count, keywords.latency[1])
         self._last_tick = max_steps * ticks if max_steps else NO_DEADLINE
         self._usual_row = as_table(keywords.config)

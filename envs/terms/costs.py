@@ -9,7 +9,7 @@ from railgrind.common.schema import Floats
 from railgrind.envs.terms.term import Compiled, Cost
 
 
-class Costs:
+class CostTotals:
     def __init__(self, terms: Sequence[Cost], size: int) -> None:
         self._names = [term.name for term in terms]
         self._weights = np.array([term.weight for term in terms])

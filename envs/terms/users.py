@@ -111,18 +111,18 @@ class UsersTerms:
         return rows, memories
 
 
-class _Call(NamedTuple):
+class _TermCall(NamedTuple):
     term: Term
     rows: list[int]  # that its values fill
     places: list[int]  # of those values in its vector
 
 
-def _calls_of(terms: Sequence[Term]) -> list[_Call]:
+def _calls_of(terms: Sequence[Term]) -> list[_TermCall]:
     """One for each function: the elements of a vector share theirs."""
-    calls: dict[int, _Call] = {}
+    calls: dict[int, _TermCall] = {}
     for row, term in enumerate(terms):
         whole, place = term.function if isinstance(term.function, Part) else (term, 0)
-        call = calls.setdefault(id(whole), _Call(whole, [], []))
+        call = calls.setdefault(id(whole), _TermCall(whole, [], []))
         call.rows.append(row)
         call.places.append(place)
     return list(calls.values())

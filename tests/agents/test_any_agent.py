@@ -32,7 +32,8 @@ def test_a_score_is_that_of_a_plain_loop_over_the_test_split():
     score = evaluate(driver, RAIL_GRIND, episodes=3, seed=5)
     for seed, row in zip(range(5, 8), score.per_episode, strict=True):
         rewards, info = episode(env, driver, seed=seed)
-        expected = {key: info[key] for key in ("level", "outcome", "time", "wall_hits")}
+        keys = ("level", "outcome", "time", "wall_hits", "completion", "obstacle")
+        expected = {key: info[key] for key in keys}
         assert row == expected | {"seed": seed, "return": pytest.approx(sum(rewards))}
     assert (score.episodes, score.success_rate, score.optimum_ratio) == (3, 1, None)
     assert score.mean_return == pytest.approx(np.mean([row["return"] for row in score.per_episode]))

@@ -44,16 +44,19 @@ def test_each_figure_counts_the_right_episodes():
     fallen = clean._replace(
         outcome="fell", total_reward=-6.0, success=False, time=10.0, grind_time=0.0
     )
+    fallen = fallen._replace(completion=0.4, obstacle="gap")
     figures = score([clean, grazed, fallen], {0: 25.0, 1: 20.0, 2: 25.0}).as_json()
     del figures["intervals"]
     row = {"seed": 0, "level": 7, "outcome": "fell", "time": 10, "wall_hits": 0, "return": -6}
-    assert figures.pop("per_episode")[2] == row
+    assert figures.pop("per_episode")[2] == row | {"completion": 0.4, "obstacle": "gap"}
+    assert figures.pop("obstacles") == {"gap": 1}
     assert figures == pytest.approx(
         {
             "success_rate": 2 / 3,
             "clean_rate": 1 / 3,
             "mean_time": 25.0,
             "mean_return": 4.0,
+            "mean_completion": 0.8,
             "episodes": 3,
             "grind_share": 12 / 60,
             "optimum_ratio": 1.1,

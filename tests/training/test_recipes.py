@@ -6,7 +6,7 @@ import cloudpickle
 import pytest
 
 import railgrind
-from railgrind.agents.runs.run_config import read_layer, resolve
+from railgrind.agents.runs.run_config import read_layer, resolve, resolve_stored
 from railgrind.recipes import cornering, grind_race
 
 SETTINGS = sorted((Path(__file__).parents[2] / "recipes").glob("*.toml"))
@@ -15,7 +15,7 @@ SETTINGS = sorted((Path(__file__).parents[2] / "recipes").glob("*.toml"))
 @pytest.mark.parametrize("path", SETTINGS, ids=lambda path: path.stem)
 def test_a_settings_file_is_what_its_policy_was_trained_with(path):
     settings = resolve(read_layer(path))
-    assert resolve(railgrind.load_policy(settings.train.env).settings) == settings
+    assert resolve_stored(railgrind.load_policy(settings.train.env).settings) == settings
 
 
 def test_following_the_gradient_learns_to_corner(tmp_path):
