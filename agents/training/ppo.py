@@ -69,7 +69,7 @@ class OverlappedPPO(PPO):
     ) -> None:
         super().__init__(policy, env, **keywords)
         self._normaliser, self._collector, self._additions = env, collector, additions
-        if any(additions.choices) and isinstance(self.action_space, spaces.Box):
+        if any(additions.choices):
             self.policy.action_dist = MixedDistribution(additions.choices)
         self._uses_bfloat16 = additions.mixed_precision and _has_bfloat16(self.device)
         self._under_way: Request | None = None

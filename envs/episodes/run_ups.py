@@ -9,7 +9,6 @@ from railgrind.common.compiled.vectors import (
     Vector,
     add,
     heading,
-    horizontal,
     load,
     mix,
     subtract,
@@ -22,7 +21,7 @@ from railgrind.rails.grind import FAST, SPRINT, STAND, level_speed
 from railgrind.sim.geometry import Geometry
 from railgrind.sim.progress.maze import maze_in
 from railgrind.sim.progress.maze_obstacles import Hazard
-from railgrind.sim.progress.ways import FINISH, Link, Way, on_top, to_edge
+from railgrind.sim.progress.ways import FINISH, Link, Way, gap_of, on_top, to_edge
 from railgrind.sim.simulation import Placement, RailPlacement
 
 _NEAR_SHARE = 0.4  # of the starts before a leap, where a random jump may pass
@@ -67,7 +66,7 @@ class RunUps:
             return self._swerving(way, link, aim)
         take_off_s, level, before = link.take_off_s, SPRINT, _FAR
         if way.is_zipline:  # its link drops straight down, but a rider must let go sooner
-            take_off_s -= max(self._rolled(way, link, SPRINT) - _gap(link), 0.0)
+            take_off_s -= max(self._rolled(way, link, SPRINT) - gap_of(link), 0.0)
         if self._rng.random() < _NEAR_SHARE:
             before, level = _NEAR, SPRINT if way.is_zipline else self._fastest_level(way, link)
         return self._riding(rail, take_off_s - self._rng.uniform(*before), level)
@@ -80,7 +79,7 @@ class RunUps:
         if draw < _ARRIVAL_SHARE and not self._ways[source]["is_platform"]:
             take_off_s = self._links[rows[0]]["take_off_s"]
             return self._riding(source, take_off_s - self._rng.uniform(*_ARRIVAL), SPRINT)
-        if draw > 1 - _RUN_UP_SHARE and _gap(link) > self._config.physics.radius:
+        if draw > 1 - _RUN_UP_SHARE and gap_of(link) > self._config.physics.radius:
             return self._running(way, link)
         if len(rows) and (aim := self._between_branches(way)):
             return self._veering(way, load(self._links[rows[0]]["entry"]), aim)
@@ -165,7 +164,7 @@ class RunUps:
             return SPRINT
         is_platform = self._ways[link.target]["is_platform"]
         catch = 0.0 if is_platform else self._rails.paths[link.target]["search_radius"]
-        gap, config = _gap(link), self._config
+        gap, config = gap_of(link), self._config
         for level in (SPRINT, FAST):
             swerve = air_swerve(self._exit_speed(way, level), gap, config.turning, config.jump)
             if (
@@ -189,7 +188,3 @@ class RunUps:
 def source_of(ways: Table, link: int) -> int:
     """The way that a link leaves."""
     return int(ways["first_link"].searchsorted(link, side="right")) - 1
-
-
-def _gap(link: Link) -> float:
-    return horizontal(subtract(load(link.entry), load(link.take_off)))

@@ -22,10 +22,8 @@ def predictor(agent: Agent, shape: tuple[int, ...] | None) -> Predict:
             f"an agent is a function of a batch of observations, or has predict; not {agent!r:.60}"
         )
     takes = getattr(getattr(agent, "observation_space", None), "shape", shape)
-    if shape and takes not in (
-        shape,
-        (shape[-1], *shape[:-1]),
-    ):  # SB3 puts a picture's colours first
+    # SB3 puts a picture's colours first.
+    if shape and takes not in (shape, (shape[-1], *shape[:-1])):
         raise InputError(
             f"the agent takes observations of shape {takes}, and the env's are {shape}; if it was "
             "trained behind a wrapper, give evaluate that in wrappers, or give a function that "

@@ -27,7 +27,7 @@ from railgrind.sim.body import Body, State, feet_of
 from railgrind.sim.geometry import Geometry
 from railgrind.sim.progress.interface import distance_left
 from railgrind.sim.progress.maze import maze_in
-from railgrind.sim.progress.ways import FINISH, Link, Way, to_edge, to_take_off
+from railgrind.sim.progress.ways import FINISH, Link, Way, gap_of, to_edge, to_take_off
 
 JOURNEY_UNIT = 100.0  # m
 RAIL_POINTS = (0.0, 4.0, 8.0, 12.0, 16.0)  # m ahead along the rail
@@ -196,11 +196,6 @@ def _out_of_the_way(body: Body, way: Way, link: Link, s: float) -> float:
 
 
 @law
-def _gap(link: Link) -> float:
-    return horizontal(subtract(load(link.entry), load(link.take_off)))
-
-
-@law
 def _rise(link: Link) -> float:
     return subtract(load(link.entry), load(link.take_off))[2]
 
@@ -208,7 +203,7 @@ def _rise(link: Link) -> float:
 @law
 def _write_leap(out: Observations, at: int, body: Body, link: Link) -> None:
     entry = seen_from(body, load(link.entry))
-    out[at], out[at + 1] = _gap(link) / DISTANCE_UNIT, link.aside / OFFSET_UNIT
+    out[at], out[at + 1] = gap_of(link) / DISTANCE_UNIT, link.aside / OFFSET_UNIT
     out[at + 2], out[at + 3] = _rise(link) / OFFSET_UNIT, entry[0] / DISTANCE_UNIT
     out[at + 4], out[at + 5] = entry[1] / OFFSET_UNIT, entry[2] / OFFSET_UNIT
     out[at + 6] = heading(entry) / math.pi
@@ -221,7 +216,7 @@ def _narrowest(way: Way, links: Table) -> int:
     """The link that leaves a way over the shortest gap."""
     best = way.first_link
     for row in range(way.first_link, way.first_link + way.links):
-        if _gap(links[row]) < _gap(links[best]):
+        if gap_of(links[row]) < gap_of(links[best]):
             best = row
     return best
 
@@ -238,7 +233,7 @@ def _write_target(out: Observations, at: int, link: Link, geometry: Geometry) ->
             path: Path = geometry.rails.paths[link.target]
             before = frame_at(geometry.rails.samples, path, onward.take_off_s - _RUN_UP, 1.0).point
             out[at] = (onward.take_off[2] + target.sag - before[2]) / OFFSET_UNIT
-        out[at + 1], out[at + 2] = onward.slope, _gap(onward) / DISTANCE_UNIT
+        out[at + 1], out[at + 2] = onward.slope, gap_of(onward) / DISTANCE_UNIT
         out[at + 3] = _rise(onward) / OFFSET_UNIT
 
 

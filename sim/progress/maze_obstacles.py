@@ -5,9 +5,8 @@ from enum import IntEnum
 
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.records import Table
-from railgrind.common.compiled.vectors import horizontal, load, subtract
 from railgrind.rails.path import Network
-from railgrind.sim.progress.ways import FINISH, Link, Way, least_to_go
+from railgrind.sim.progress.ways import FINISH, Link, Way, gap_of, least_to_go
 
 _RAMP = 0.2  # the least rise for each metre at the take-off
 _SHORT_LANDING = 6.0  # m of straight rail, at most
@@ -41,7 +40,7 @@ def hazard_of(way: Way, links: Table) -> int:
     if least_to_go(way, links) == math.inf:
         return Hazard.DEAD_END.value
     link: Link = links[way.first_link]
-    gap = horizontal(subtract(load(link.entry), load(link.take_off)))
+    gap = gap_of(link)
     if way.is_platform and way.links > 1:
         return Hazard.PLATFORM.value
     if way.is_platform:

@@ -8,7 +8,16 @@ import math
 
 from railgrind.common.compiled.kernels import kernel, law
 from railgrind.common.compiled.records import Array3, Record, Table
-from railgrind.common.compiled.vectors import Vector, add, clamp, load, norm, subtract, turned
+from railgrind.common.compiled.vectors import (
+    Vector,
+    add,
+    clamp,
+    horizontal,
+    load,
+    norm,
+    subtract,
+    turned,
+)
 from railgrind.rails.path import Network, Path
 
 FINISH = -1  # as the target of a link
@@ -95,6 +104,12 @@ def distance_on(way: Way, links: Table, s: float, feet: Vector) -> float:
     for row in range(way.first_link, way.first_link + way.links):
         least = min(least, abs(to_take_off(way, links[row], s, feet)) + links[row].to_go)
     return least
+
+
+@law
+def gap_of(link: Link) -> float:
+    """Metres from its take-off to its entry, on the level."""
+    return horizontal(subtract(load(link.entry), load(link.take_off)))
 
 
 @law
