@@ -1,30 +1,53 @@
-"""Make Cornering's reference times, its optimal laps: `python benchmarks/reference_times.py`"""
+"""Make a task's reference times: `python benchmarks/reference_times.py Cornering|Parkour`
+
+Cornering's are its optimal laps. Parkour's are the quickest runs that the search finds.
+"""
 
 import json
+import sys
+from contextlib import closing
+
+import gymnasium as gym
 
 from railgrind import scripted_policy
 from railgrind.agents.evaluation.episodes import EpisodeSet
 from railgrind.agents.evaluation.protocol import REFERENCES_FORMAT, SEEDS, references_file
 from railgrind.agents.optimal.lap import optimal_times
+from railgrind.agents.search.playtest import STEPS, Playtest, play
 from railgrind.common.progress import track
 
-CORNERING = "railgrind/Cornering-v0"
+CORNERING, PARKOUR = "railgrind/Cornering-v0", "railgrind/Parkour-v0"
 
 
-def main() -> None:
+def optimal_laps() -> list[float | None]:
     episodes = EpisodeSet(CORNERING, {"split": "test"}, "strict", len(SEEDS))
     laps = [(each.course, each.config) for each in episodes.drive(scripted_policy(CORNERING))]
     solved = track(optimal_times(laps), len(laps), "optimal laps")
-    times = [round(time, 4) for time in solved if isinstance(time, float)]
-    assert len(times) == len(laps), "every episode must have a time"
-    fields = {
-        "format": REFERENCES_FORMAT,
-        "command": "python benchmarks/reference_times.py Cornering",
-        "kind": "optimal",
-        "times": times,
-    }
-    references_file(CORNERING).write_text(json.dumps(fields, indent=1) + "\n", encoding="utf-8")
+    return [time if isinstance(time, float) else None for time in solved]
+
+
+def searched_runs() -> list[float | None]:
+    times = []
+    with closing(gym.make(PARKOUR, split="test").unwrapped) as env:
+        for seed in SEEDS:
+            env.reset(seed=seed)
+            play(found := Playtest(), env.course, env.config, STEPS, 0, surveys=False)
+            times.append(found.run and found.run.time)
+            print(seed, times[-1], file=sys.stderr, flush=True)
+    return times
+
+
+def main(name: str) -> None:
+    kind, make = {"Cornering": ("optimal", optimal_laps), "Parkour": ("best known", searched_runs)}[
+        name
+    ]
+    times = [round(time, 4) for time in make() if time is not None]
+    assert len(times) == len(SEEDS), "every episode must have a time"
+    command = f"python benchmarks/reference_times.py {name}"
+    fields = {"format": REFERENCES_FORMAT, "command": command, "kind": kind, "times": times}
+    text = json.dumps(fields, indent=1) + "\n"
+    references_file(f"railgrind/{name}-v0").write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -27,7 +27,7 @@ RunArgument = Annotated[
     typer.Argument(
         metavar="[RUN]",
         help="A run folder, an .onnx file, or an env id for its shipped policy. "
-        "Default: GrindRace; HillRace for a circuit with heights, and RailGrind without a circuit. "
+        "Default: GrindRace, or the task that suits --course: HillRace, RailGrind or Parkour. "
         "Where that cannot finish, `watch` and `play` search for a run.",
     ),
 ]
@@ -47,7 +47,7 @@ def agent_and_episodes(
     """What is not given stays as it was in training."""
     from railgrind.agents.evaluation.episodes import episodes_of_run
 
-    policy = load_policy(run or f"railgrind/{_usual_task(courses)}-v0")
+    policy = load_policy(run or f"railgrind/{usual_task(courses, config)}-v0")
     episodes = episodes_of_run(policy, count, seed, split)
     given = {key: value for key, value in keywords.items() if value not in (None, "")}
     if "opponent" in given and not get_task(policy.env_id).rivals:
@@ -66,11 +66,11 @@ def agent_and_episodes(
 
 
 def is_left_to_search(course: Course, seed: int, config: Path | None) -> bool:
-    """Whether it has a goal, and no shipped policy is made for it or finishes it."""
+    """Whether it has a goal, and the shipped policy for it does not get there."""
     from railgrind.agents.evaluation.recording import record_lap
 
-    if course.circuit is not None or not course.rails:
-        return course.circuit is None and course.finish is not None
+    if course.circuit is not None or not (course.rails or course.finish):
+        return False
     policy, episodes = agent_and_episodes(None, [course], seed, config)
     return record_lap(episodes, policy, seed).outcome != "finished"
 
@@ -81,16 +81,31 @@ def searched_lap(course: Course, seed: int, config: Path | None) -> "Recording |
     from railgrind.agents.search.playtest import STEPS, Playtest, play
 
     settings = overlaid(SANDBOX, Config(), config)
-    print("No policy fits this level, so a run is searched for.", file=sys.stderr)
+    print(
+        "The shipped policy does not finish this level, so a run is searched for.", file=sys.stderr
+    )
     play(found := Playtest(), course, settings, STEPS, seed)
     return record_run(course, settings, found.run.actions) if found.run else None
 
 
-def _usual_task(courses: list[Course]) -> str:
-    circuits = [course.circuit for course in courses if course.circuit is not None]
-    if len(circuits) < len(courses):
-        return "RailGrind"
-    return "HillRace" if any(circuit.heights for circuit in circuits) else "GrindRace"
+def usual_task(courses: list[Course], config: Path | None) -> str:
+    """The name of the one that suits them all."""
+    others = [course for course in courses if course.circuit is None]
+    if others:
+        settings = overlaid("Parkour", get_task("Parkour").configured(None), config)
+        return "RailGrind" if all(_is_ridden(each, settings) for each in others) else "Parkour"
+    return "HillRace" if any(c.circuit and c.circuit.heights for c in courses) else "GrindRace"
+
+
+def task_to_train(courses: list[Course], config: Path | None) -> str:
+    """As `train` and `eval` choose: any circuit is GrindRace's."""
+    return "GrindRace" if all(each.circuit for each in courses) else usual_task(courses, config)
+
+
+def _is_ridden(course: Course, config: Config) -> bool:
+    from railgrind.courses.navigation.guide import keeps_to_rails
+
+    return bool(course.rails) and (course.finish is None or keeps_to_rails(course, config))
 
 
 def _study(drawn: dict[str, Any], layer: Layer) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from railgrind.agents.runs.run_config import (
     resolve,
     resolve_stored,
 )
+from railgrind.cli.agent import task_to_train
 from railgrind.cli.options import (
     INTERRUPTED,
     CheatOption,
@@ -44,7 +45,9 @@ def train(
     env: Annotated[
         str | None,
         typer.Option(
-            metavar="ID", help=f"A task of your own, or {_LEARNABLE}. Default: GrindRace."
+            metavar="ID",
+            help=f"A task of your own, or {_LEARNABLE}. "
+            "Default: GrindRace, or for a --course with no circuit, RailGrind or Parkour.",
         ),
     ] = None,
     course: CourseOption = None,
@@ -96,13 +99,14 @@ def train(
     flags: dict[str, Any] = {"env": env, "algo": algo, "steps": steps, "seed": seed}
     flags |= {"controls": controls, "rules": rules, "cheat": cheat, "init_from": init_from}
     flags |= {"observation": observation, "workers": workers, "device": device}
+    courses = given_courses(course, scale, up) or (kept.courses() if kept else [])
+    usual = {} if env or kept else {"train": {"env": task_to_train(courses, config)}}
     settings = (resolve_stored if kept else resolve)(
-        kept.settings().as_layer() if kept else {},
+        kept.settings().as_layer() if kept else usual,
         read_layer(config) if config else {},
         *map(assignment, assignments or ()),
         {"train": {name: value for name, value in flags.items() if value is not None}},
     )
-    courses = given_courses(course, scale, up) or (kept.courses() if kept else [])
     target = folder or new_folder(settings)
     try:
         _learn(settings, target, courses, resume)

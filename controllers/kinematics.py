@@ -73,6 +73,7 @@ def fall_time(drop: float, gravity: float) -> float:
     return float(np.sqrt(2 * drop / gravity))
 
 
+@law
 def jump_height(jump: Jump, gravity: float) -> float:
     """Metres, from level ground."""
     return jump.speed**2 / (2 * gravity)

@@ -4,6 +4,7 @@ import functools
 import math
 import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
@@ -26,7 +27,7 @@ from railgrind.rails.settings import Grind
 
 _DEFAULT_RADIUS = Physics().radius  # m
 _DEFAULT_HANG_DEPTH = Grind().hang_depth  # m
-_Result = TypeVar("_Result")
+_Work = TypeVar("_Work", bound=Callable[..., Any])
 _Extent = Annotated[float, Field(gt=0, le=1e5)]
 
 
@@ -132,39 +133,74 @@ class Course(Document):
         )
 
 
+def box_rows(course: Course) -> Floats:
+    """Each platform's position, size and rotation in degrees."""
+    boxes = [(box.position, box.size, box.rotation_deg) for box in course.platforms]
+    return np.reshape(boxes, (-1, 3, 3))
+
+
 def triangles_of(course: Course) -> Floats:
     """The three corners of each triangle of the meshes and of the circuit's surface."""
     meshes = (*course.meshes, course.circuit and course.circuit.surface)
     return np.concatenate([np.empty((0, 3, 3)), *(mesh.triangles for mesh in meshes if mesh)])
 
 
-def _once_for_each(work: Callable[[Course], _Result]) -> Callable[[Course], _Result]:
+def once_for_each(*, by_content: bool = False) -> Callable[[_Work], _Work]:
     """Kept beside the course, not in it, where a pickle or an altered copy would take it along.
 
-    Equal levels share one result: each env may load or unpickle its own, and a mesh is large.
+    Courses that differ only in their name and ends share one result, if it is kept `by_content` or
+    they have meshes: each env may load or unpickle its own, and a mesh is large.
     """
-    results: dict[int, _Result] = {}  # by the id of each course still in use
-    levels = weakref.WeakKeyDictionary[Course, _Result]()  # by content
 
-    @functools.wraps(work)
-    def kept(course: Course) -> _Result:
-        if id(course) not in results:
-            if course.meshes and course not in levels:
-                levels[course] = work(course)
-            results[id(course)] = levels[course] if course.meshes else work(course)
-            weakref.finalize(course, results.pop, id(course))
-        return results[id(course)]
+    def decorate(work: Callable[..., Any]) -> Any:
+        results: dict[int, dict[Any, _Kept]] = {}  # by the id of each course still in use
+        levels = weakref.WeakValueDictionary[Any, _Kept]()
 
-    return kept
+        @functools.wraps(work)
+        def kept(course: Course, *others: Any) -> Any:
+            if id(course) not in results:
+                results[id(course)] = {}
+                weakref.finalize(course, results.pop, id(course))
+            own = results[id(course)]
+            if others not in own:
+                is_shared = by_content or course.meshes
+                key = _Content(course, others) if is_shared else object()
+                own[others] = levels.get(key) or levels.setdefault(
+                    key, _Kept(work(course, *others))
+                )
+            return own[others].result
+
+        return kept
+
+    return decorate
 
 
-@_once_for_each
+@dataclass
+class _Kept:
+    result: Any
+
+
+class _Content:
+    """All of a course but its name and ends. Its hash is of little of that, to be quick."""
+
+    def __init__(self, course: Course, others: tuple[Any, ...]) -> None:
+        solids = course.ground, course.platforms, course.meshes, course.circuit
+        self._parts = (*solids, course.rails, *others)
+        self._hash = hash((course.platforms[-2:], course.meshes, len(course.rails)))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Content) and self._parts == other._parts
+
+
+@once_for_each()
 def ground_of(course: Course) -> Ground:
     """The floor, the platforms, the meshes and the circuit's surface. It is built once."""
-    boxes = [(box.position, box.size, box.rotation_deg) for box in course.platforms]
-    return build_ground(course.ground, np.reshape(boxes, (-1, 3, 3)), triangles_of(course))
+    return build_ground(course.ground, box_rows(course), triangles_of(course))
 
 
-@_once_for_each
+@once_for_each()
 def _open_place_of(course: Course) -> Vector:
     return open_place(ground_of(course), triangles_of(course))

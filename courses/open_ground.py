@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from railgrind.common.compiled.vectors import Vector
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Indices
 from railgrind.courses.ground import Ground, cast_rays, heights_below
 from railgrind.courses.mesh import area_vectors, heights_at
 
@@ -28,12 +28,9 @@ def open_place(ground: Ground, triangles: Floats) -> Vector:
         return (0.0, 0.0, 0.0)
     triangles, sizes = triangles[walkable], sizes[walkable]
     rises = areas[walkable, 2] / sizes
-    # Spread evenly by area, and by no random generator, whose stream may change with NumPy.
     shares = (np.arange(_CANDIDATES) + 0.5) / _CANDIDATES
     rows = np.searchsorted(sizes.cumsum(), shares * sizes.sum())
-    cuts = np.sort(np.outer(np.arange(1, _CANDIDATES + 1), _EVEN_STEPS) % 1)
-    weights = np.diff(cuts, prepend=0, append=1)
-    points, rises_at = np.einsum("ij,ijk->ik", weights, triangles[rows]), rises[rows]
+    points, rises_at = spread_over(triangles, rows), rises[rows]
     distances = np.linalg.norm(points - points.mean(axis=0), axis=1)
     heights, over_origin = heights_at(triangles, np.zeros(3))
     rises_at = np.concatenate([rises_at, rises[over_origin], [1.0] * ground.has_floor])
@@ -51,6 +48,14 @@ def open_place(ground: Ground, triangles: Floats) -> Vector:
     )
     x, y, z = points[np.lexsort(faults)[0]].tolist()  # the last fault weighs most
     return (x, y, z)
+
+
+def spread_over(triangles: Floats, rows: Indices) -> Floats:
+    """A point in the triangle of each row, by no random generator, whose stream may change."""
+    one, other = np.outer(_EVEN_STEPS, np.arange(1, len(rows) + 1)) % 1
+    low, high = np.minimum(one, other), np.maximum(one, other)
+    weights = np.column_stack([low, high - low, 1 - high])
+    return np.asarray(np.einsum("ij,ijk->ik", weights, triangles.take(rows, axis=0)))
 
 
 def _has_room(ground: Ground, points: Floats) -> NDArray[np.bool_]:

@@ -3,11 +3,12 @@
 from itertools import product
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from railgrind.common.compiled.vectors import Vector
 from railgrind.common.schema import Floats
-from railgrind.courses.course import Course, triangles_of
+from railgrind.controllers.constants import WALL_HEIGHT
+from railgrind.courses.course import Course, box_rows, ground_of, once_for_each, triangles_of
+from railgrind.courses.ground import Ground, build_ground
 
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _SIDES = np.array(
@@ -18,9 +19,38 @@ _BOX_FACES = np.concatenate([_SIDES[:, :3], _SIDES[:, [0, 2, 3]]])
 
 def all_triangles(course: Course) -> Floats:
     """The corners of each triangle of all the ground but the floor, the platforms' too."""
+    return np.concatenate([_box_faces(course)[0], triangles_of(course)])
+
+
+def upper_triangles(course: Course) -> Floats:
+    """The same, less the platforms' faces that look down."""
+    faces, middles = _box_faces(course)
+    outward = np.einsum("ij,ij->i", face_normals(faces), faces[:, 0] - middles)
+    return np.concatenate([faces[outward > 0], triangles_of(course)])
+
+
+def _box_faces(course: Course) -> tuple[Floats, Floats]:
+    """The platforms' triangles, and the centre of each one's platform."""
     middles, sizes, turns = boxes_of(course)
     corners = middles[:, None] + np.einsum("bij,bcj->bci", turns, _CORNERS * sizes[:, None])
-    return np.concatenate([corners[:, _BOX_FACES].reshape(-1, 3, 3), triangles_of(course)])
+    return corners[:, _BOX_FACES].reshape(-1, 3, 3), middles.repeat(len(_BOX_FACES), axis=0)
+
+
+@once_for_each()
+def solids_of(course: Course) -> Ground:
+    """The ground, with a circuit's walls as part of it."""
+    if course.circuit is None:
+        return ground_of(course)
+    walls = [strip(feet, feet + np.array([0, 0, WALL_HEIGHT])) for feet in course.circuit.wall_feet]
+    return build_ground(
+        course.ground, box_rows(course), np.concatenate([triangles_of(course), *walls])
+    )
+
+
+def strip(one: Floats, other: Floats) -> Floats:
+    """The triangles between two lines of as many points."""
+    halves = [(one[:-1], one[1:], other[1:]), (one[:-1], other[1:], other[:-1])]
+    return np.concatenate([np.stack(corners, axis=1) for corners in halves])
 
 
 def platform_depths(course: Course, point: Vector) -> Floats:
@@ -41,8 +71,9 @@ def face_normals(triangles: Floats) -> Floats:
 
 def boxes_of(course: Course) -> tuple[Floats, Floats, Floats]:
     """The platforms' centres, sizes and rotation matrices."""
-    rows = [(box.position, box.size, box.rotation_deg) for box in course.platforms]
-    middles, sizes, angles = np.reshape(rows, (-1, 3, 3)).swapaxes(0, 1)
-    if not rows:  # older releases of SciPy refuse to hold no rotation
+    from scipy.spatial.transform import Rotation  # it is slow to import
+
+    middles, sizes, angles = box_rows(course).swapaxes(0, 1)
+    if not course.platforms:  # older releases of SciPy refuse to hold no rotation
         return middles, sizes, np.empty((0, 3, 3))
     return middles, sizes, Rotation.from_euler("xyz", angles, degrees=True).as_matrix()

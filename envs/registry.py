@@ -9,6 +9,7 @@ from railgrind.common.errors import InputError
 from railgrind.envs.tasks.cornering import CORNERING
 from railgrind.envs.tasks.grind_race import GRIND_RACE
 from railgrind.envs.tasks.hill_race import HILL_RACE
+from railgrind.envs.tasks.parkour import PARKOUR
 from railgrind.envs.tasks.race import RACE
 from railgrind.envs.tasks.rail_grind import RAIL_GRIND
 from railgrind.envs.tasks.rail_maze import RAIL_MAZE
@@ -22,6 +23,7 @@ BUILT_IN = {
     "railgrind/RailMaze-v0": RAIL_MAZE,
     "railgrind/HillRace-v0": HILL_RACE,
     "railgrind/Race-v0": RACE,
+    "railgrind/Parkour-v0": PARKOUR,
     "railgrind/Sandbox-v0": SANDBOX,
 }
 TASKS: dict[str, Task] = {}

@@ -6,11 +6,12 @@ from typing import Annotated
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.records import Array3, Array4, Record, Table, TableOf
 from railgrind.common.compiled.rotations import load_rotation, up_of
-from railgrind.common.compiled.vectors import Vector, advance, dot, load, norm
+from railgrind.common.compiled.vectors import Vector, advance, clamp, dot, horizontal, load, norm
 from railgrind.config import Config
 from railgrind.controllers.command import Intent, Motion
 from railgrind.controllers.constants import TIMER_ROUNDING
 from railgrind.controllers.ground import surface_speed
+from railgrind.controllers.kinematics import launch
 from railgrind.rails.constraint import Pose, Ride
 from railgrind.sim.tally import OnRoute, Tally
 
@@ -184,6 +185,16 @@ def speed_of(body: Body) -> float:
     if body.state == State.GRIND:
         return body.ride.speed
     return surface_speed(load(body.velocity), load(body.ground_normal))
+
+
+@law
+def flight_of(body: Body) -> tuple[float, float]:
+    """The level and the upward speed, in m/s, of a jump now, or of the flight under way."""
+    jump = body.config.jump.speed
+    if body.state != State.GRIND:
+        return horizontal(load(body.velocity)), body.velocity[2] + jump * body.supported
+    slope = clamp(body.velocity[2] / max(body.ride.speed, 1e-9), -1.0, 1.0)
+    return launch(body.ride.speed, slope, 0.0 if body.ride.hanging else jump)
 
 
 @law

@@ -100,13 +100,17 @@ class Simulation:
     def course(self, scene: int) -> Course:
         return self.courses[scene * self.racers]
 
-    def geometry(self, course: Course) -> Geometry:
-        return self._built(course)[0]
+    def geometry(self, course: Course, config: Config | None = None) -> Geometry:
+        """A goal that follows an episode's settings gets the `config` of the first call."""
+        return self._built(course, config)[0]
 
-    def _built(self, course: Course) -> tuple[Geometry, Directory, int]:
+    def _built(
+        self, course: Course, config: Config | None = None
+    ) -> tuple[Geometry, Directory, int]:
         """Built once, and kept for as long as the course lives."""
         if id(course) not in self._known:
-            geometry = build_geometry(course, self._goal, self._config)
+            own = config if GOALS[self._goal].draw_ends else None
+            geometry = build_geometry(course, self._goal, own or self._config)
             directory = directory_of(geometry)
             self._known[id(course)] = geometry, directory, directory.ctypes.data
             weakref.finalize(course, _forget, weakref.ref(self), id(course))

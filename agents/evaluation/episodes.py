@@ -185,8 +185,9 @@ def steps_of(agent: Agent, envs: Any, observations: Any) -> Iterator[Step]:
         starts = terminated | truncated
         yield Step(actions, observations, rewards, starts, infos)
         if starts.any():  # only first episodes count, so no course is generated for the others
-            course = envs.unwrapped.course_of(int(starts.argmax()))
-            observations, _ = envs.reset(options={"reset_mask": starts, "course": course})
+            core, index = envs.unwrapped, int(starts.argmax())
+            again = {"course": core.course_of(index), "config": core.config_of(index)}
+            observations, _ = envs.reset(options={"reset_mask": starts, **again})
 
 
 def _first_episodes(envs: Any, steps: Iterator[Step], seeds: Sequence[int]) -> list[Episode]:

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from railgrind.agents.scripted.follower import follower
 from railgrind.agents.scripted.maze_driver import maze_driver
+from railgrind.agents.scripted.observed import Action, Seen, as_observed, brakes_of, unsquashed
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
 from railgrind.config import Config, ConfigLike
 from railgrind.controllers.kinematics import corner_speed, flight_distance, speed_after, turn_radius
-from railgrind.controllers.settings import Gait, Turning
 from railgrind.envs.options.controls import Controls
 from railgrind.envs.options.keywords import episode_keywords, read_keywords
 from railgrind.envs.sensors.sensing import Sensor
@@ -27,16 +28,14 @@ from railgrind.envs.terms.blocks import (
     SPEED_UNIT,
 )
 from railgrind.envs.terms.body import BODY, GRIND
-from railgrind.envs.terms.conditions import CONDITIONS, SETTING_NAMES, USUAL_SETTINGS
+from railgrind.envs.terms.conditions import CONDITIONS
 from railgrind.envs.terms.maze import BRANCHES, WAY
 from railgrind.envs.terms.rails import GAP, NEXT_RAIL, RAIL_SIGHT, ROUTE
+from railgrind.envs.terms.surroundings import SCAN
 from railgrind.envs.terms.term import Observation
 from railgrind.envs.terms.terrain import OBSTACLE_SIGHT, OBSTACLES
 from railgrind.envs.terms.track import SLOWEST_JUDGED, STRETCH_ENDS, TRACK
-from railgrind.rails.settings import Grind
-
-_Seen = dict[str, Floats]  # each built-in observation, for a batch of bodies
-_Action = tuple[Floats, Floats, NDArray[np.bool_]]  # steer, throttle, jump
+from railgrind.envs.terms.way import WAY_AHEAD
 
 _ENDS = np.array(STRETCH_ENDS)
 _STARTS = np.append(0.0, _ENDS[:-1])
@@ -48,7 +47,7 @@ _LANDING_MARGIN = 1.5  # m onto the next rail
 
 class _Driver(NamedTuple):
     needs: tuple[Observation, ...]
-    decide: Callable[[_Seen, Config, float], _Action]  # the last is the seconds in a step
+    decide: Callable[[Seen, Config, float], Action]  # the last is the seconds in a step
 
 
 def scripted_policy(
@@ -97,33 +96,25 @@ def _driver_for(task: Task) -> _Driver | None:
     return next((each for each in _DRIVERS if all(t.function in shown for t in each.needs)), None)
 
 
-def _ahead(seen: _Seen, name: str) -> Floats:
+def _ahead(seen: Seen, name: str) -> Floats:
     return np.array([seen[name + suffix] for suffix in _SUFFIXES]).T.copy()
-
-
-def _unsquashed(steer: Floats) -> Floats:
-    return steer / np.maximum(1.0 - np.abs(steer) / 2, 1e-3)
 
 
 def _full_lock_radius(speed: Floats, config: Config) -> Floats:
     return turn_radius(np.maximum(speed, SLOWEST_JUDGED), config.turning)
 
 
-def _safe_speed(seen: _Seen, config: Config, unbraked: Floats | float) -> Floats:
+def _safe_speed(seen: Seen, config: Config, unbraked: Floats | float) -> Floats:
     """The most, in m/s, that the bends ahead allow, if the brakes come on after so many metres."""
     curvature = np.maximum(np.abs(_ahead(seen, "curvature").T) * CURVATURE_UNIT, 1e-6)
     limits = corner_speed(_LOCK_USED / curvature, config.turning)
     room = np.maximum(_STARTS[:, None] - unbraked, 0.0)
-    return np.asarray(speed_after(limits, _brakes(config), room).min(axis=0))
+    return np.asarray(speed_after(limits, brakes_of(config), room).min(axis=0))
 
 
-def _brakes(config: Config) -> Any:
-    return np.minimum(config.gait.deceleration, 1e3)
-
-
-def _between_walls(seen: _Seen, steer: Floats, reach: Floats) -> Floats:
+def _between_walls(seen: Seen, steer: Floats, reach: Floats) -> Floats:
     """`steer`, held clear of the walls within `reach` metres. The nearest have the last word."""
-    left, right = _unsquashed(_ahead(seen, "left_wall")), _unsquashed(_ahead(seen, "right_wall"))
+    left, right = unsquashed(_ahead(seen, "left_wall")), unsquashed(_ahead(seen, "right_wall"))
     margin, is_near = 0.04 * np.abs(left - right), reach[:, None] >= _ENDS
     least, most = (
         np.where(is_near, right + margin, -np.inf),
@@ -134,10 +125,10 @@ def _between_walls(seen: _Seen, steer: Floats, reach: Floats) -> Floats:
     return steer
 
 
-def _look_ahead_driver(seen: _Seen, config: Config, step_time: Any) -> _Action:
+def _look_ahead_driver(seen: Seen, config: Config, step_time: Any) -> Action:
     """Aim at the middle of the track a little ahead, and brake in time for each bend."""
     speed = seen["speed"] * SPEED_UNIT
-    middles = (_unsquashed(_ahead(seen, "left_wall")) + _unsquashed(_ahead(seen, "right_wall"))) / 2
+    middles = (unsquashed(_ahead(seen, "left_wall")) + unsquashed(_ahead(seen, "right_wall"))) / 2
     reach = np.maximum(0.8 + 0.26 * speed, _ENDS[0])
     weights = np.column_stack([np.interp(reach, _ENDS, row) for row in np.eye(len(_ENDS))])
     steer = _between_walls(seen, (weights * middles).sum(axis=1), reach)
@@ -153,7 +144,7 @@ def _look_ahead_driver(seen: _Seen, config: Config, step_time: Any) -> _Action:
     return steer, 2 * wanted / config.gait.sprint_speed - 1, np.zeros(len(speed), np.bool_)
 
 
-def _race_driver(seen: _Seen, config: Config, step_time: Any) -> _Action:
+def _race_driver(seen: Seen, config: Config, step_time: Any) -> Action:
     """The look-ahead driver, which also runs onto low shortcuts and steers round detours."""
     steer, throttle, jump = _look_ahead_driver(seen, config, step_time)
     speed = seen["speed"] * SPEED_UNIT
@@ -179,9 +170,9 @@ def _race_driver(seen: _Seen, config: Config, step_time: Any) -> _Action:
     return np.where(grinding, 0.0, steer), np.where(grinding, level, throttle), jump
 
 
-def _hill_driver(seen: _Seen, config: Config, step_time: float) -> _Action:
+def _hill_driver(seen: Seen, config: Config, step_time: float) -> Action:
     """The race driver under the episode's settings. It passes blocks, and runs up ramps."""
-    config = _as_observed(seen, config)
+    config = as_observed(seen, config)
     steer, throttle, _ = _race_driver(seen, config, step_time * (1 + 2 * seen["latency"]))
     speed, nearness = seen["speed"] * SPEED_UNIT, seen["obstacle_nearness"]
     distance = OBSTACLE_SIGHT - nearness * DISTANCE_UNIT
@@ -201,7 +192,7 @@ def _hill_driver(seen: _Seen, config: Config, step_time: float) -> _Action:
     )
     is_close = on_foot & (distance < 9.0)
     steer = np.where(is_close, _between_walls(seen, toward, 1.0 + 0.25 * speed), steer)
-    most = speed_after(_OBSTACLE_SPEED, _brakes(config), np.maximum(distance - 9.0, 0.0))
+    most = speed_after(_OBSTACLE_SPEED, brakes_of(config), np.maximum(distance - 9.0, 0.0))
     throttle = np.where(
         on_foot, np.minimum(throttle, 2 * most / config.gait.sprint_speed - 1), throttle
     )
@@ -211,21 +202,7 @@ def _hill_driver(seen: _Seen, config: Config, step_time: float) -> _Action:
     return steer, throttle, is_close & is_hurdle & is_below & (distance < 1.0 + 0.4 * speed)
 
 
-def _as_observed(seen: _Seen, config: Config) -> Config:
-    """With an array, by body, in place of each setting that the drivers use."""
-    pairs = zip(SETTING_NAMES, USUAL_SETTINGS, strict=True)
-    own = {name: usual * 2.0 ** seen[name] for name, usual in pairs}
-    speeds = tuple(own[f"rail_{level}_speed"] for level in ("stand", "fast", "sprint"))
-    return config.model_copy(
-        update={
-            "turning": config.turning.model_copy(update={k: own[k] for k in Turning.model_fields}),
-            "gait": config.gait.model_copy(update={k: own[k] for k in Gait.model_fields}),
-            "grind": Grind().model_copy(update={"speeds": speeds}),
-        }
-    )
-
-
-def _rail_jumper(seen: _Seen, config: Config, step_time: float) -> _Action:
+def _rail_jumper(seen: Seen, config: Config, step_time: float) -> Action:
     """Sprint, jump as soon as the next rail is safely in range, and steer for it in the air."""
     speed = seen["speed"] * SPEED_UNIT
     drop = -seen["gap_up"] * OFFSET_UNIT
@@ -253,4 +230,5 @@ _DRIVERS = (
     _Driver((_SPEED, *TRACK), _look_ahead_driver),
     _Driver((_SPEED, _SUPPORTED, *GRIND, *ROUTE, *GAP), _rail_jumper),
     _Driver((*BODY, *GRIND, *WAY, *BRANCHES), maze_driver),
+    _Driver((*BODY, *GRIND, *CONDITIONS, *WAY_AHEAD, *SCAN), follower),
 )

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from railgrind.agents.scripted.observed import Seen
 from railgrind.common.schema import Floats, Mask
 from railgrind.config import Config
 from railgrind.controllers.kinematics import (
@@ -16,8 +17,6 @@ from railgrind.controllers.kinematics import (
 )
 from railgrind.envs.terms.blocks import DISTANCE_UNIT, OFFSET_UNIT, SPEED_UNIT
 from railgrind.envs.terms.maze import RAIL_POINTS, SHOWN_BRANCHES
-
-Seen = dict[str, Floats]
 
 _CATCH = 1.0  # m; the search radius that it expects of a rail
 _EARLY = 1.2  # m before a platform's edge at which a jump may leave it

@@ -65,7 +65,9 @@ def _steep_way(search: Search) -> tuple[Vector, str] | None:
     (goal,) = graph.nodes[graph.goals]
     limits = config.ground.model_copy(update={"max_slope_deg": _STEEPEST_DEG})
     finish = Finish(position=goal["centre"], radius=goal["catch"])
-    climber = graph_of_level(course, config.model_copy(update={"ground": limits}), finish)
+    climber = graph_of_level(
+        course, config.model_copy(update={"ground": limits}), course.start_pose()[0], finish
+    )
     climber.lead_to(climber.goals)
     nodes, start = climber.nodes, graph.nodes["centre"][search.start_node]
     node = np.linalg.norm(nodes["centre"] - start, axis=1).argmin()

@@ -20,13 +20,14 @@ from railgrind.agents.search.archive import (
     offer,
 )
 from railgrind.agents.search.tester import DRAWS, TICKS, Idea, JumpTiming, act, draw_idea
-from railgrind.common.compiled.boxtree import BoxTree, next_near
+from railgrind.common.compiled.boxtree import BoxTree
 from railgrind.common.compiled.directory import tables_as
 from railgrind.common.compiled.kernels import borrowing_kernel, law
 from railgrind.common.compiled.records import Array3, Record, RowsOf, Table
 from railgrind.common.compiled.vectors import Vector, clamp, load, norm, store, subtract
 from railgrind.common.schema import Floats, Indices
 from railgrind.controllers.constants import TURN
+from railgrind.courses.navigation.locating import nearest_node, node_on_rail
 from railgrind.courses.navigation.nodes import GraphNode
 from railgrind.envs.options.controls import hold_steer
 from railgrind.sim.addresses import Addresses, geometry_at
@@ -197,16 +198,9 @@ def _node_of(search: SearchTables, geometry: Geometry, body: Body) -> int:
         return node if 0 <= node < aims.first_spare else -1
     if body.state == State.GRIND:
         rail: RailRecord = search.rails[body.ride.rail]
-        share = body.ride.s / geometry.rails.paths[body.ride.rail].length
-        along = int(share * (rail.count - 1) + 0.5)
-        return rail.first + (along if body.ride.direction > 0.0 else 2 * rail.count - 1 - along)
-    centre, nearest, least = load(body.position), -1, NEAR * aims.cell
-    k = next_near(search.tree, len(search.order), -1, centre, least)
-    while k >= 0:
-        distance = norm(subtract(load(search.nodes[int(search.order[k])].centre), centre))
-        if distance < least:
-            nearest, least = int(search.order[k]), distance
-        k = next_near(search.tree, len(search.order), k, centre, least)
+        return node_on_rail(rail.first, rail.count, geometry.rails.paths[body.ride.rail], body.ride)
+    centre = load(body.position)
+    nearest = nearest_node(search.nodes, search.order, search.tree, centre, NEAR * aims.cell)
     is_on_floor = geometry.facts[0].ground and centre[2] <= body.config.physics.radius + 1e-3
     return nearest if nearest >= 0 or is_on_floor else _spare_at(search, centre)
 

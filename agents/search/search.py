@@ -22,6 +22,7 @@ from railgrind.agents.search.explorer import (
 from railgrind.agents.search.tester import TICKS
 from railgrind.common.compiled.directory import directory_of
 from railgrind.common.compiled.records import as_table, copied, layout
+from railgrind.common.compiled.vectors import load
 from railgrind.common.schema import Floats
 from railgrind.config import Config
 from railgrind.controllers.cheats import Cheat
@@ -33,6 +34,7 @@ from railgrind.sim.simulation import Placement, Simulation
 from railgrind.sim.tally import Trigger
 
 _TESTERS = 32
+_SPARE_NODES = 1000
 _ROUND = 128  # steps of each tester, between two looks at how the search is going
 
 
@@ -90,7 +92,10 @@ class Search:
             aims["lap_start"] = self.start_node
         else:
             end = Finish(position=self._facts["finish"], radius=self._facts["finish_radius"])
-            self.graph = graph_of_level(course, self.config, end if has_goal(course) else None)
+            goal = end if has_goal(course) else None
+            self.graph = graph_of_level(
+                course, self.config, load(start["position"]), goal, _SPARE_NODES
+            )
             self.start_node = self._node_for(start["position"])
             if course.rails and course.finish is None:
                 aims["last_rail"] = last = len(course.rails) - 1
@@ -109,14 +114,9 @@ class Search:
         return graph.first_spare
 
     def _rail_records(self) -> np.ndarray:
-        rails, of_nodes = np.zeros(len(self.course.rails), layout(RailRecord)), self.graph.nodes
-        counts = np.bincount(
-            of_nodes["rail"][: self.graph.first_spare] + 1, minlength=len(rails) + 2
-        )
-        rails["first"], rails["count"] = (
-            counts.cumsum()[: len(rails)],
-            counts[1:][: len(rails)] // 2,
-        )
+        rails = np.zeros(len(self.course.rails), layout(RailRecord))
+        firsts = self.graph.rail_firsts(len(rails))
+        rails["first"], rails["count"] = firsts[:-1], np.diff(firsts) // 2
         rails["crossing"] = Crossing.NONE
         return rails
 

@@ -30,16 +30,17 @@ from railgrind.common.compiled.vectors import (
 from railgrind.common.schema import Floats
 from railgrind.controllers.constants import TURN
 from railgrind.controllers.ground import turn_cap
-from railgrind.controllers.kinematics import corner_speed, flight_distance, launch, speed_after
+from railgrind.controllers.kinematics import corner_speed, flight_distance, speed_after
 from railgrind.courses.ground import DOWN, cast_ray
 from railgrind.courses.navigation.nodes import GraphNode
 from railgrind.rails.path import Network, distance_to_exit
-from railgrind.sim.body import Body, State, speed_of
+from railgrind.sim.body import Body, State, flight_of, speed_of
 from railgrind.sim.geometry import Geometry, ground_in
 
 TICKS = 4  # in a step
 DRAWS = 12  # that an idea takes
 _RAIL_SIGHT = 25.0  # m
+_CAREFUL = 1.2  # an idea's `care`, which half of them are below
 _MOST_NODES_AHEAD = 64
 _GRAIN = 1024  # actions are multiples of one part in so many, so single precision holds them too
 
@@ -144,13 +145,14 @@ def act(idea: Idea, body: Body, geometry: Geometry, nodes: Table, node: int) -> 
     throttle, jumps = 2 * idea.pace * (idea.dawdle if idea.steps == 1 else 1.0) - 1.0, False
     if node < 0:
         steer = _fly(idea, body, nodes, body.velocity[2])
+        throttle = -1.0 if _has_speed_enough(idea, body, nodes) else throttle
     else:
         ahead = _Ahead(load(idea.point), math.inf, -1)
         if not idea.strays:
             ahead = _look_ahead(idea, body, nodes, node)
         idea.aim, jumps = ahead.landing, _is_time(idea, body, geometry, nodes, ahead)
         if body.state == State.GRIND or jumps:
-            steer = _fly(idea, body, nodes, _take_off(body)[1])
+            steer = _fly(idea, body, nodes, flight_of(body)[1])
         else:
             steer, speed = _run(idea, body, ahead.point)
             throttle = min(throttle, 2 * speed / body.config.gait.sprint_speed - 1.0)
@@ -234,24 +236,26 @@ def _fly(idea: Idea, body: Body, nodes: Table, rise: float) -> float:
 
 
 @law
+def _has_speed_enough(idea: Idea, body: Body, nodes: Table) -> bool:
+    """With air acceleration, a careful idea gains no more than its landing needs."""
+    config = body.config
+    if idea.aim < 0 or idea.care > _CAREFUL or config.jump.air_acceleration == 0.0:
+        return False
+    offset, (speed, rise) = _seen(body, load(nodes[idea.aim].centre)), flight_of(body)
+    gain = min(config.jump.air_acceleration, 1e3) * TICKS * config.physics.dt
+    flight = flight_distance(speed + gain / 2, rise, -offset[2], config.physics.gravity)
+    return flight > offset[0]
+
+
+@law
 def _seen(body: Body, point: Vector) -> Vector:
     """Metres forward, to the left and up."""
     return turned(subtract(point, load(body.position)), -body.yaw)
 
 
 @law
-def _take_off(body: Body) -> tuple[float, float]:
-    """The level and the upward speed of a jump now, in m/s."""
-    jump = body.config.jump.speed
-    if body.state != State.GRIND:
-        return horizontal(load(body.velocity)), body.velocity[2] + jump
-    slope = clamp(body.velocity[2] / max(body.ride.speed, 1e-9), -1.0, 1.0)
-    return launch(body.ride.speed, slope, 0.0 if body.ride.hanging else jump)
-
-
-@law
 def _is_time(idea: Idea, body: Body, geometry: Geometry, nodes: Table, ahead: _Ahead) -> bool:
-    config, (speed, rise), to_leap = body.config, _take_off(body), ahead.to_leap
+    config, (speed, rise), to_leap = body.config, flight_of(body), ahead.to_leap
     step_time, gravity = TICKS * config.physics.dt, config.physics.gravity
     stride = speed_of(body) * step_time
     if idea.timing == JumpTiming.NEVER or idea.timing == JumpTiming.ANY_TIME:

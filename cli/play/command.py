@@ -62,7 +62,8 @@ def play(
 ) -> None:
     """Drive with the keyboard against an agent's ghost, and tune the settings with sliders.
 
-    `railgrind play Sandbox` has no ghost and no ending. HillRace's ghost follows the sliders.
+    `railgrind play Sandbox` has no ghost and no ending. HillRace's and Parkour's ghosts follow
+    the sliders.
     In a race the agent drives your rivals instead.
     """
     from railgrind.agents.evaluation.recording import record_lap
@@ -75,7 +76,7 @@ def play(
     courses, figure = given_courses(course, scale, up), read_avatar(avatar)
     chosen = courses[seed % len(courses)] if courses else Course(name="open ground")
     redrive, race = None, dict[str, Any](rivals=rivals)
-    nothing_to_race = bool(courses) and chosen.circuit is None and not chosen.rails
+    nothing_to_race = bool(courses) and not (chosen.circuit or chosen.rails or chosen.finish)
     ghost: Lap | None
     if run is None and courses and is_left_to_search(chosen, seed, config):
         task, ghost, settings = SANDBOX, searched_lap(chosen, seed, config), Config()
@@ -84,8 +85,11 @@ def play(
     else:
         policy, episodes = agent_and_episodes(run, [chosen] if courses else [], seed, rivals=rivals)
         if set(CONDITIONS) <= set(episodes.checked.observations):
-            redrive = partial(_test_drive, episodes, policy, seed)
-            ghost = redrive(overlaid(policy.env_id, episodes.checked.config, config))
+            first = overlaid(policy.env_id, episodes.checked.config, config)
+            ghost = _test_drive(episodes, policy, seed, first)
+            # A level that was laid out for the settings must not change with the sliders.
+            same = episodes.with_keywords(course=[ghost.course], levels=None, difficulty=None)
+            redrive = partial(_test_drive, same, policy, seed)
         else:
             ghost = record_lap(episodes, policy, seed)
         task, chosen, settings = policy.env_id, ghost.course, ghost.config

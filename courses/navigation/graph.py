@@ -6,18 +6,25 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
 from railgrind.common.compiled.boxtree import build_tree, spatial_order
-from railgrind.common.compiled.records import Table, as_table
+from railgrind.common.compiled.records import Table, as_table, layout
+from railgrind.common.compiled.vectors import Vector
 from railgrind.common.schema import Floats, Indices, Mask
 from railgrind.config import Config
 from railgrind.courses.circuits.track import Track
-from railgrind.courses.course import Course, Finish, ground_of
+from railgrind.courses.course import Course, Finish
 from railgrind.courses.navigation.links import SECTORS, are_walks, find_leaps
-from railgrind.courses.navigation.nodes import MOST_NODES, ground_nodes, rail_nodes, standing_at
+from railgrind.courses.navigation.nodes import (
+    MOST_NODES,
+    Onward,
+    ground_nodes,
+    rail_nodes,
+    standing_at,
+)
+from railgrind.courses.shapes import solids_of
 
 _NEIGHBOURS = 1.8  # cells
 _NEAR_AN_EDGE = 1.5  # times the cost of a walk in the open, so that ways keep clear of edges
 _UNKNOWN = 5.0  # times the cost of a run, for a stretch over which no way is seen
-_SPARES = 1000
 _NOWHERE = 1e9  # m
 _BEHIND = 30.0  # m behind the start of a lap that a run-up may begin
 
@@ -28,10 +35,13 @@ class LevelGraph:
     A search puts those where a body stands far from any node, as in a pit with steep sides.
     """
 
-    def __init__(self, nodes: Table, cell: float, steps: Floats, leaps: Floats) -> None:
+    def __init__(
+        self, nodes: Table, cell: float, steps: Floats, leaps: Floats, spare_count: int
+    ) -> None:
         """Each row of `steps` and of `leaps` is a source, a target and the seconds between them."""
-        spares = np.repeat(nodes[:1], _SPARES)
+        spares = np.repeat(nodes[:1], spare_count)
         spares["centre"], spares["tangent"], spares["rail"], spares["patch"] = _NOWHERE, 0, -1, -1
+        spares["is_open"] = False
         self.nodes, self.first_spare = (
             np.concatenate([nodes, spares], dtype=nodes.dtype),
             len(nodes),
@@ -39,39 +49,56 @@ class LevelGraph:
         self.cell, self.is_ground = cell, (self.nodes["rail"] < 0) & (self.nodes["patch"] >= 0)
         links = np.concatenate([steps, leaps])
         self._keys, firsts = np.unique(self._key(*links[:, :2].T.astype(int)), return_index=True)
-        self._links, self._is_leap = links[firsts], firsts >= len(steps)
+        self.links, self.is_leap = links[firsts], firsts >= len(steps)
         self.order, self.tree = _index(self.nodes["centre"][self.is_ground])
         self.goals: Indices = np.zeros(0, np.intp)
 
     def lead_to(self, goals: Indices, *, at_any_cost: bool = False) -> None:
-        """Fill in each node's way on. `at_any_cost`, one that has none makes for one that has."""
-        nodes, (to_go, onward) = self.nodes, _shortest(self._links, len(self.nodes), goals)
-        lost, found = np.flatnonzero(np.isinf(to_go)), np.flatnonzero(np.isfinite(to_go))
+        ways = self.ways_to(goals, at_any_cost=at_any_cost)
+        for name in ways.dtype.names or ():
+            self.nodes[name] = ways[name]
+
+    def ways_to(self, goals: Indices, *, at_any_cost: bool = False) -> Table:
+        """Each node's way on. `at_any_cost`, one that has none makes for one that has."""
+        nodes, (to_go, onward) = self.nodes, _shortest(self.links, len(self.nodes), goals)
+        is_used = nodes["centre"][:, 0] != _NOWHERE
+        lost, found = np.flatnonzero(np.isinf(to_go) & is_used), np.flatnonzero(np.isfinite(to_go))
         if at_any_cost and len(lost) and len(found):
             apart, nearest = KDTree(nodes["centre"][found]).query(nodes["centre"][lost])
             seconds = _UNKNOWN * (apart / nodes["speed"][lost] + 1.0)
-            links = np.concatenate([self._links, np.column_stack([lost, found[nearest], seconds])])
+            links = np.concatenate([self.links, np.column_stack([lost, found[nearest], seconds])])
             to_go, onward = _shortest(links, len(nodes), goals)
-        nodes["to_go"], nodes["next"] = to_go, np.maximum(onward, -1)
+        ways = np.empty(len(nodes), layout(Onward))
+        ways["to_go"], ways["next"] = to_go, np.maximum(onward, -1)
         keys = self._key(np.arange(len(nodes)), onward)
         rows = self._keys.searchsorted(keys)  # the last is past every link
-        is_step = np.append(np.where(self._is_leap, -1, self._keys), -1)[rows] == keys
-        nodes["leaps"] = (onward >= 0) & ~is_step
+        is_step = np.append(np.where(self.is_leap, -1, self._keys), -1)[rows] == keys
+        ways["leaps"] = (onward >= 0) & ~is_step
+        return ways
+
+    def rail_firsts(self, rails: int) -> Indices:
+        """The first node of each of so many rails, and then the one after the last rail's."""
+        counts = np.bincount(self.nodes["rail"][: self.first_spare] + 1, minlength=rails + 2)
+        return counts.cumsum()[: rails + 1]
 
     def adjoins(self, chosen: Mask) -> Mask:
         """For each node, whether a link joins it to a `chosen` one, either way."""
-        return _joined(self._links, chosen) | _joined(self._links[:, [1, 0]], chosen)
+        return _joined(self.links, chosen) | _joined(self.links[:, [1, 0]], chosen)
 
     def is_a_step_from(self, chosen: Mask) -> Mask:
-        return _joined(self._links[~self._is_leap], chosen)
+        return _joined(self.links[~self.is_leap], chosen)
 
     def _key(self, sources: Indices, targets: Indices) -> Indices:
         return sources * len(self.nodes) + targets
 
 
-def graph_of_level(course: Course, config: Config, finish: Finish | None) -> LevelGraph:
-    ground, configs = ground_of(course), as_table(config)
-    (spots, cell), ways = ground_nodes(course, config), rail_nodes(course, config)
+def graph_of_level(
+    course: Course, config: Config, start: Vector | None, finish: Finish | None, spares: int = 0
+) -> LevelGraph:
+    """The course's own start and finish play no part."""
+    ends = [end for end in (start, finish and finish.position) if end]
+    ground, configs = solids_of(course), as_table(config)
+    (spots, cell), ways = ground_nodes(course, config, ends), rail_nodes(course, config)
     pairs = KDTree(spots["centre"] * (1, 1, 0.6)).query_pairs(
         _NEIGHBOURS * cell, output_type="ndarray"
     )
@@ -86,8 +113,9 @@ def graph_of_level(course: Course, config: Config, finish: Finish | None) -> Lev
         way["patch"] = patch
     nodes = np.concatenate([spots, *ways, end], dtype=spots.dtype)
     closed = _closed_sectors(nodes["centre"], pairs)
+    nodes["is_open"] = ~closed.any(axis=1)
     walks = _timed(nodes, pairs)
-    walks[:, 2] *= np.where(closed[pairs[:, 1]].any(axis=1), _NEAR_AN_EDGE, 1.0)
+    walks[:, 2] *= np.where(nodes["is_open"][pairs[:, 1]], 1.0, _NEAR_AN_EDGE)
     steps, first = [walks], len(spots)
     for way in ways:
         rows = np.arange(first, first := first + len(way))
@@ -99,7 +127,7 @@ def graph_of_level(course: Course, config: Config, finish: Finish | None) -> Lev
         steps.append(_timed(nodes, np.column_stack([within, within * 0 + len(nodes) - 1])))
     near = nodes if finish else nodes[:-1]
     leaps = find_leaps(ground, near, *_index(near["centre"]), closed, configs)
-    graph = LevelGraph(nodes, cell, np.concatenate(steps), leaps)
+    graph = LevelGraph(nodes, cell, np.concatenate(steps), leaps, spares)
     graph.goals = np.arange(len(near) - bool(finish), len(near))
     return graph
 
@@ -118,7 +146,7 @@ def graph_of_lap(
     nodes = standing_at(np.column_stack(line) + np.array([0, 0, config.physics.radius]), config)
     pairs = np.column_stack([np.arange(len(nodes) - 1), np.arange(1, len(nodes))])
     steps = _timed(nodes, np.concatenate([pairs, pairs[:, ::-1]]))
-    graph = LevelGraph(nodes, spacing, steps, np.zeros((0, 3)))
+    graph = LevelGraph(nodes, spacing, steps, np.zeros((0, 3)), 0)
     graph.goals = np.array([len(nodes) - 1])
     if finish:
         apart = np.linalg.norm(nodes["centre"] - finish.position, axis=1)
@@ -132,14 +160,19 @@ def _joined(links: Floats, chosen: Mask) -> Mask:
     return np.bincount(sources[chosen[targets]], minlength=len(chosen)) > 0
 
 
+def _spans(centres: Floats, pairs: Indices) -> Floats:
+    return centres.take(pairs[:, 1], axis=0) - centres.take(pairs[:, 0], axis=0)
+
+
 def _timed(nodes: Table, pairs: Indices) -> Floats:
-    metres = np.linalg.norm(np.diff(nodes["centre"][pairs], axis=1)[:, 0], axis=1)
+    spans = _spans(nodes["centre"], pairs)
+    metres = np.sqrt(np.einsum("ij,ij->i", spans, spans))
     return np.column_stack([pairs, metres / nodes["speed"][pairs[:, 0]] + 1e-6])
 
 
 def _closed_sectors(centres: Floats, pairs: Indices) -> Mask:
     """A walk opens the two sectors that it lies between, unless it is well within one."""
-    spans = centres[pairs[:, 1]] - centres[pairs[:, 0]]
+    spans = _spans(centres, pairs)
     sectors = np.arctan2(spans[:, 1], spans[:, 0]) / (2 * np.pi) * SECTORS
     closed = np.ones((len(centres), SECTORS), bool)
     for slack in (-0.3, 0.3):

@@ -61,11 +61,11 @@ def _is_walk(ground: Ground, start: Vector, end: Vector, config: Config) -> bool
         most = limits.step_height + max(steepest, gradient) * stride + unseen / 2 + 1e-6
         if k > 0 and abs(height - before) > most:
             return False
-    return _is_in_sight(ground, start, end, 0.0)
+    return is_in_sight(ground, start, end, 0.0)
 
 
 @law
-def _is_in_sight(ground: Ground, start: Vector, end: Vector, short_by: float) -> bool:
+def is_in_sight(ground: Ground, start: Vector, end: Vector, short_by: float) -> bool:
     span = subtract(end, start)
     reach = norm(span) - short_by
     return reach <= 0.0 or cast_ray(ground, start, unit(span), reach).distance == math.inf
@@ -148,6 +148,18 @@ def _sector_of(span: Vector) -> int:
 @law
 def _leap_time(source: GraphNode, target: GraphNode, config: Config) -> float:
     """With a charge for its risk; infinite if it is out of the question."""
+    need = leap_need(source, target, config)
+    if need == math.inf:
+        return math.inf
+    span = subtract(load(target.centre), load(source.centre))
+    falling = math.sqrt(2 * abs(span[2]) / config.physics.gravity)
+    risk = _RISK + _RISK_AT_LIMIT * need**2 + _RISK_BEYOND * (need > 1.0)
+    return max(horizontal(span) / source.speed, falling) + risk
+
+
+@law
+def leap_need(source: GraphNode, target: GraphNode, config: Config) -> float:
+    """The share of the reach, or of the swerve, that it takes at a sprint."""
     span, gravity = subtract(load(target.centre), load(source.centre)), config.physics.gravity
     speed, rise = launch(source.speed, source.tangent[2], source.jump)
     depth, distance = target.catch - span[2], horizontal(span)
@@ -165,9 +177,7 @@ def _leap_time(source: GraphNode, target: GraphNode, config: Config) -> float:
         if ahead < 0.0 or abs(aside) > swerve + target.catch:
             return math.inf
         need = max(need, abs(aside) / (swerve + target.catch))
-    falling = math.sqrt(2 * abs(span[2]) / gravity)
-    risk = _RISK + _RISK_AT_LIMIT * need**2 + _RISK_BEYOND * (need > 1.0)
-    return max(distance / source.speed, falling) + risk
+    return need
 
 
 @law
@@ -195,9 +205,9 @@ def _has_room(ground: Ground, source: GraphNode, target: GraphNode, config: Conf
     for height in (lowest, max(apex, lowest)):
         first, last = (start[0], start[1], height), (end[0], end[1], height)
         if (
-            _is_in_sight(ground, first, last, 0.0)
-            and _is_in_sight(ground, advance(start, DOWN, -1e-6), first, 0.0)
-            and _is_in_sight(ground, last, end, target.catch)
+            is_in_sight(ground, first, last, 0.0)
+            and is_in_sight(ground, advance(start, DOWN, -1e-6), first, 0.0)
+            and is_in_sight(ground, last, end, target.catch)
         ):
             return True
     return False

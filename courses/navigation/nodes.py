@@ -1,17 +1,19 @@
 """The places of a level at which a body can be: on the ground, and riding a rail either way."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from railgrind.common.compiled.kernels import borrowing_kernel
 from railgrind.common.compiled.records import Array3, Record, Table, as_table, layout
-from railgrind.common.compiled.vectors import load
+from railgrind.common.compiled.vectors import Vector, load
 from railgrind.common.schema import Floats
 from railgrind.config import Config
-from railgrind.courses.course import Course, ground_of
+from railgrind.courses.course import Course
 from railgrind.courses.ground import clearances
-from railgrind.courses.shapes import all_triangles, face_normals
+from railgrind.courses.open_ground import spread_over
+from railgrind.courses.shapes import face_normals, solids_of, strip, upper_triangles
 from railgrind.rails.grind import clamped_boost, sloped_boost
 from railgrind.rails.rail import Rail
 from railgrind.rails.settings import Grind
@@ -21,10 +23,21 @@ _RAIL_SPACING = 2.0  # m
 _SAMPLES = 8  # in each cell of the ground
 _LEAST_ROOM = 0.6  # radii from a centre to the nearest solid
 _FLOOR_MARGIN = 25.0  # m round all else, for a run-up
-_EVEN_STEPS = (0.7549, 0.5698)  # their multiples fill the unit square evenly
+_CELL_BITS, _RANK_BITS = 17, 12
+_CELL_MASK = 2**_CELL_BITS - 1
 
 
-class GraphNode(Record):
+class Onward(Record):
+    """The way on from a node, toward some goal."""
+
+    to_go: float  # s
+    next: int  # or -1
+    leaps: bool  # to the next
+
+
+class GraphNode(Onward):
+    """Its way on is toward the goal that was set last."""
+
     centre: Array3  # of a body there
     tangent: Array3  # the direction of travel on a rail; zero on the ground
     rail: int  # or -1
@@ -33,18 +46,18 @@ class GraphNode(Record):
     jump: float  # m/s
     catch: float  # m by which a flight may miss it
     may_leave: bool  # at will, or because its rail ends or has an exit
-    # The way on, toward the goal that was set last.
-    to_go: float  # s
-    next: int  # or -1
-    leaps: bool  # to the next
+    is_open: bool  # on the ground, with a walk in every direction
 
 
-def ground_nodes(course: Course, config: Config) -> tuple[Table, float]:
-    """One in each cell of a grid that has room to stand in, and the cells' width in metres."""
-    radius, triangles = config.physics.radius, all_triangles(course)
+def ground_nodes(course: Course, config: Config, ends: Sequence[Vector]) -> tuple[Table, float]:
+    """One in each cell of a grid that has room to stand in, and the cells' width in metres.
+
+    Of the endless floor, it covers what lies round all else and round the `ends`.
+    """
+    radius, triangles = config.physics.radius, upper_triangles(course)
     triangles = triangles[face_normals(triangles)[:, 2] >= config.ground.slope_cosine]
     if course.ground:
-        triangles = np.concatenate([triangles, _floor(course, triangles)])
+        triangles = np.concatenate([triangles, _floor(course, triangles, ends)])
     sides = triangles[:, 1:, :2] - triangles[:, :1, :2]
     areas = np.abs(sides[:, 0, 0] * sides[:, 1, 1] - sides[:, 0, 1] * sides[:, 1, 0]) / 2
     cell = max(2 * radius, math.sqrt(areas.sum() / MOST_NODES))
@@ -53,9 +66,9 @@ def ground_nodes(course: Course, config: Config) -> tuple[Table, float]:
     counts = np.ceil(np.maximum(_SAMPLES * areas / cell**2, along)).astype(int)
     rows = np.repeat(np.arange(len(triangles)), counts)
     size = np.array([cell, cell, max(1.5 * radius, cell / 2)])
-    centres = _spread(triangles, rows) + radius * face_normals(triangles)[rows]
+    centres = spread_over(triangles + radius * face_normals(triangles)[:, None], rows)
     centres = centres[_one_for_each_cell(centres / size * 3)]  # a fine mesh has far too many
-    room = clearances(ground_of(course), centres, radius)[0]
+    room = clearances(solids_of(course), centres, radius)[0]
     centres, room = centres[room > _LEAST_ROOM * radius], room[room > _LEAST_ROOM * radius]
     centres = centres[_one_for_each_cell(centres / size, is_poor=room < 0.99 * radius)]
     return standing_at(centres, config), cell
@@ -69,29 +82,25 @@ def standing_at(centres: Floats, config: Config) -> Table:
     return nodes
 
 
-def _floor(course: Course, triangles: Floats) -> Floats:
-    points = [triangles.reshape(-1, 3), np.array([course.start_pose()[0]])]
+def _floor(course: Course, triangles: Floats, ends: Sequence[Vector]) -> Floats:
+    if course.circuit is not None:  # the rest is outside its walls
+        return strip(*(np.pad(edge, ((0, 0), (0, 1))) for edge in course.circuit.track.edges()))
+    points = [triangles.reshape(-1, 3), np.reshape(ends, (-1, 3))]
     points += [rail.curve.positions for rail in course.rails]
-    points += [np.array([course.finish.position])] if course.finish else []
-    plan = np.concatenate(points)[:, :2]
+    plan = np.concatenate(points)[:, :2] if any(map(len, points)) else np.zeros((1, 2))
     (west, south), (east, north) = plan.min(0) - _FLOOR_MARGIN, plan.max(0) + _FLOOR_MARGIN
     corners = np.array([(west, south, 0), (east, south, 0), (east, north, 0), (west, north, 0)])
     return corners[[(0, 1, 2), (0, 2, 3)]]
 
 
-def _spread(triangles: Floats, rows: np.ndarray) -> Floats:
-    """A point in the triangle of each row, by no random generator, whose stream may change."""
-    cuts = np.sort(np.outer(np.arange(1, len(rows) + 1), _EVEN_STEPS) % 1)
-    weights = np.diff(cuts, prepend=0, append=1)
-    return sum((weights[:, [k]] * triangles[rows, k] for k in range(3)), np.zeros((len(rows), 3)))
-
-
 def _one_for_each_cell(places: Floats, is_poor: np.ndarray | bool = False) -> np.ndarray:
     """The row that is nearest to the middle of each unit cube. A poor one is the last resort."""
     cells = np.floor(places + 0.01)  # round heights are common, and must not fall on a border
-    off_centre = np.abs(places - cells - 0.5)[:, :2].sum(axis=1) + is_poor
-    order = np.lexsort((off_centre, *cells.T))
-    return order[np.diff(cells[order], axis=0, prepend=np.nan).any(axis=1)]
+    off_centre = np.abs(places[:, :2] - cells[:, :2] - 0.5) @ np.ones(2) + is_poor
+    x, y, z = cells.astype(np.int64).T & _CELL_MASK
+    keys = ((z << _CELL_BITS | y) << _CELL_BITS | x) << _RANK_BITS  # one key sorts far quicker
+    order = (keys | (off_centre * 2 ** (_RANK_BITS - 2)).astype(np.int64)).argsort(kind="stable")
+    return np.asarray(order[np.diff(keys[order], prepend=-1) != 0])
 
 
 def rail_nodes(course: Course, config: Config) -> list[Table]:

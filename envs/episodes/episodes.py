@@ -26,8 +26,9 @@ from railgrind.envs.options.keywords import Keywords
 from railgrind.envs.options.opponents import Opponent
 from railgrind.envs.sensors.sensing import Sensing
 from railgrind.envs.terms.bend_cost import bend_delays
-from railgrind.envs.terms.blocks import Observations
+from railgrind.envs.terms.blocks import Block, Observations
 from railgrind.envs.terms.costs import CostTotals
+from railgrind.envs.terms.observing import blocks_of
 from railgrind.envs.terms.scoring import (
     NO_DEADLINE,
     Outcome,
@@ -62,7 +63,8 @@ class Episodes:
         self._ledger = np.zeros((count, 2, len(task.rewards)))
         self._sources, self._kinds = rules_of(task.rewards, task.endings)
         self._endings = endings_by_outcome(task.endings)
-        self._sensing = Sensing(keywords.sensor, keywords.observations)
+        shows_goal = Block.GOAL in blocks_of(task.observations)
+        self._sensing = Sensing(keywords.sensor, keywords.observations, shows_goal)
         self._configs, space = [keywords.config] * count, controls.action_space(keywords.controls)
         self._users = UsersTerms(task.users, self.simulation, space, self.cards, self._configs)
         self._costs = CostTotals(task.costs, count) if task.has_own_costs else None
@@ -83,14 +85,17 @@ class Episodes:
         if start.course.rails and not config.grind.path_constraint and not self._warned:
             self._warned = True
             warnings.warn("grind.path_constraint is false, so no rail will be ground", stacklevel=3)
-        length = float(self.simulation.geometry(start.course).facts["length"][0])  # it may refuse
+        geometry = self.simulation.geometry(start.course, start.config)  # it may refuse
         rows = self.simulation.bodies_of(index)
         self.cards[rows] = self._results[rows] = self._ledger[rows] = 0
         row = self._configure(index, start.course, start.config)
         rules = task.armed_triggers, task.steep_is_wall, task.keeps_best_progress, start.is_practice
         self.simulation.begin(index, start.course, start.placements, row, *rules)
         cards = self.cards[rows]
-        cards["deadline"], cards["opponent"] = task.deadline(length, config), start.opponents
+        cards["deadline"], cards["opponent"] = (
+            task.deadline(float(geometry.facts["length"][0]), config),
+            start.opponents,
+        )
         if start.is_practice:
             cards["deadline"] = round(start.practice_time * config.physics.tick_rate)
             self.simulation.bodies["route"]["station"][rows] += start.setback
@@ -234,6 +239,9 @@ class Episodes:
         states = snapshot.episodes * (self.size // len(snapshot.episodes))
         setups, memories, generators = zip(*states, strict=True)
         bodies, logs, *others = snapshot.arrays
+        for setup in setups:
+            if setup.config is not None:
+                self.simulation.geometry(setup.course, setup.config)
         scenes = SavedScenes([setup.course for setup in setups], bodies, logs)
         self.simulation.load(self._everyone, scenes, keep_world=True)
         for array, rows in zip(self._arrays(), others, strict=True):

@@ -1,35 +1,20 @@
-"""Practice: short episodes that start just before the obstacles of a maze.
+"""Practice: short episodes that start just before a course's obstacles.
 
-From the start of a maze, a learner meets each obstacle only once it passes all those before, and
+From the start of a course, a learner meets each obstacle only once it passes all those before, and
 random actions seldom find the moment for a jump.
 """
 
-from collections.abc import Mapping
-from typing import NamedTuple
-
 import numpy as np
 
-from railgrind.common.schema import Floats
 from railgrind.envs.episodes.episodes import Episodes
-from railgrind.envs.episodes.run_ups import RunUps, source_of
+from railgrind.envs.episodes.maze_practice import practise_in_maze
 from railgrind.envs.episodes.starts import EpisodeStart, draw_start, start_on
-from railgrind.envs.options.levels import NO_LEVEL, Levels, bounds_of, draw_index
+from railgrind.envs.episodes.way_practice import practise_on_way
+from railgrind.envs.options.levels import NO_LEVEL, Level, Levels
 from railgrind.envs.options.reset_options import ResetOptions
-from railgrind.envs.terms.scoring import Outcome
-from railgrind.sim.geometry import Geometry
-from railgrind.sim.progress.maze import maze_in
-from railgrind.sim.progress.maze_obstacles import HAZARDS, Hazard, hazard_ahead
 
 _EPISODES_PER_COURSE = 48  # on average; a course takes longer to make than an episode to play
-_ON_RAIL, _ON_PLATFORM = 5.3, 12.0  # s that an episode lasts at most, by where it starts
-_RETRY_SHARE = 0.4  # of failures: the next episode starts before the obstacle that was failed
-_BY_A_DEAD_END = 4.0  # times as often as another fork, one that has a dead end is drawn
-_SETBACKS = (-300.0, 200.0)  # m, as on a longer branch; below 0 there is none
-
-
-class Drill(NamedTuple):
-    hazard: Hazard
-    way: int
+_BY_GOAL = {"maze": practise_in_maze, "finish": practise_on_way}
 
 
 def next_start(
@@ -47,59 +32,14 @@ def next_start(
     is_named = options.course is not None or options.level is not None
     may_stay = not (is_named or is_seeded or levels.is_outdated(env))
     level = int(episodes.cards["level"][env]) if episodes.simulation.is_populated else NO_LEVEL
-    drill = None
+    stayed = None
     if may_stay and level in levels.keywords.levels and generator.integers(_EPISODES_PER_COURSE):
-        start = start_on(episodes.course(env), level, keywords, generator, options)
-        has_failed = episodes.outcomes[env] in (Outcome.FELL, Outcome.OFF_COURSE)
-        if has_failed and generator.random() < _RETRY_SHARE:
-            drill = _failed_drill(episodes, env)
+        laid_out_for = episodes.config(env) if keywords.levels_have_settings else None
+        start = start_on(
+            Level(level, episodes.course(env), laid_out_for), keywords, generator, options
+        )
+        stayed = env
     else:
         start = draw_start(keywords, levels, env, generator, options)
-    config, geometry = start.config or keywords.config, episodes.simulation.geometry(start.course)
-    if not config.grind.path_constraint:  # no rail may be ridden
-        return start
-    drills = _drills_in(geometry)
-    if drill is None or not (drills[drill] and weights.get(HAZARDS[drill.hazard])):
-        drill = _draw_drill(drills, weights, generator)
-    run_ups = RunUps(geometry, config, episodes.row_of(start.config), generator)
-    hazard, way = drill
-    if maze_in(geometry).ways[way]["is_platform"]:
-        placement, seconds = run_ups.to_platform(way), _ON_PLATFORM
-    else:
-        places = {Hazard.EXIT_EVENT: run_ups.to_exit, Hazard.RAIL: run_ups.along_rail}
-        placement, seconds = places.get(hazard, run_ups.to_leap)(way), _ON_RAIL
-    setback = max(generator.uniform(*_SETBACKS), 0.0)
-    return start._replace(placements=[placement], practice_time=seconds, setback=setback)
-
-
-def _failed_drill(episodes: Episodes, env: int) -> Drill:
-    """The fault of a dead end lies at the fork before it."""
-    simulation = episodes.simulation
-    body, geometry = simulation.bodies[env], simulation.geometry(episodes.course(env))
-    (ways, links), way = maze_in(geometry), int(body["route"]["node"])
-    hazard = hazard_ahead(ways, geometry.rails, way, body["ride"]["s"])
-    if hazard is Hazard.DEAD_END and len(rows := np.flatnonzero(links["target"] == way)):
-        way = source_of(ways, rows[0])
-        hazard = Hazard(ways[way]["hazard"])
-    return Drill(hazard, way)
-
-
-def _drills_in(geometry: Geometry) -> Floats:
-    """By kind of obstacle and by way, the weight of practising that there. A dead end has none."""
-    (ways, links), paths = maze_in(geometry), geometry.rails.paths
-    hazards, firsts = ways["hazard"], ways["first_link"]
-    dead_before = np.append(0, np.isinf(links["to_go"]).cumsum())
-    has_dead_end = dead_before[firsts + ways["links"]] > dead_before[firsts]
-    is_there = np.arange(len(Hazard))[:, None] == hazards
-    is_there[Hazard.RAIL, : len(paths)] = True
-    is_there[Hazard.EXIT_EVENT, : len(paths)] = paths["exits"] > 0
-    weights = np.where(has_dead_end, _BY_A_DEAD_END, 1.0) * (hazards != Hazard.DEAD_END)
-    return np.asarray(is_there * weights)
-
-
-def _draw_drill(drills: Floats, weights: Mapping[str, float], rng: np.random.Generator) -> Drill:
-    """A kind by its weight, and then one of its ways. A maze that has none of those gives any."""
-    present = drills.any(axis=1)
-    wanted = present * np.array([weights.get(name, 0.0) for name in HAZARDS])
-    hazard = Hazard(draw_index(bounds_of(wanted if wanted.any() else 1.0 * present), rng))
-    return Drill(hazard, draw_index(bounds_of(drills[hazard]), rng))
+    practise = _BY_GOAL[str(keywords.task.goal)]
+    return practise(episodes, start, weights, stayed, generator)

@@ -10,9 +10,10 @@ from railgrind.config import Config
 from railgrind.courses.course import Course
 from railgrind.courses.grid import grid
 from railgrind.envs.options.keywords import Keywords
-from railgrind.envs.options.levels import NO_LEVEL, Levels
+from railgrind.envs.options.levels import NO_LEVEL, Level, Levels
 from railgrind.envs.options.randomization import draw
 from railgrind.envs.options.reset_options import Posing, ResetOptions
+from railgrind.sim.progress.goals import GOALS
 from railgrind.sim.simulation import Placement, RailPlacement
 
 _AS_DRAWN = Posing()
@@ -40,36 +41,46 @@ def draw_start(
     generator: np.random.Generator,
     options: ResetOptions,
 ) -> EpisodeStart:
-    course, level = options.course, NO_LEVEL
-    if course is None:
-        level = levels.draw(generator) if options.level is None else options.level
-        course = levels.course(level, env)
-    return start_on(course, level, keywords, generator, options)
+    if options.course is not None:
+        return start_on(Level(NO_LEVEL, options.course), keywords, generator, options)
+    number = levels.draw(generator) if options.level is None else options.level
+    return start_on(levels.get(number, env, options.config), keywords, generator, options)
 
 
 def start_on(
-    course: Course,
-    level: int,
-    keywords: Keywords,
-    generator: np.random.Generator,
-    options: ResetOptions,
+    level: Level, keywords: Keywords, generator: np.random.Generator, options: ResetOptions
 ) -> EpisodeStart:
-    config, latency, racers = None, keywords.latency[0], keywords.racers
+    (number, course, config), latency, racers = level, keywords.latency[0], keywords.racers
     poses, opponents = [], [0]
     if keywords.varies:
         (own_stream,) = generator.spawn(1)  # so that a seed gives the same levels with and without
         if racers > 1:
             poses = _lined_up(course, keywords, own_stream, options.slot)
             opponents = own_stream.integers(2**31, size=racers).tolist()
-        if keywords.randomize:
-            config = keywords.task.configured(draw(keywords.randomize, own_stream), keywords.config)
+        if config is None and (ranges := keywords.episode_ranges):
+            config = keywords.task.configured(draw(ranges, own_stream), keywords.config)
         latency = int(own_stream.integers(*keywords.latency, endpoint=True))
     if options.config is not None:
         config = keywords.task.configured(options.config, config or keywords.config)
     own = config or keywords.config
+    if options.finish is not None:
+        course = course.model_copy(update={"finish": options.finish})
+    if draw_ends := GOALS[keywords.task.goal].draw_ends:
+        if config is not level.config or options.position or options.course:
+            course = _with_start(course, options.position)
+        if course.finish is None:
+            course = draw_ends(course, own, options.position, generator.spawn(1)[0])
     poses = poses or [course.start_pose(own.physics.radius, own.grind.hang_depth)]
     asked = (options, *options.rivals, *[_AS_DRAWN] * racers)
-    return EpisodeStart(course, level, config, latency, list(map(_placed, poses, asked)), opponents)
+    return EpisodeStart(
+        course, number, config, latency, list(map(_placed, poses, asked)), opponents
+    )
+
+
+def _with_start(course: Course, position: Vector | None) -> Course:
+    """Always a copy, since the simulation keeps one way for each course."""
+    moved = course.start.model_copy(update={"position": position} if position else {})
+    return course.model_copy(update={"start": moved})
 
 
 def _lined_up(

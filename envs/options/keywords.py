@@ -20,14 +20,14 @@ from railgrind.courses.course import Course
 from railgrind.envs.options.controls import Controls
 from railgrind.envs.options.interface import MAX_ACTION_REPEAT, Interface
 from railgrind.envs.options.opponents import Opponent, read_opponents
-from railgrind.envs.options.randomization import Ranges, read_ranges
+from railgrind.envs.options.randomization import Ranges, drawn_by_level, read_ranges
 from railgrind.envs.options.values import choose, is_list, whole_number
 from railgrind.envs.registry import TASKS, full_id, short_name
 from railgrind.envs.sensors.sensing import Sensor
 from railgrind.envs.tasks.task import Task
 from railgrind.envs.terms.term import Observation
 from railgrind.sim.body import MOST_RACERS
-from railgrind.sim.progress.maze_obstacles import PRACTISED
+from railgrind.sim.progress.goals import GOALS
 
 if TYPE_CHECKING:
     from railgrind.viewer.avatar.figure import Figure
@@ -57,6 +57,7 @@ class Keywords(NamedTuple):
     avatar: "Figure | None"  # None for the dinosaur
     sensor: Sensor
     practice: Mapping[str, float]  # how often each kind of obstacle is practised; {} for none
+    drawn_by_level: tuple[str, ...] = ()  # those of `randomize` that come with a generated level
     weights: tuple[float, ...] = ()  # how often each of `levels` is drawn; none means alike
     agents: int = 1  # the racers that the caller drives: the first, or all
     opponents: tuple[Opponent, ...] = ()  # who may drive the rest; none means the shipped racer
@@ -84,8 +85,17 @@ class Keywords(NamedTuple):
     @property
     def varies(self) -> bool:
         """Whether two episodes on one level can differ."""
-        is_drawn = bool(self.randomize) or self.latency[0] < self.latency[1]
-        return is_drawn or self.racers > 1 or bool(self.practice)
+        is_drawn = bool(self.episode_ranges) or self.latency[0] < self.latency[1]
+        has_open_end = GOALS[self.task.goal].draw_ends and not all(c.finish for c in self.courses)
+        return is_drawn or self.racers > 1 or bool(self.practice or has_open_end)
+
+    @property
+    def episode_ranges(self) -> Ranges:
+        return {key: ends for key, ends in self.randomize.items() if key not in self.drawn_by_level}
+
+    @property
+    def levels_have_settings(self) -> bool:
+        return self.task.lays_out_levels and not self.courses
 
     def adopt(self, course: Course) -> Course:
         try:
@@ -140,6 +150,7 @@ def read_keywords(
         choose(Sensor, observation, "observation"),
         _read_practice(practice, env_id),
     )
+    keywords = keywords._replace(drawn_by_level=drawn_by_level(keywords.randomize, keywords.task))
     if any(keywords.cheats) and keywords.controls is Controls.RAW:
         raise InputError('cheat cannot be combined with controls="raw", which is its own client')
     if opponent is not None:
@@ -251,18 +262,19 @@ def _read_difficulty(difficulty: Any, env_id: str) -> float | None:
 
 
 def _read_practice(practice: Any, env_id: str) -> dict[str, float]:
+    kinds = GOALS[TASKS[env_id].goal].practised
     if isinstance(practice, bool | np.bool_):
-        practice = dict.fromkeys(PRACTISED if practice else (), 1.0)
+        practice = dict.fromkeys((kinds or ["any"]) if practice else (), 1.0)
     if not isinstance(practice, Mapping):
         raise InputError(
             f"practice must be True or False, or weights by obstacle, not {practice!r:.60}"
         )
     if not practice:
         return {}
-    if TASKS[env_id].goal != "maze":
-        raise InputError(f"practice: {short_name(env_id)} is no maze; RailMaze is")
-    for kind in practice.keys() - set(PRACTISED):
-        raise InputError(f"practice: {kind!r:.60} is no obstacle; they are {', '.join(PRACTISED)}")
+    if not kinds:
+        raise InputError(f"practice: {short_name(env_id)} has none; it is for RailMaze and Parkour")
+    for kind in practice.keys() - set(kinds):
+        raise InputError(f"practice: {kind!r:.60} is no obstacle; they are {', '.join(kinds)}")
     return dict(zip(practice, _read_weights(list(practice.values()), "practice"), strict=True))
 
 

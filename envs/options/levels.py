@@ -4,13 +4,17 @@ A vector env makes several courses ahead of need, so that its processes can all 
 step. A series also costs a little less, its code being in the processor's cache. No result changes.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Floats
+from railgrind.config import Config, ConfigLike
 from railgrind.courses.course import Course
 from railgrind.envs.options.keywords import Keywords
+from railgrind.envs.options.randomization import as_tables, draw
 from railgrind.envs.registry import short_name
 
 NO_LEVEL = -1  # of a course that a reset was given
@@ -28,12 +32,18 @@ def draw_index(bounds: Floats, generator: np.random.Generator) -> int:
     return int(bounds.searchsorted(generator.random(), side="right"))
 
 
+class Level(NamedTuple):
+    number: int
+    course: Course
+    config: Config | None = None  # that it was laid out for, if its task does that
+
+
 class Levels:
     """An env's curriculum: what its next episodes are drawn from."""
 
     def __init__(self, keywords: Keywords) -> None:
-        self._kept = dict(enumerate(keywords.courses))
-        self._ready: dict[int, tuple[int, Course]] = {}  # by env: a level and its course
+        self._kept = {k: Level(k, course) for k, course in enumerate(keywords.courses)}
+        self._ready: dict[int, Level] = {}  # by env
         self._renewed: set[int] | None = None  # the envs that have drawn since a change of levels
         self._take(keywords)
 
@@ -67,35 +77,42 @@ class Levels:
             return self._drawn_from[int(generator.integers(len(self._drawn_from)))]
         return self._drawn_from[draw_index(self._bounds, generator)]
 
-    def course(self, level: int, env: int) -> Course:
+    def get(self, number: int, env: int, config: ConfigLike) -> Level:
+        """`config` is what a reset lays over the settings."""
         if self._renewed is not None:
             self._renewed.add(env)
-        if level in self._kept:
-            return self._kept[level]
+        if config is not None and self.keywords.levels_have_settings:
+            return self._generate(number, config)
+        if number in self._kept:
+            return self._kept[number]
         ready = self._ready.pop(env, None)
-        course = ready[1] if ready and ready[0] == level else self._generate(level)
-        if self._keeps(level):
-            self._kept[level] = course
-        return course
+        level = ready if ready and ready.number == number else self._generate(number)
+        if self._keeps(number):
+            self._kept[number] = level
+        return level
 
     def is_ready(self, env: int) -> bool:
         """In practice it counts as ready: most resets stay on their course."""
         return self._keeps_all or bool(self.keywords.practice) or env in self._ready
 
-    def prepare(self, env: int, generator: np.random.Generator) -> Course:
-        """Make the course of the level that `draw` would give, and leave `generator` as it is."""
+    def prepare(self, env: int, generator: np.random.Generator) -> Level:
+        """Make the level that `draw` would give, and leave `generator` as it is."""
         state = generator.bit_generator.state
         level = self.draw(generator)
         generator.bit_generator.state = state
-        self._ready[env] = (level, self._generate(level))
-        return self._ready[env][1]
+        self._ready[env] = self._generate(level)
+        return self._ready[env]
 
-    def _generate(self, level: int) -> Course:
+    def _generate(self, level: int, asked: ConfigLike = None) -> Level:
         keywords = self.keywords
         # The split is part of the course's own seed, so no level gives the same course in both.
         rng = np.random.default_rng(np.array([level, keywords.split], np.uint32))
         culprit = f"level {level} of {keywords.env_id}: its courses function"
-        given = {} if keywords.difficulty is None else {"difficulty": keywords.difficulty}
+        given: dict[str, Any] = (
+            {} if keywords.difficulty is None else {"difficulty": keywords.difficulty}
+        )
+        if keywords.levels_have_settings:
+            given["config"] = _settings_of_level(keywords, rng.spawn(1)[0], asked)
         try:
             course = keywords.task.courses(rng, **given)
         except Exception as error:
@@ -103,4 +120,15 @@ class Levels:
         if not isinstance(course, Course):
             raise InputError(f"{culprit} must give a Course, not {course!r:.60}")
         name = f"{short_name(keywords.env_id)} {keywords.split.name.lower()} {level}"
-        return keywords.adopt(course if course.name else course.model_copy(update={"name": name}))
+        course = keywords.adopt(course if course.name else course.model_copy(update={"name": name}))
+        return Level(level, course, given.get("config"))
+
+
+def _settings_of_level(keywords: Keywords, rng: np.random.Generator, asked: ConfigLike) -> Config:
+    task, config, ranges = keywords.task, keywords.config, keywords.randomize
+    assert task.level_settings is not None
+    if keywords.episode_ranges:
+        config = task.configured(draw(keywords.episode_ranges, rng), config)
+    own = {key: ranges[key] for key in keywords.drawn_by_level}
+    config = task.configured(as_tables(task.level_settings(own, config, rng)), config)
+    return config if asked is None else task.configured(asked, config)

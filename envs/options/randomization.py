@@ -44,7 +44,7 @@ def read_ranges(randomize: object, task: Task, config: Config, named: ConfigLike
         for own, others in ((0, 0), (1, 0), (0, 1), (1, 1)):
             ends = {each: ranges[each][own if each == key else others] for each in ranges}
             try:
-                task.configured(_as_tables(ends), config)
+                task.configured(as_tables(ends), config)
             except InputError as error:
                 raise InputError(
                     f"randomize: a draw of {', '.join(ranges)} may give {error}"
@@ -52,8 +52,14 @@ def read_ranges(randomize: object, task: Task, config: Config, named: ConfigLike
     return ranges
 
 
+def drawn_by_level(ranges: Ranges, task: Task) -> tuple[str, ...]:
+    """The keys that the task draws for each of its own levels, and not on a given course."""
+    own = dict(flattened(task.randomize)) if task.level_settings else {}
+    return tuple(key for key, ends in ranges.items() if np.array_equal(ends, own.get(key, ())))
+
+
 def draw(ranges: Ranges, generator: np.random.Generator) -> Tables:
-    return _as_tables({key: generator.uniform(*ends) for key, ends in ranges.items()})
+    return as_tables({key: generator.uniform(*ends) for key, ends in ranges.items()})
 
 
 def flattened(tables: Tables, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -84,7 +90,7 @@ def _read_range(key: str, value: Any, settings: dict[str, Any]) -> Floats:
     return ends.astype(np.float64)
 
 
-def _as_tables(values: Mapping[str, Any]) -> Tables:
+def as_tables(values: Mapping[str, Any]) -> Tables:
     tables: dict[str, dict[str, Any]] = {}
     for key, value in values.items():
         table, name = key.split(".")

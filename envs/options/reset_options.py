@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,12 @@ from railgrind.common.errors import InputError
 from railgrind.common.files.text import read_toml
 from railgrind.common.schema import Document, Model, NonNegative, Point
 from railgrind.config import Config
+from railgrind.courses.course import Finish
 from railgrind.envs.options.keywords import GENERATED_LEVELS, Keywords
 from railgrind.envs.options.randomization import SAME_IN_EVERY_EPISODE
 from railgrind.envs.options.values import is_list, whole_number
 
-_ONE_FOR_EACH_ENV = ("course", "level", "config", "slot")
+_ONE_FOR_EACH_ENV = ("course", "level", "config", "slot", "finish")
 
 
 class Posing(Model):
@@ -31,6 +33,7 @@ class ResetOptions(Document, Posing):
     course: Any = None
     level: int | None = None
     config: Any = None  # a `Config`, or the tables to lay over the episode's
+    finish: Finish | None = None  # in place of the course's
     slot: int | None = None  # the first racer's on the grid; 0 is the pole
     rivals: tuple[Posing, ...] = ()
 
@@ -52,6 +55,8 @@ def read_reset_options(keywords: Keywords, options: Mapping[str, Any] | None) ->
                 raise InputError("level picks a course, so it cannot go with course")
             last = len(keywords.courses or GENERATED_LEVELS) - 1
             fields["level"] = whole_number(fields["level"], "level", 0, last)
+        if _is_point(fields.get("finish")):
+            fields["finish"] = {"position": fields["finish"]}
         if isinstance(fields.get("config"), str | os.PathLike):
             fields["config"] = read_toml(Path(fields["config"]))
         if fields.get("slot") is not None:
@@ -72,6 +77,8 @@ def spread_reset_options(
 ) -> list[ResetOptions]:
     """The options of each env of a vector env. Some may be lists, with an entry for each."""
     lists = {name: options[name] for name in _ONE_FOR_EACH_ENV if is_list(options.get(name))}
+    if _is_point(lists.get("finish")):
+        del lists["finish"]
     if len(lists.get("course", ())) == 1:  # a list of one course stands for that course
         del lists["course"]
     if not lists:
@@ -86,6 +93,10 @@ def spread_reset_options(
     return [
         read_reset_options(keywords, shared | dict(zip(lists, row, strict=True))) for row in rows
     ]
+
+
+def _is_point(value: Any) -> bool:
+    return is_list(value) and all(isinstance(each, Real) for each in value)
 
 
 def _config_of(keywords: Keywords, options: ResetOptions) -> Config:

@@ -137,7 +137,8 @@ class LocalEnvs:
             starts[index] = next_start(
                 self.episodes, self._levels, index, generators[index], options, given is not None
             )
-            self.episodes.simulation.geometry(starts[index].course)  # which may refuse it
+            start = starts[index]
+            self.episodes.simulation.geometry(start.course, start.config)  # which may refuse it
         for index, start in starts.items():
             self.episodes.begin(index, start)
         self._generators |= generators
@@ -154,9 +155,9 @@ class LocalEnvs:
         seconds = _least_time_left(simulation.bodies, simulation.addresses, self.episodes.cards)
         soonest = seconds[:: simulation.racers].argsort().tolist()
         waiting = islice(filterfalse(levels.is_ready, soonest), _COURSES_AT_ONCE)
-        courses = [levels.prepare(index, self._generators[index]) for index in waiting]
-        for course in courses:  # a loop of its own, so that its code stays in cache
-            simulation.geometry(course)
+        prepared = [levels.prepare(index, self._generators[index]) for index in waiting]
+        for level in prepared:  # a loop of its own, so that its code stays in cache
+            simulation.geometry(level.course, level.config)
 
 
 @kernel

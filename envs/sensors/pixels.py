@@ -17,8 +17,10 @@ from railgrind.common.compiled.vectors import (
     mix,
     scale,
     turned,
+    wrap,
 )
 from railgrind.common.schema import Indices
+from railgrind.controllers.constants import TURN
 from railgrind.envs.sensors.fan import (
     Echo,
     Fan,
@@ -30,18 +32,20 @@ from railgrind.envs.sensors.fan import (
     meet_rivals,
     slope_of,
 )
+from railgrind.envs.terms.way import goal_seen
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body, field_of, speed_of
 from railgrind.sim.geometry import Geometry
 
 SIDE = 64  # pixels
-BAR_ROWS = 3  # at the bottom
+BAR_ROWS = 3  # at the bottom for the speed, and at the top for a goal
 BAR_SPEED = 32.0  # m/s at which the bar is full
 
 _PITCH = 2.4 / SIDE  # the tangent from one pixel to the next; the view is 100° wide
 _EYE = 0.8  # radii above the centre
 _REACH = 50.0  # m
 _HAZE = 25.0  # m at which half of a colour is lost
+_MARK = 2.5  # pixels from the middle of the goal's mark to its end
 _TILE = 2.0  # m
 _SKY, _VOID = (170.0, 205.0, 240.0), (25.0, 30.0, 50.0)
 _GROUND, _STEEP, _WALL = (70.0, 130.0, 70.0), (120.0, 70.0, 190.0), (215.0, 60.0, 50.0)
@@ -50,12 +54,28 @@ _ECHO, _FANS = layout(Echo), layout(Fans)
 
 
 @kernel
-def photograph(bodies: Table, addresses: Addresses, rows: Indices, out: NDArray[np.uint8]) -> None:
+def photograph(
+    bodies: Table, addresses: Addresses, rows: Indices, shows_goal: bool, out: NDArray[np.uint8]
+) -> None:
     """Fill `out`, which is indexed by body, row, column and colour."""
     fans, echoes = np.empty(1, _FANS), np.empty((SIDE, SIDE - BAR_ROWS), _ECHO)
     for picture, i in enumerate(rows):
         geometry, field = geometry_at(addresses, i), field_of(bodies, i)
         _photograph(bodies[i], field, geometry, fans[0], echoes, out[picture])
+        if shows_goal:
+            _mark_goal(bodies[i], geometry, out[picture])
+
+
+@law
+def _mark_goal(body: Body, geometry: Geometry, out: NDArray[np.uint8]) -> None:
+    """On a black bar that spans a full turn, a magenta mark that pales with distance."""
+    bearing, farness = goal_seen(body, geometry)
+    middle = (SIDE - 1) / 2 - bearing / TURN * SIDE
+    for column in range(SIDE):
+        strength = 255 * clamp(_MARK - abs(wrap(column - middle, float(SIDE))), 0.0, 1.0)
+        for row in range(BAR_ROWS):
+            out[row, column, 0] = out[row, column, 2] = int(strength)
+            out[row, column, 1] = int(strength * farness)
 
 
 @law

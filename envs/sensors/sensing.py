@@ -19,7 +19,14 @@ from railgrind.envs.terms.term import Observation
 from railgrind.sim.addresses import Addresses
 
 _OWN_STATE = BODY + tuple(term for term in GRIND if term.name in ("grinding", "boost"))
-_UNSEEN = {Block.CAMERA, Block.CONDITIONS, Block.COMPASS, Block.STANDING}  # by any ray
+_UNSEEN = {
+    Block.CAMERA,
+    Block.CONDITIONS,
+    Block.COMPASS,
+    Block.STANDING,
+    Block.ABILITIES,
+    Block.GOAL,
+}  # by any ray
 PICTURE = (SIDE, SIDE, 3)
 
 
@@ -47,7 +54,11 @@ def observation_space(sensor: Sensor, elements: Sequence[Observation]) -> "space
 
 
 class Sensing:
-    def __init__(self, sensor: Sensor, elements: Sequence[Observation]) -> None:
+    def __init__(
+        self, sensor: Sensor, elements: Sequence[Observation], shows_goal: bool = False
+    ) -> None:
+        """`shows_goal` is for a picture, which has no elements."""
+        self._shows_goal = shows_goal
         features = [term for term in elements if blocks_of([term]) != {Block.LIDAR}]
         self._sensor, self._width, self._first_ray = sensor, len(elements), len(features)
         self._observer = Observer(features)
@@ -58,7 +69,7 @@ class Sensing:
         """A new array, of what the bodies in `rows` see. `users` has a row for each user's term."""
         if self._sensor is Sensor.PIXELS:
             pictures = np.empty((len(rows), *PICTURE), np.uint8)
-            photograph(bodies, addresses, rows, pictures)
+            photograph(bodies, addresses, rows, self._shows_goal, pictures)
             return pictures
         out = np.empty((len(rows), self._width), np.float32)
         self._observer.write(bodies, addresses, cards, users, rows, out)

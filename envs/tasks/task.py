@@ -13,7 +13,7 @@ import cloudpickle
 from railgrind.common.errors import InputError
 from railgrind.config import Config, ConfigLike, RewardWeights, Tables, as_config
 from railgrind.courses.course import Course
-from railgrind.envs.terms.blocks import NEED_A_CIRCUIT, NEED_A_MAZE
+from railgrind.envs.terms.blocks import NEED_A_CIRCUIT, NEED_A_MAZE, NEED_A_WAY
 from railgrind.envs.terms.mirroring import mirror_map
 from railgrind.envs.terms.observing import blocks_of
 from railgrind.envs.terms.scoring import COSTS, ENDINGS, NO_DEADLINE, REWARDS, Outcome
@@ -44,6 +44,8 @@ class Task:
     rivals: int = 0  # the default of that keyword. A task that has any is a race
     training: Tables = field(default_factory=dict, hash=False)  # its own defaults, by algorithm
     costs: tuple[Cost, ...] = COSTS
+    # Draws a generated level's settings within its own ranges, which then hold for no other course.
+    level_settings: Callable[[Any, Config, Any], Mapping[str, Any]] | None = None
 
     def __post_init__(self) -> None:
         kinds = {"observations": Observation, "rewards": Reward, "endings": Ending, "costs": Cost}
@@ -62,6 +64,8 @@ class Task:
             )
         if self.goal != "maze" and not blocks_of(self.observations).isdisjoint(NEED_A_MAZE):
             raise InputError('observations: those of a maze need the goal "maze"')
+        if self.goal != "finish" and not blocks_of(self.observations).isdisjoint(NEED_A_WAY):
+            raise InputError('observations: those of a level\'s way need the goal "finish"')
         if self.rivals and self.goal != "lap":
             raise InputError('rivals: a race needs the goal "lap"')
         _check_training(self.training)
@@ -92,7 +96,7 @@ class Task:
         for term in REWARDS:
             if term.name not in kept or own[term.name] != term.weight:
                 tables.get("reward", {}).pop(term.name, None)
-        if self.goal != "maze":
+        if not GOALS[self.goal].practised:
             tables.get("train", {}).pop("practice", None)
         return tables
 
@@ -118,6 +122,11 @@ class Task:
     def has_difficulty(self) -> bool:
         """Whether `courses` takes one."""
         return "difficulty" in signature(self.courses).parameters
+
+    @cached_property
+    def lays_out_levels(self) -> bool:
+        """Whether each generated level comes with settings, which `courses` is given."""
+        return self.level_settings is not None and "config" in signature(self.courses).parameters
 
     @property
     def keeps_best_progress(self) -> bool:

@@ -35,8 +35,14 @@ class Block(IntEnum):
     CONDITIONS = auto()
     RIVALS = auto()
     STANDING = auto()
+    ABILITIES = auto()
+    GOAL = auto()
+    WAY_AHEAD = auto()
+    SCAN = auto()
+    NEAR_RAILS = auto()
     LIDAR = auto()  # it has a kernel of its own
 
 
 NEED_A_CIRCUIT = (Block.TRACK, Block.NEXT_RAIL, Block.GRADES, Block.OBSTACLES)
 NEED_A_MAZE = (Block.COMPASS, Block.WAY, Block.BRANCHES)
+NEED_A_WAY = (Block.WAY_AHEAD, Block.SCAN)

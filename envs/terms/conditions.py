@@ -6,10 +6,12 @@ import numpy as np
 
 from railgrind.common.compiled.kernels import law
 from railgrind.config import Config
-from railgrind.envs.terms.blocks import Block, Observations
+from railgrind.controllers.ground import turn_cap
+from railgrind.controllers.kinematics import flight_distance, jump_height
+from railgrind.envs.terms.blocks import CLEARANCE_UNIT, SPEED_UNIT, Block, Observations
 from railgrind.envs.terms.scoring import Scorecard
 from railgrind.envs.terms.term import block
-from railgrind.sim.body import Body
+from railgrind.sim.body import Body, speed_of
 
 SETTING_NAMES = (
     *("base_rate", "speed_decay", "brake_sensitivity"),
@@ -53,3 +55,26 @@ def write_conditions(out: Observations, at: int, body: Body, card: Scorecard) ->
         out[at + 1 + k] = card.last_action[k] if card.latency else 0.0
     for k, value in enumerate(_settings(body.config)):
         out[at + 4 + k] = math.log2(max(value / USUAL_SETTINGS[k], 1e-9))
+
+
+ABILITIES = block(
+    Block.ABILITIES,
+    ("air_acceleration", -4, 4, 1),
+    ("jump_height", 0, 3, 1),
+    ("jump_time", 0, 3, 1),
+    ("speed_share", 0, 3, 1),
+    ("stopping_time", 0, 3, 1),
+    ("turn_rate", -4, 4, 1),
+)
+
+
+@law
+def write_abilities(out: Observations, at: int, body: Body) -> None:
+    """What the settings come to, at the speed that the body has."""
+    config, speed = body.config, speed_of(body)
+    seconds = flight_distance(1.0, config.jump.speed, 0.0, config.physics.gravity)
+    out[at] = math.log2(max(config.jump.air_acceleration / SPEED_UNIT, 1e-9))
+    out[at + 1] = jump_height(config.jump, config.physics.gravity) / CLEARANCE_UNIT
+    out[at + 2] = seconds
+    out[at + 3], out[at + 4] = speed / config.gait.sprint_speed, speed / config.gait.deceleration
+    out[at + 5] = math.log2(turn_cap(speed, config.turning))

@@ -18,14 +18,16 @@ from railgrind.envs.terms.body import (
     write_grind,
     write_state,
 )
-from railgrind.envs.terms.conditions import write_conditions
+from railgrind.envs.terms.conditions import write_abilities, write_conditions
 from railgrind.envs.terms.maze import write_branches, write_compass, write_way
 from railgrind.envs.terms.rails import write_gap, write_next_rail, write_route
 from railgrind.envs.terms.rivals import write_rivals, write_standing
 from railgrind.envs.terms.scoring import Scorecard
+from railgrind.envs.terms.surroundings import write_near_rails, write_scan
 from railgrind.envs.terms.term import Compiled, Observation
 from railgrind.envs.terms.terrain import write_grades, write_obstacles
 from railgrind.envs.terms.track import write_track
+from railgrind.envs.terms.way import write_goal, write_way_ahead
 from railgrind.sim.addresses import Addresses, geometry_at
 from railgrind.sim.body import Body, field_of
 from railgrind.sim.geometry import Geometry
@@ -68,6 +70,11 @@ _write_blocks = selection(
         Block.CONDITIONS: _of_card(write_conditions),
         Block.RIVALS: _of_field(write_rivals),
         Block.STANDING: _of_field(write_standing),
+        Block.ABILITIES: _of_body(write_abilities),
+        Block.GOAL: _of_course(write_goal),
+        Block.WAY_AHEAD: _of_course(write_way_ahead),
+        Block.SCAN: _of_course(write_scan),
+        Block.NEAR_RAILS: _of_course(write_near_rails),
     }
 )
 

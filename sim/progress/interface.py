@@ -14,6 +14,7 @@ from railgrind.common.compiled.directory import AnyTables
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.vectors import (
+    Vector,
     advance,
     clamp,
     load,
@@ -67,6 +68,10 @@ class Goal(NamedTuple):
     has_finished: Callable[[Body, Geometry, TickLog], bool]
     is_on_rails: bool = False  # so the speeds of a grind set the time that it takes
     obstacle_at: Callable[[np.void, Geometry], str] = _by_state  # the kind that a body is at
+    practised: tuple[str, ...] = ()  # the kinds that the keyword `practice` can start before
+    # For a kind that finds its way on any course, under each episode's own settings: the course
+    # with a start, which may be given, and a finish that is connected to it.
+    draw_ends: Callable[[Course, Config, Vector | None, np.random.Generator], Course] | None = None
 
 
 def feet_at_start(course: Course, config: Config) -> tuple[Floats, Floats]:

@@ -20,7 +20,7 @@ from railgrind.sim.body import Body, State, feet_of
 from railgrind.sim.geometry import Geometry
 from railgrind.sim.progress.interface import Goal, Survey, Whereabouts, feet_at_start, passes_finish
 from railgrind.sim.progress.links import MOST_WAYS, build_maze
-from railgrind.sim.progress.maze_obstacles import HAZARDS, hazard_ahead
+from railgrind.sim.progress.maze_obstacles import HAZARDS, PRACTISED, hazard_ahead
 from railgrind.sim.progress.rails import RAILS
 from railgrind.sim.progress.ways import (
     Link,
@@ -140,5 +140,8 @@ def _obstacle_at(body: np.void, geometry: Geometry) -> str:
 
 
 MAZE = Goal(
-    _check, _build, _locate, _advance, passes_finish, is_on_rails=True, obstacle_at=_obstacle_at
+    *(_check, _build, _locate, _advance, passes_finish),
+    is_on_rails=True,
+    obstacle_at=_obstacle_at,
+    practised=PRACTISED,
 )

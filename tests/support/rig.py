@@ -19,7 +19,7 @@ TASKS = tuple(env_id for env_id, task in BUILT_IN.items() if task.rewards)
 CORNERING, RAIL_GRIND = "railgrind/Cornering-v0", "railgrind/RailGrind-v0"
 GRIND_RACE, SANDBOX = "railgrind/GrindRace-v0", "railgrind/Sandbox-v0"
 RAIL_MAZE, HILL_RACE = "railgrind/RailMaze-v0", "railgrind/HillRace-v0"
-RACE = "railgrind/Race-v0"
+RACE, PARKOUR = "railgrind/Race-v0", "railgrind/Parkour-v0"
 FULL_THROTTLE = (0.0, 1.0, -1.0)
 
 

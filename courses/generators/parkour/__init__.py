@@ -1,0 +1,1 @@
+"""Random levels for Parkour, laid out for the settings that they are played under."""

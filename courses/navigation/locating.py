@@ -1,0 +1,28 @@
+"""Which node of the graph a body is at."""
+
+from railgrind.common.compiled.boxtree import BoxTree, next_near
+from railgrind.common.compiled.kernels import law
+from railgrind.common.compiled.records import Table
+from railgrind.common.compiled.vectors import Vector, load, norm, subtract
+from railgrind.common.schema import Floats
+from railgrind.rails.constraint import Ride
+from railgrind.rails.path import Path
+
+
+@law
+def nearest_node(nodes: Table, order: Floats, tree: BoxTree, centre: Vector, reach: float) -> int:
+    """Of those in `order`, which `tree` is over; -1 if none is within `reach` metres."""
+    nearest, k = -1, next_near(tree, len(order), -1, centre, reach)
+    while k >= 0:
+        distance = norm(subtract(load(nodes[int(order[k])].centre), centre))
+        if distance < reach:
+            nearest, reach = int(order[k]), distance
+        k = next_near(tree, len(order), k, centre, reach)
+    return nearest
+
+
+@law
+def node_on_rail(first: int, count: int, path: Path, ride: Ride) -> int:
+    """From `first`, a rail has `count` nodes along its points, and then as many back."""
+    along = int(ride.s / path.length * (count - 1) + 0.5)
+    return first + (along if ride.direction > 0.0 else 2 * count - 1 - along)

@@ -1,0 +1,86 @@
+"""Practice on the way to any finish: before a leap, before a rail, or from anywhere."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from railgrind.common.compiled.vectors import heading, load
+from railgrind.common.schema import Indices
+from railgrind.envs.episodes.episodes import Episodes
+from railgrind.envs.episodes.starts import EpisodeStart
+from railgrind.envs.options.levels import bounds_of, draw_index
+from railgrind.envs.terms.scoring import Outcome
+from railgrind.sim.progress.finish import FINISH, WayTables, way_in
+from railgrind.sim.simulation import Placement
+
+_SECONDS = 7.0
+_OTHER_GOAL = 0.012  # share of the episodes after which the course has another start and finish
+_RETRY_SHARE = 0.75  # of failures: the next episode starts before the place of the failure
+_STUCK = 1.0  # m/s
+_RUN_UP = (1.0, 12.0)  # m before an obstacle
+_FACING_THE_WAY = 0.6  # share of the starts
+
+
+def practise_on_way(
+    episodes: Episodes,
+    start: EpisodeStart,
+    weights: Mapping[str, float],
+    stayed: int | None,
+    rng: np.random.Generator,
+) -> EpisodeStart:
+    """`stayed` is the env, if its last episode was on the same course."""
+    retries = stayed is not None and _has_failed(episodes, stayed) and rng.random() < _RETRY_SHARE
+    config = start.config or episodes.keywords.config
+    if not retries and rng.random() < _OTHER_GOAL:
+        assert FINISH.draw_ends is not None
+        start = start._replace(course=FINISH.draw_ends(start.course, config, None, rng))
+    geometry = episodes.simulation.geometry(start.course, start.config)
+    way = way_in(geometry)
+    # Not on a roof that only leads down to the way: no further from the finish than the start is.
+    longest = geometry.facts["length"][0] / config.gait.top_speed
+    places = np.flatnonzero(way.nodes["is_open"] & (way.onward["to_go"] < longest))
+    if retries:
+        obstacle: int | None = int(episodes.simulation.bodies["route"]["node"][stayed])
+    else:
+        obstacle = _draw_obstacle(way, places, weights, rng)
+    if obstacle is not None:
+        places = _places_before(way, places, obstacle, rng)
+    if not len(places):
+        return start
+    node = rng.choice(places)
+    centre, yaw = way.nodes["centre"][node], rng.uniform(-math.pi, math.pi)
+    if way.onward["next"][node] >= 0 and rng.random() < _FACING_THE_WAY:
+        yaw = heading(way.nodes["centre"][way.onward["next"][node]] - centre)
+    return start._replace(
+        placements=[Placement(load(centre), yaw, 0.0, 0.0)], practice_time=_SECONDS
+    )
+
+
+def _has_failed(episodes: Episodes, env: int) -> bool:
+    is_stuck = np.linalg.norm(episodes.simulation.bodies["velocity"][env]) < _STUCK
+    return bool(episodes.outcomes[env] == Outcome.FELL or is_stuck)
+
+
+def _draw_obstacle(
+    way: WayTables, places: Indices, weights: Mapping[str, float], rng: np.random.Generator
+) -> int | None:
+    """The take-off of a leap on the way from some place; none for practice on the ground."""
+    kind = list(weights)[draw_index(bounds_of(list(weights.values())), rng)]
+    if kind == "ground" or not len(places):
+        return None
+    node, following, rails = rng.choice(places), way.onward["next"], way.nodes["rail"]
+    leaps, to_rail = way.onward["leaps"], kind == "rail"
+    while node >= 0 and not (leaps[node] and (rails[following[node]] >= 0) == to_rail):
+        node = following[node]
+    return int(node) if node >= 0 else None
+
+
+def _places_before(
+    way: WayTables, places: Indices, obstacle: int, rng: np.random.Generator
+) -> Indices:
+    """Those that have further to go than it, at about a drawn distance."""
+    places = places[way.onward["to_go"][places] > way.onward["to_go"][obstacle]]
+    apart = np.linalg.norm(way.nodes["centre"][places] - way.nodes["centre"][obstacle], axis=1)
+    off = np.abs(apart - rng.uniform(*_RUN_UP))
+    return np.asarray(places[off <= off.min(initial=math.inf) + 1.0])
