@@ -6,7 +6,7 @@ from statistics import fmean
 
 import gymnasium as gym
 import pytest
-from rig import CORNERING, GRIND_RACE, HILL_RACE, RACE, RAIL_GRIND, RAIL_MAZE, TASKS
+from rig import CORNERING, GRIND_RACE, HILL_RACE, PARKOUR, RACE, RAIL_GRIND, RAIL_MAZE, TASKS
 
 import railgrind
 from railgrind.agents.evaluation import scores
@@ -29,7 +29,7 @@ def test_each_is_small_and_was_trained_under_the_default_laws(env_id):
     file = Path(railgrind.__file__).parent / "agents/policies" / f"{env_id.split('/')[1]}.onnx"
     assert file.stat().st_size < 2**20
     config = railgrind.load_policy(env_id).env_keywords["config"]
-    assert config == railgrind.Config(reward=config.reward)
+    assert config == railgrind.Config(reward=config.reward, **railgrind.get_task(env_id).config)
 
 
 def lapped(env_id, capsys):
@@ -69,6 +69,21 @@ def test_rail_maze():
     assert (score.episodes, score.violations) == (200, 0)
     assert score.success_rate >= 0.9
     assert score.mean_time <= 0.9 * 95.38
+
+
+def test_parkour():
+    agents = railgrind.load_policy(PARKOUR), railgrind.scripted_policy(PARKOUR)
+    ours, followers = (
+        railgrind.evaluate(a, PARKOUR, n) for a, n in zip(agents, (200, 50), strict=True)
+    )
+    assert (ours.success_rate >= 0.9, ours.violations, followers.violations) == (True, 0, 0)
+    times = [
+        (one["time"], other["time"])
+        for one, other in zip(ours.per_episode, followers.per_episode, strict=False)
+        if one["outcome"] == other["outcome"] == "finished"
+    ]
+    assert len(times) >= 20
+    assert fmean(one for one, _ in times) <= 0.85 * fmean(other for _, other in times)
 
 
 def test_grind_race(capsys):

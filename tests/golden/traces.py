@@ -70,6 +70,7 @@ SCENARIOS = {
     "grind-race": Scenario("GrindRace", "shipped", "finished", seed=1, server=_STRICT),
     "rail-maze": Scenario("RailMaze", "shipped", "finished", server=_STRICT),
     "rail-maze-hardest": Scenario("RailMaze", "noisy", "fell", keywords={"difficulty": 1}),
+    "parkour": Scenario("Parkour", "shipped", "finished", server=_STRICT),
     "hill-race": Scenario("HillRace", "shipped", "finished", seed=2, server=_STRICT),
     "race": Scenario("Race", "noisy", None, 120, 6, server=_STRICT),
     "lidar": Scenario("HillRace", "wandering", None, 60, keywords={"observation": "lidar"}),

@@ -6,13 +6,14 @@ from itertools import chain
 import gymnasium as gym
 import numpy as np
 import pytest
-from rig import CORNERING, FULL_THROTTLE, GRIND_RACE, HILL_RACE, RACE, RAIL_GRIND, TASKS
+from rig import CORNERING, FULL_THROTTLE, GRIND_RACE, HILL_RACE, PARKOUR, RACE, RAIL_GRIND, TASKS
 from tasks.batches import on_each
 
 import railgrind
 from railgrind import scripted_policy
 
-WITH_OWN_COURSES = [env_id for env_id in TASKS if env_id != RACE]  # it has GrindRace's
+# Race has GrindRace's, and Parkour's depend on the settings.
+WITH_OWN_COURSES = [env_id for env_id in TASKS if env_id not in (RACE, PARKOUR)]
 
 
 def generated(env_id, split):

@@ -12,6 +12,7 @@ import railgrind
 from railgrind import Course
 from railgrind.agents.evaluation.episodes import episodes_for
 from railgrind.cli.agent import task_to_train, usual_task
+from railgrind.courses.navigation.guide import ways_to_finish
 
 ROBLOX = {
     "units": "studs",
@@ -155,10 +156,10 @@ def test_the_reset_option_finish_sets_another_goal_for_one_episode(policy):
 def test_the_way_follows_each_episodes_settings():
     """Only Roblox's jump gets onto the ledge; else the way is round by the ramp."""
     ramp = {"position": (6, 10, 0.6), "size": (8.2, 3, 0.4), "rotation_deg": (0, -11.3, 0)}
-    course = level(FLOOR, box(10, 24, -12, 12, 1.6, 0), ramp, finish=(14, 0, 2.1))
+    course = level(FLOOR, box(10, 24, -12, 12, 1.6, 0), ramp, finish=(14, -10, 2.1))
     env = gym.make(PARKOUR, course=course).unwrapped
     usual, high, again = (env.reset(options={"config": each})[0] for each in (None, ROBLOX, None))
-    assert seen(env, usual)["way_left_2.2s"] > 0.5 > seen(env, high)["way_left_2.2s"]
+    assert seen(env, usual)["way_left_2.2s"] > 0.5 > 0 > seen(env, high)["way_left_2.2s"]
     assert np.array_equal(usual, again)
 
 
@@ -182,6 +183,37 @@ def test_only_generated_levels_come_with_settings():
     env = gym.make(PARKOUR, course=DOOR, randomize={"jump.speed": (6, 7)}).unwrapped
     env.reset(seed=1)
     assert 6 < env.config.jump.speed < 7
+
+
+def test_levels_differ_and_most_ways_take_a_leap():
+    ways = []
+    for split in ("train", "test"):
+        env = gym.make(PARKOUR, split=split).unwrapped
+        for number in range(10):
+            env.reset(options={"level": number})
+            ways.append(ways_to_finish(env.course, env.config).from_start())
+    assert len({tuple(way["centre"][-1]) for way in ways}) == 20
+    assert sum(len(np.unique(way["patch"])) > 1 for way in ways) >= 17
+
+
+def test_left_and_right_are_seen_alike():
+    """The graph's grid is no mirror image of itself, so the way agrees only roughly."""
+    flip = np.array([1, -1, 1])
+    boxes = [{"position": each.position * flip, "size": each.size} for each in DOOR.platforms]
+    rail = np.array([(1, 3, 0.5), (8, 5, 2)])
+    envs = [
+        gym.make(PARKOUR, course=level(*each, finish=(20, 0, 0.5), rails=[line])).unwrapped
+        for each, line in ((DOOR.platforms, rail), (boxes, rail * flip))
+    ]
+    order, signs = envs[0].keywords.task.mirror_map()
+    is_of_way = np.array([name.startswith("way") for name in envs[0].observation_names])
+    one, other = (
+        env.reset(options={"position": (5, side, 0.5), "yaw": 0.4 * side, "speed": 6})[0]
+        for env, side in zip(envs, (1, -1), strict=True)
+    )
+    apart = np.abs(one[order] * signs - other)
+    assert apart[~is_of_way].max() < 1e-4
+    assert apart[is_of_way].max() < 0.5 < np.abs(one - other)[is_of_way].max()
 
 
 def test_a_task_with_a_generator_of_its_own_keeps_its_settings():
@@ -233,10 +265,13 @@ def test_the_hard_versions_show_the_goal_and_not_the_way():
 
 
 def test_practice_starts_before_the_obstacle_that_it_names():
-    env = gym.make(PARKOUR, course=BRIDGED, practice={"rail": 1}).unwrapped
-    places = [(env.reset(seed=seed), env.telemetry().position)[1] for seed in range(20)]
-    assert len(set(places)) > 5
-    assert np.mean([x < 4 for x, _, _ in places]) > 0.8
+    floors, start = (box(-40, 4, -4, 4), BRIDGED.platforms[1]), {"position": (-39, 0, 0.5)}
+    course, far_from_the_rail = level(*floors, finish=(68, 0, -2), rails=[RAIL], start=start), []
+    for kind in ("rail", "ground"):
+        env = gym.make(PARKOUR, course=course, practice={kind: 1}).unwrapped
+        places = [(env.reset(seed=seed), env.telemetry().position)[1] for seed in range(20)]
+        far_from_the_rail.append(sum(x < -12 for x, _, _ in places))
+    assert far_from_the_rail[0] <= 1 < 6 < far_from_the_rail[1]
     _, info = played(env, lambda _: (0, -1, -1))
     assert (info["outcome"], info["time"]) == ("time_limit", pytest.approx(7, abs=0.1))
 

@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from rig import HILL_RACE, RACE, TASKS
+from rig import HILL_RACE, PARKOUR, RACE, TASKS
 
 import railgrind
 from railgrind import scripted_policy
@@ -36,7 +36,9 @@ def mirrored(observations, env):
     return observations[..., order] * signs
 
 
-@pytest.mark.parametrize("env_id", [each for each in TASKS if each not in (HILL_RACE, RACE)])
+@pytest.mark.parametrize(
+    "env_id", [each for each in TASKS if each not in (HILL_RACE, RACE, PARKOUR)]
+)
 def test_a_reflected_course_gives_the_mirrored_observations(env_id):
     env, twin, driver = (
         gym.make(env_id).unwrapped,
