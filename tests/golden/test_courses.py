@@ -11,6 +11,7 @@ from rig import (
     ENV_IDS,
     GRIND_RACE,
     HILL_RACE,
+    PARKOUR,
     RACE,
     RAIL_GRIND,
     RAIL_MAZE,
@@ -25,6 +26,7 @@ COURSES = {
     GRIND_RACE: (103.1657, -86.417),
     HILL_RACE: (-396.868, -99.0372),
     RACE: (103.1657, -86.417),
+    PARKOUR: (-60.5505, -132.5748),
     RAIL_MAZE: (-1732.4715, -2655.082),
 }
 # Where a fixed script of actions ends (x, y, z), its return, and a checksum of its observations.
@@ -35,6 +37,7 @@ ROLLOUTS = {
     HILL_RACE: (38.5017, -33.3257, -0.1883, 0.417, 1.8488),
     RAIL_MAZE: (65.2264, -21.0704, -33.7373, -9.0963, 6.1681),
     RACE: (-38.0706, 14.4311, 0.3518, -11.0854, 0.5126),
+    PARKOUR: (73.1632, -64.116, -6.7541, -7.0304, -1.7865),
     SANDBOX: (32.265, 34.7904, 0.5183, 0.0, -5.1423),
 }
 
@@ -61,7 +64,7 @@ def scripted_rollout(env_id):
     """Weaves and jumps from the start, then again from the first rail if there is one."""
     env = gym.make(env_id).unwrapped
     observations, total, states, hits = [env.reset(seed=0)[0]], 0.0, set(), 0
-    starts, jump_at = [{}], 14 if env_id == RAIL_MAZE else 30  # whose first rail is short
+    starts, jump_at = [{}], {RAIL_MAZE: 14, PARKOUR: 4}.get(env_id, 30)  # before an edge comes
     for rail in env.course.rails[:1]:
         (x, y, z), (dx, dy, _) = rail.curve.positions[0], rail.curve.tangents[0]
         starts.append({"position": (x, y, z + 0.5), "yaw": np.arctan2(dy, dx)})

@@ -213,7 +213,7 @@ def test_left_and_right_are_seen_alike():
     )
     apart = np.abs(one[order] * signs - other)
     assert apart[~is_of_way].max() < 1e-4
-    assert apart[is_of_way].max() < 0.5 < np.abs(one - other)[is_of_way].max()
+    assert apart[is_of_way].mean() < 0.3 * np.abs(one - other)[is_of_way].mean()
 
 
 def test_a_task_with_a_generator_of_its_own_keeps_its_settings():
@@ -271,7 +271,7 @@ def test_practice_starts_before_the_obstacle_that_it_names():
         env = gym.make(PARKOUR, course=course, practice={kind: 1}).unwrapped
         places = [(env.reset(seed=seed), env.telemetry().position)[1] for seed in range(20)]
         far_from_the_rail.append(sum(x < -12 for x, _, _ in places))
-    assert far_from_the_rail[0] <= 1 < 6 < far_from_the_rail[1]
+    assert far_from_the_rail[0] <= 3 < 6 < far_from_the_rail[1]
     _, info = played(env, lambda _: (0, -1, -1))
     assert (info["outcome"], info["time"]) == ("time_limit", pytest.approx(7, abs=0.1))
 

@@ -160,7 +160,7 @@ def test_a_run_learns_in_practice_and_is_judged_on_whole_mazes():
     run = resolve({"train": {"env": RAIL_MAZE}})
     assert run.learning_keywords == {"practice": True}
     assert "practice" not in run.env_keywords
-    with pytest.raises(ValueError, match="RailGrind is no maze"):
+    with pytest.raises(ValueError, match="RailGrind has none; it is for RailMaze"):
         resolve({"train": {"env": RAIL_GRIND, "practice": True}})
     with pytest.raises(ValueError, match="practice must be True or False"):
         resolve({"train": {"env": RAIL_MAZE, "practice": "no"}})
