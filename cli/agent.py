@@ -47,7 +47,7 @@ def agent_and_episodes(
     """What is not given stays as it was in training."""
     from railgrind.agents.evaluation.episodes import episodes_of_run
 
-    policy = load_policy(run or f"railgrind/{usual_task(courses, config)}-v0")
+    policy = load_policy(run or f"railgrind/{usual_task(courses, layer_in(config))}-v0")
     episodes = episodes_of_run(policy, count, seed, split)
     given = {key: value for key, value in keywords.items() if value not in (None, "")}
     if "opponent" in given and not get_task(policy.env_id).rivals:
@@ -88,18 +88,18 @@ def searched_lap(course: Course, seed: int, config: Path | None) -> "Recording |
     return record_run(course, settings, found.run.actions) if found.run else None
 
 
-def usual_task(courses: list[Course], config: Path | None) -> str:
+def usual_task(courses: list[Course], layer: Layer) -> str:
     """The name of the one that suits them all."""
     others = [course for course in courses if course.circuit is None]
     if others:
-        settings = overlaid("Parkour", get_task("Parkour").configured(None), config)
+        settings = get_task("Parkour").configured(env_tables(layer) | {"reward": {}})
         return "RailGrind" if all(_is_ridden(each, settings) for each in others) else "Parkour"
     return "HillRace" if any(c.circuit and c.circuit.heights for c in courses) else "GrindRace"
 
 
-def task_to_train(courses: list[Course], config: Path | None) -> str:
-    """As `train` and `eval` choose: any circuit is GrindRace's."""
-    return "GrindRace" if all(each.circuit for each in courses) else usual_task(courses, config)
+def task_to_score(courses: list[Course], layer: Layer) -> str:
+    """As `eval` and `train` choose: any circuit is GrindRace's."""
+    return "GrindRace" if all(each.circuit for each in courses) else usual_task(courses, layer)
 
 
 def _is_ridden(course: Course, config: Config) -> bool:
@@ -121,5 +121,8 @@ def _study(drawn: dict[str, Any], layer: Layer) -> dict[str, Any]:
 
 
 def overlaid(env_id: str, config: Config, file: Path | None) -> Config:
-    tables = {} if file is None else env_tables(read_layer(file))
-    return get_task(env_id).configured(tables, config)
+    return get_task(env_id).configured(env_tables(layer_in(file)), config)
+
+
+def layer_in(file: Path | None) -> Layer:
+    return {} if file is None else read_layer(file)

@@ -7,7 +7,7 @@ from typing import Annotated, get_args
 import typer
 
 from railgrind.agents.runs.run_config import RulesName
-from railgrind.cli.agent import agent_and_episodes, task_to_train
+from railgrind.cli.agent import agent_and_episodes, layer_in, task_to_score
 from railgrind.cli.options import (
     CheatOption,
     ConfigOption,
@@ -78,7 +78,7 @@ def evaluate(
         raise InputError(f"--rules must be none, turn or strict, not {rules!r:.60}")
     courses = given_courses(course, scale, up)
     policy, asked = agent_and_episodes(
-        runs[0] if runs else f"railgrind/{task_to_train(courses, config)}-v0",
+        runs[0] if runs else f"railgrind/{task_to_score(courses, layer_in(config))}-v0",
         courses,
         seed,
         config,

@@ -9,14 +9,16 @@ from typing import Annotated, Any
 import typer
 
 from railgrind.agents.runs.folder import Run, new_folder, newest_folder
+from railgrind.agents.runs.head_start import read_head_start
+from railgrind.agents.runs.hyperparameters import Layer
 from railgrind.agents.runs.run_config import (
     RunConfig,
     assignment,
-    read_layer,
+    read_train,
     resolve,
     resolve_stored,
 )
-from railgrind.cli.agent import task_to_train
+from railgrind.cli.agent import layer_in, task_to_score
 from railgrind.cli.options import (
     INTERRUPTED,
     CheatOption,
@@ -31,6 +33,7 @@ from railgrind.cli.options import (
 )
 from railgrind.common.errors import InputError
 from railgrind.common.worker import usable_cores
+from railgrind.config import merged
 from railgrind.courses.course import Course
 from railgrind.envs.registry import BUILT_IN, short_name
 
@@ -47,7 +50,7 @@ def train(
         typer.Option(
             metavar="ID",
             help=f"A task of your own, or {_LEARNABLE}. "
-            "Default: GrindRace, or for a --course with no circuit, RailGrind or Parkour.",
+            "Default: that of --init-from, or else GrindRace, RailGrind or Parkour to suit --course.",
         ),
     ] = None,
     course: CourseOption = None,
@@ -100,13 +103,15 @@ def train(
     flags |= {"controls": controls, "rules": rules, "cheat": cheat, "init_from": init_from}
     flags |= {"observation": observation, "workers": workers, "device": device}
     courses = given_courses(course, scale, up) or (kept.courses() if kept else [])
-    usual = {} if env or kept else {"train": {"env": task_to_train(courses, config)}}
-    settings = (resolve_stored if kept else resolve)(
-        kept.settings().as_layer() if kept else usual,
-        read_layer(config) if config else {},
+    layers = [
+        layer_in(config),
         *map(assignment, assignments or ()),
         {"train": {name: value for name, value in flags.items() if value is not None}},
-    )
+    ]
+    if kept:
+        settings = resolve_stored(kept.settings().as_layer(), *layers)
+    else:
+        settings = resolve({"train": {"env": _task_for(courses, layers)}}, *layers)
     target = folder or new_folder(settings)
     try:
         _learn(settings, target, courses, resume)
@@ -122,6 +127,16 @@ def train(
             with suppress(OSError):
                 target.rmdir()  # succeeds only if the run never began
     _close(target, _named(target, modules))
+
+
+def _task_for(courses: list[Course], layers: list[Layer]) -> str:
+    """The one that is named, or that of the policy to begin from, or one that suits the courses."""
+    asked = read_train(*layers)
+    if "env" in asked.model_fields_set:
+        return asked.env
+    if asked.init_from is not None:
+        return read_head_start(asked.init_from).policy.env_id
+    return task_to_score(courses, merged(*layers))
 
 
 def _learn(settings: RunConfig, folder: Path, courses: list[Course], resume: bool) -> None:

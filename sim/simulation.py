@@ -3,6 +3,7 @@
 import math
 import weakref
 from collections.abc import Sequence
+from copy import copy
 from functools import cache
 from typing import NamedTuple
 
@@ -60,6 +61,13 @@ class SavedScenes(NamedTuple):
     logs: Table
 
 
+class _Built(NamedTuple):
+    geometry: Geometry
+    config: Config  # that it was built for
+    directory: Directory
+    address: int  # of that
+
+
 class Simulation:
     def __init__(
         self, scenes: int, config: Config, ticks: int, cheats: Sequence[Cheat], goal: str | None
@@ -76,8 +84,7 @@ class Simulation:
         self.courses: dict[int, Course] = {}  # by body
         self._config, self._physics, self._goal = config, config.physics, goal
         self._ticks, self._cheats = range(ticks), np.array(cheats, np.int64)
-        # By the id of each course still in use: what `addresses` points to, and its address.
-        self._known: dict[int, tuple[Geometry, Directory, int]] = {}
+        self._known: dict[int, _Built] = {}  # by the id of each course still in use
         self._lent, capacity = False, world_capacity(self.racers)
         self._worlds = [
             World(min(capacity, size - first), self._physics, self.racers)
@@ -100,19 +107,22 @@ class Simulation:
     def course(self, scene: int) -> Course:
         return self.courses[scene * self.racers]
 
-    def geometry(self, course: Course, config: Config | None = None) -> Geometry:
-        """A goal that follows an episode's settings gets the `config` of the first call."""
-        return self._built(course, config)[0]
+    def geometry(self, course: Course) -> Geometry:
+        return self._built(course).geometry
 
-    def _built(
-        self, course: Course, config: Config | None = None
-    ) -> tuple[Geometry, Directory, int]:
+    def prepare(self, course: Course, config: Config | None) -> Course:
+        """Build it for an episode's settings. Gives a copy if it was built for others already."""
+        own = config if config and GOALS[self._goal].follows_settings else self._config
+        built_for = self._built(course, own).config
+        return course if built_for is own or built_for == own else self.prepare(copy(course), own)
+
+    def _built(self, course: Course, config: Config | None = None) -> _Built:
         """Built once, and kept for as long as the course lives."""
         if id(course) not in self._known:
-            own = config if GOALS[self._goal].draw_ends else None
-            geometry = build_geometry(course, self._goal, own or self._config)
+            geometry = build_geometry(course, self._goal, config or self._config)
             directory = directory_of(geometry)
-            self._known[id(course)] = geometry, directory, directory.ctypes.data
+            built = _Built(geometry, config or self._config, directory, directory.ctypes.data)
+            self._known[id(course)] = built
             weakref.finalize(course, _forget, weakref.ref(self), id(course))
         return self._known[id(course)]
 
@@ -158,7 +168,7 @@ class Simulation:
         for index, course in zip(indices.tolist(), scenes.courses, strict=True):
             if courses.get(index * racers) is not course:
                 rows, has_moved = self.bodies_of(index), True
-                self.addresses[rows] = self._built(course)[2]
+                self.addresses[rows] = self._built(course).address
                 courses |= dict.fromkeys(range(rows.start, rows.stop), course)
         self._bodies_by_scene[indices], self._logs_by_scene[indices] = scenes.bodies, scenes.logs
         is_rebuilt = self._lent and (has_moved or not keep_world)  # it holds this one scene

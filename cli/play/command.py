@@ -13,8 +13,10 @@ from railgrind.cli.agent import (
     RunArgument,
     agent_and_episodes,
     is_left_to_search,
+    layer_in,
     overlaid,
     searched_lap,
+    usual_task,
 )
 from railgrind.cli.options import (
     AvatarOption,
@@ -83,7 +85,9 @@ def play(
     elif nothing_to_race if run is None else find_id(run) == SANDBOX:
         task, ghost, settings = SANDBOX, None, Config()
     else:
-        policy, episodes = agent_and_episodes(run, [chosen] if courses else [], seed, rivals=rivals)
+        given = [chosen] if courses else []
+        run = run or f"railgrind/{usual_task(given, layer_in(config))}-v0"
+        policy, episodes = agent_and_episodes(run, given, seed, rivals=rivals)
         if set(CONDITIONS) <= set(episodes.checked.observations):
             first = overlaid(policy.env_id, episodes.checked.config, config)
             ghost = _test_drive(episodes, policy, seed, first)

@@ -16,6 +16,7 @@ from railgrind.config import Config
 from railgrind.courses.course import Course, Finish, Start, once_for_each
 from railgrind.courses.navigation.caution import SURE, doubts_of
 from railgrind.courses.navigation.graph import graph_of_level
+from railgrind.courses.navigation.locating import find_node_near
 from railgrind.courses.shapes import solids_of
 
 _WELL_WITHIN = 0.8  # of a finish's radius
@@ -43,12 +44,6 @@ class Guide:
         apart = np.linalg.norm(self.graph.nodes["centre"] - finish.position, axis=1)
         return np.flatnonzero(apart <= _WELL_WITHIN * finish.radius)
 
-    def node_near(self, centre: Vector) -> int:
-        """The nearest, by preference one that is not above it."""
-        spans = self.graph.nodes["centre"] - centre
-        spans[:, 2] *= np.where(spans[:, 2] > 0, 2.0, 0.2)
-        return int(np.einsum("ij,ij->i", spans, spans).argmin())
-
     @cached_property
     def _sure_links(self) -> csr_array:
         ends = tuple(self.graph.links[self._is_sure, :2].T.astype(np.int32))
@@ -65,7 +60,7 @@ class Guide:
         self, home: Vector, is_start: bool, rng: np.random.Generator
     ) -> tuple[Start, Finish]:
         """A start that can be reached from `home`, or that itself, and a goal that it leads to."""
-        centres, first = self.graph.nodes["centre"], self.node_near(home)
+        centres, first = self.graph.nodes["centre"], find_node_near(self.graph.nodes, home)
         if first not in self._regions:
             self._regions = {first: self.places_from(first)}
         region = self._regions[first]
@@ -85,7 +80,7 @@ class Guide:
 
 
 @once_for_each(by_content=True)
-def guide_of(course: Course, config: Config, start: Vector | None, finish: Finish | None) -> Guide:
+def _guide_of(course: Course, config: Config, start: Vector | None, finish: Finish | None) -> Guide:
     return Guide(course, config, start, finish)
 
 
@@ -103,17 +98,22 @@ class Ways(NamedTuple):
         return self.guide.graph.nodes[rows]
 
 
-def ways_to_finish(course: Course, config: Config) -> Ways:
+def guide_between(course: Course, config: Config, start: Vector, finish: Finish | None) -> Guide:
     """One graph serves all ends, but for a finish in the air, or an end far out on the floor."""
-    finish, guide = course.finish, guide_of(course, config, None, None)
-    assert finish is not None
-    start = course.start_pose(config.physics.radius, config.grind.hang_depth)[0]
-    nearest = guide.graph.nodes["centre"][guide.node_near(start)]
+    guide = _guide_of(course, config, None, None)
+    nearest = guide.graph.nodes["centre"][find_node_near(guide.graph.nodes, start)]
     is_far_out = course.ground and math.dist(start[:2], nearest[:2]) > 2 * guide.graph.cell
-    if is_far_out or not len(guide.goals_at(finish)):
-        guide = guide_of(course, config, start if course.ground else None, finish)
-    onward = guide.graph.ways_to(guide.goals_at(finish), at_any_cost=True)
-    return Ways(guide, onward, start, guide.node_near(start))
+    if is_far_out or (finish and not len(guide.goals_at(finish))):
+        return _guide_of(course, config, start if course.ground else None, finish)
+    return guide
+
+
+def ways_to_finish(course: Course, config: Config) -> Ways:
+    assert course.finish is not None
+    start = course.start_pose(config.physics.radius, config.grind.hang_depth)[0]
+    guide = guide_between(course, config, start, course.finish)
+    onward = guide.graph.ways_to(guide.goals_at(course.finish), at_any_cost=True)
+    return Ways(guide, onward, start, find_node_near(guide.graph.nodes, start))
 
 
 def keeps_to_rails(course: Course, config: Config) -> bool:

@@ -1,7 +1,9 @@
 """Which node of the graph a body is at."""
 
+import math
+
 from railgrind.common.compiled.boxtree import BoxTree, next_near
-from railgrind.common.compiled.kernels import law
+from railgrind.common.compiled.kernels import borrowing_kernel, law
 from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.vectors import Vector, load, norm, subtract
 from railgrind.common.schema import Floats
@@ -19,6 +21,23 @@ def nearest_node(nodes: Table, order: Floats, tree: BoxTree, centre: Vector, rea
             nearest, reach = int(order[k]), distance
         k = next_near(tree, len(order), k, centre, reach)
     return nearest
+
+
+@law
+def node_near(nodes: Table, centre: Vector) -> int:
+    """Of them all, for a body that was put there. It will sooner come down than go up."""
+    nearest, least = 0, math.inf
+    for k in range(len(nodes)):
+        x, y, z = subtract(load(nodes[k].centre), centre)
+        cost = x * x + y * y + (z * (2.0 if z > 0.0 else 0.2)) ** 2
+        if cost < least:
+            nearest, least = k, cost
+    return nearest
+
+
+@borrowing_kernel
+def find_node_near(nodes: Table, centre: Vector) -> int:
+    return node_near(nodes, centre)
 
 
 @law

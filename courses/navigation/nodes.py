@@ -55,9 +55,9 @@ def ground_nodes(course: Course, config: Config, ends: Sequence[Vector]) -> tupl
     Of the endless floor, it covers what lies round all else and round the `ends`.
     """
     radius, triangles = config.physics.radius, upper_triangles(course)
-    triangles = triangles[face_normals(triangles)[:, 2] >= config.ground.slope_cosine]
     if course.ground:
         triangles = np.concatenate([triangles, _floor(course, triangles, ends)])
+    triangles = triangles[face_normals(triangles)[:, 2] >= config.ground.slope_cosine]
     sides = triangles[:, 1:, :2] - triangles[:, :1, :2]
     areas = np.abs(sides[:, 0, 0] * sides[:, 1, 1] - sides[:, 0, 1] * sides[:, 1, 0]) / 2
     cell = max(2 * radius, math.sqrt(areas.sum() / MOST_NODES))

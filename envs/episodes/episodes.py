@@ -40,6 +40,7 @@ from railgrind.envs.terms.scoring import (
     score_step,
 )
 from railgrind.envs.terms.users import UsersTerms
+from railgrind.sim.progress.goals import GOALS
 from railgrind.sim.simulation import SavedScenes, Simulation
 from railgrind.sim.telemetry import Telemetry
 
@@ -85,17 +86,16 @@ class Episodes:
         if start.course.rails and not config.grind.path_constraint and not self._warned:
             self._warned = True
             warnings.warn("grind.path_constraint is false, so no rail will be ground", stacklevel=3)
-        geometry = self.simulation.geometry(start.course, start.config)  # it may refuse
+        course = self.simulation.prepare(start.course, start.config)  # it may refuse
+        length = float(self.simulation.geometry(course).facts["length"][0])
         rows = self.simulation.bodies_of(index)
         self.cards[rows] = self._results[rows] = self._ledger[rows] = 0
-        row = self._configure(index, start.course, start.config)
+        row = self._configure(index, course, start.config)
         rules = task.armed_triggers, task.steep_is_wall, task.keeps_best_progress, start.is_practice
-        self.simulation.begin(index, start.course, start.placements, row, *rules)
+        self.simulation.begin(index, course, start.placements, row, *rules)
         cards = self.cards[rows]
-        cards["deadline"], cards["opponent"] = (
-            task.deadline(float(geometry.facts["length"][0]), config),
-            start.opponents,
-        )
+        cards["deadline"], cards["opponent"] = task.deadline(length, config), start.opponents
+        cards["is_altered"] = start.is_altered
         if start.is_practice:
             cards["deadline"] = round(start.practice_time * config.physics.tick_rate)
             self.simulation.bodies["route"]["station"][rows] += start.setback
@@ -209,7 +209,11 @@ class Episodes:
 
     def row_of(self, config: Config | None) -> Table:
         """Settings as compiled code takes them. None stands for the env's own."""
-        return self._usual_row if config is None else as_table(config)
+        return (
+            self._usual_row
+            if config is None or config is self.keywords.config
+            else as_table(config)
+        )
 
     def reconfigure(self, index: int, config: Config | None) -> None:
         """Change the settings of an episode under way. None stands for the env's own."""
@@ -239,9 +243,9 @@ class Episodes:
         states = snapshot.episodes * (self.size // len(snapshot.episodes))
         setups, memories, generators = zip(*states, strict=True)
         bodies, logs, *others = snapshot.arrays
-        for setup in setups:
-            if setup.config is not None:
-                self.simulation.geometry(setup.course, setup.config)
+        if GOALS[self.keywords.task.goal].follows_settings:
+            prepare = self.simulation.prepare
+            setups = tuple(s._replace(course=prepare(s.course, s.config)) for s in setups)
         scenes = SavedScenes([setup.course for setup in setups], bodies, logs)
         self.simulation.load(self._everyone, scenes, keep_world=True)
         for array, rows in zip(self._arrays(), others, strict=True):

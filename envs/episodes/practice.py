@@ -30,7 +30,8 @@ def next_start(
     if not weights or options.position is not None:
         return draw_start(keywords, levels, env, generator, options)
     is_named = options.course is not None or options.level is not None
-    may_stay = not (is_named or is_seeded or levels.is_outdated(env))
+    is_altered = options.alters_level or episodes.cards["is_altered"][env]
+    may_stay = not (is_named or is_seeded or is_altered or levels.is_outdated(env))
     level = int(episodes.cards["level"][env]) if episodes.simulation.is_populated else NO_LEVEL
     stayed = None
     if may_stay and level in levels.keywords.levels and generator.integers(_EPISODES_PER_COURSE):

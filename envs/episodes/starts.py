@@ -26,6 +26,7 @@ class EpisodeStart(NamedTuple):
     latency: int  # steps
     placements: Sequence[Placement | RailPlacement]  # one for each racer
     opponents: list[int]  # and a draw that picks who drives it
+    is_altered: bool  # by the options of its reset
     practice_time: float = 0.0  # s after which it is cut short, if it is practice
     setback: float = 0.0  # m by which it begins behind its best progress
 
@@ -65,20 +66,22 @@ def start_on(
     own = config or keywords.config
     if options.finish is not None:
         course = course.model_copy(update={"finish": options.finish})
-    if draw_ends := GOALS[keywords.task.goal].draw_ends:
-        if config is not level.config or options.position or options.course:
+    goal = GOALS[keywords.task.goal]
+    if goal.follows_settings:
+        if config is not level.config or options.position:
             course = _with_start(course, options.position)
-        if course.finish is None:
-            course = draw_ends(course, own, options.position, generator.spawn(1)[0])
+        config = own  # so that they stay with its way, in a snapshot too
+    if goal.draw_ends and course.finish is None:
+        course = goal.draw_ends(course, own, options.position, generator.spawn(1)[0])
     poses = poses or [course.start_pose(own.physics.radius, own.grind.hang_depth)]
-    asked = (options, *options.rivals, *[_AS_DRAWN] * racers)
+    placements = list(map(_placed, poses, (options, *options.rivals, *[_AS_DRAWN] * racers)))
     return EpisodeStart(
-        course, number, config, latency, list(map(_placed, poses, asked)), opponents
+        course, number, config, latency, placements, opponents, options.alters_level
     )
 
 
 def _with_start(course: Course, position: Vector | None) -> Course:
-    """Always a copy, since the simulation keeps one way for each course."""
+    """Always a copy, so that what is kept for it ends with the episode."""
     moved = course.start.model_copy(update={"position": position} if position else {})
     return course.model_copy(update={"start": moved})
 

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 
 from railgrind.common.compiled.vectors import heading, load
+from railgrind.common.errors import InputError
 from railgrind.common.schema import Indices
+from railgrind.courses.navigation.locating import find_node_near
 from railgrind.envs.episodes.episodes import Episodes
 from railgrind.envs.episodes.starts import EpisodeStart
 from railgrind.envs.options.levels import bounds_of, draw_index
 from railgrind.envs.terms.scoring import Outcome
-from railgrind.sim.progress.finish import FINISH, WayTables, way_in
+from railgrind.sim.progress.finish import WayTables, is_on_rail, way_in, with_drawn_ends
 from railgrind.sim.simulation import Placement
 
 _SECONDS = 7.0
@@ -33,15 +36,16 @@ def practise_on_way(
     retries = stayed is not None and _has_failed(episodes, stayed) and rng.random() < _RETRY_SHARE
     config = start.config or episodes.keywords.config
     if not retries and rng.random() < _OTHER_GOAL:
-        assert FINISH.draw_ends is not None
-        start = start._replace(course=FINISH.draw_ends(start.course, config, None, rng))
-    geometry = episodes.simulation.geometry(start.course, start.config)
+        with suppress(InputError):  # it may have no ground to draw on
+            start = start._replace(course=with_drawn_ends(start.course, config, None, rng))
+    start = start._replace(course=episodes.simulation.prepare(start.course, config))
+    geometry = episodes.simulation.geometry(start.course)
     way = way_in(geometry)
     # Not on a roof that only leads down to the way: no further from the finish than the start is.
-    longest = geometry.facts["length"][0] / config.gait.top_speed
-    places = np.flatnonzero(way.nodes["is_open"] & (way.onward["to_go"] < longest))
-    if retries:
-        obstacle: int | None = int(episodes.simulation.bodies["route"]["node"][stayed])
+    is_on_the_way = way.onward["to_go"] < geometry.facts["length"][0]
+    places = np.flatnonzero(way.nodes["is_open"] & is_on_the_way)
+    if retries and stayed is not None:
+        obstacle: int | None = _last_node(episodes, stayed, way)
     else:
         obstacle = _draw_obstacle(way, places, weights, rng)
     if obstacle is not None:
@@ -62,6 +66,13 @@ def _has_failed(episodes: Episodes, env: int) -> bool:
     return bool(episodes.outcomes[env] == Outcome.FELL or is_stuck)
 
 
+def _last_node(episodes: Episodes, env: int, way: WayTables) -> int:
+    """Under other settings, the same course has another graph."""
+    nodes = way_in(episodes.simulation.geometry(episodes.course(env))).nodes
+    node = int(episodes.simulation.bodies["route"]["node"][env])
+    return node if nodes is way.nodes else find_node_near(way.nodes, load(nodes["centre"][node]))
+
+
 def _draw_obstacle(
     way: WayTables, places: Indices, weights: Mapping[str, float], rng: np.random.Generator
 ) -> int | None:
@@ -69,9 +80,9 @@ def _draw_obstacle(
     kind = list(weights)[draw_index(bounds_of(list(weights.values())), rng)]
     if kind == "ground" or not len(places):
         return None
-    node, following, rails = rng.choice(places), way.onward["next"], way.nodes["rail"]
+    node, following = rng.choice(places), way.onward["next"]
     leaps, to_rail = way.onward["leaps"], kind == "rail"
-    while node >= 0 and not (leaps[node] and (rails[following[node]] >= 0) == to_rail):
+    while node >= 0 and not (leaps[node] and is_on_rail(way, following[node]) == to_rail):
         node = following[node]
     return int(node) if node >= 0 else None
 

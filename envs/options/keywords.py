@@ -150,7 +150,8 @@ def read_keywords(
         choose(Sensor, observation, "observation"),
         _read_practice(practice, env_id),
     )
-    keywords = keywords._replace(drawn_by_level=drawn_by_level(keywords.randomize, keywords.task))
+    by_level = drawn_by_level(keywords.randomize, keywords.task, randomize, config)
+    keywords = keywords._replace(drawn_by_level=by_level)
     if any(keywords.cheats) and keywords.controls is Controls.RAW:
         raise InputError('cheat cannot be combined with controls="raw", which is its own client')
     if opponent is not None:

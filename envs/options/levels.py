@@ -14,7 +14,7 @@ from railgrind.common.schema import Floats
 from railgrind.config import Config, ConfigLike
 from railgrind.courses.course import Course
 from railgrind.envs.options.keywords import Keywords
-from railgrind.envs.options.randomization import as_tables, draw
+from railgrind.envs.options.randomization import as_tables, draw, own_ranges
 from railgrind.envs.registry import short_name
 
 NO_LEVEL = -1  # of a course that a reset was given
@@ -129,6 +129,8 @@ def _settings_of_level(keywords: Keywords, rng: np.random.Generator, asked: Conf
     assert task.level_settings is not None
     if keywords.episode_ranges:
         config = task.configured(draw(keywords.episode_ranges, rng), config)
-    own = {key: ranges[key] for key in keywords.drawn_by_level}
-    config = task.configured(as_tables(task.level_settings(own, config, rng)), config)
-    return config if asked is None else task.configured(asked, config)
+    keys = set(keywords.drawn_by_level)
+    if asked is not None:
+        config, keys = task.configured(asked, config), keys & own_ranges(task, asked).keys()
+    own = {key: ranges[key] for key in keys}
+    return task.configured(as_tables(task.level_settings(own, config, rng)), config)

@@ -52,10 +52,14 @@ def read_ranges(randomize: object, task: Task, config: Config, named: ConfigLike
     return ranges
 
 
-def drawn_by_level(ranges: Ranges, task: Task) -> tuple[str, ...]:
-    """The keys that the task draws for each of its own levels, and not on a given course."""
+def drawn_by_level(ranges: Ranges, task: Task, given: Any, named: ConfigLike) -> tuple[str, ...]:
+    """The keys that the task draws for each of its own levels, and not on a given course.
+
+    They are its own ranges. A saved run states those again, beside a whole `Config`.
+    """
     own = dict(flattened(task.randomize)) if task.level_settings else {}
-    return tuple(key for key, ends in ranges.items() if np.array_equal(ends, own.get(key, ())))
+    users = {} if isinstance(named, Config) else dict(flattened(given or {}))
+    return tuple(k for k in ranges if k not in users and np.array_equal(ranges[k], own.get(k, ())))
 
 
 def draw(ranges: Ranges, generator: np.random.Generator) -> Tables:

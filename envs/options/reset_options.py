@@ -37,6 +37,10 @@ class ResetOptions(Document, Posing):
     slot: int | None = None  # the first racer's on the grid; 0 is the pole
     rivals: tuple[Posing, ...] = ()
 
+    @property
+    def alters_level(self) -> bool:
+        return not (self.config is None and self.finish is None and self.position is None)
+
 
 DEFAULT_RESET = ResetOptions()
 

@@ -138,7 +138,7 @@ class LocalEnvs:
                 self.episodes, self._levels, index, generators[index], options, given is not None
             )
             start = starts[index]
-            self.episodes.simulation.geometry(start.course, start.config)  # which may refuse it
+            self.episodes.simulation.prepare(start.course, start.config)  # which may refuse it
         for index, start in starts.items():
             self.episodes.begin(index, start)
         self._generators |= generators
@@ -157,7 +157,7 @@ class LocalEnvs:
         waiting = islice(filterfalse(levels.is_ready, soonest), _COURSES_AT_ONCE)
         prepared = [levels.prepare(index, self._generators[index]) for index in waiting]
         for level in prepared:  # a loop of its own, so that its code stays in cache
-            simulation.geometry(level.course, level.config)
+            simulation.prepare(level.course, level.config)
 
 
 @kernel

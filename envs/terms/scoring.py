@@ -64,6 +64,7 @@ class Scorecard(Record):
     """What is kept of a body's episode besides the body."""
 
     level: int
+    is_altered: bool  # its reset's options made it other than its level is
     latency: int  # steps
     last_action: Array3  # kept only where there may be latency
     deadline: int  # the tick at which it is cut short

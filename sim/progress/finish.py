@@ -13,13 +13,14 @@ from railgrind.common.compiled.boxtree import BoxTree
 from railgrind.common.compiled.directory import tables_as
 from railgrind.common.compiled.kernels import law
 from railgrind.common.compiled.records import RowsOf, Table
-from railgrind.common.compiled.vectors import ZERO, Vector, dot, horizontal, load, norm, subtract
+from railgrind.common.compiled.vectors import ZERO, Vector, dot, load, norm, subtract
 from railgrind.common.schema import Floats
 from railgrind.config import Config
+from railgrind.controllers.kinematics import jump_height
 from railgrind.courses.course import Course
 from railgrind.courses.ground import Ground
 from railgrind.courses.navigation.links import is_in_sight
-from railgrind.courses.navigation.locating import nearest_node, node_on_rail
+from railgrind.courses.navigation.locating import nearest_node, node_near, node_on_rail
 from railgrind.courses.navigation.nodes import GraphNode, Onward
 from railgrind.courses.pieces import Piece
 from railgrind.rails.path import Network
@@ -35,7 +36,7 @@ _MOST_UNSEEN = 6.0  # radii from a node, up to which it is kept when the nearest
 
 class WayTables(NamedTuple):
     nodes: Annotated[Table, RowsOf(GraphNode)]
-    onward: Annotated[Table, RowsOf(Onward)]
+    onward: Annotated[Table, RowsOf(Onward)]  # with `to_go` in metres
     order: Floats  # of the nodes on the ground, in their tree
     tree: BoxTree
     rail_firsts: Floats  # each rail's first node, and then the one after the last rail's
@@ -58,13 +59,13 @@ def _check(course: Course) -> None:
     """Any course will do."""
 
 
-def _draw_ends(
+def with_drawn_ends(
     course: Course, config: Config, start: Vector | None, rng: np.random.Generator
 ) -> Course:
-    from railgrind.courses.navigation.guide import guide_of  # SciPy is slow to import
+    from railgrind.courses.navigation.guide import guide_between  # SciPy is slow to import
 
     home = start or course.start_pose(config.physics.radius, config.grind.hang_depth)[0]
-    ends = guide_of(course, config, None, None).draw_ends(home, start is not None, rng)
+    ends = guide_between(course, config, home, None).draw_ends(home, start is not None, rng)
     return course.model_copy(update=dict(zip(("start", "finish"), ends, strict=True)))
 
 
@@ -75,7 +76,8 @@ def _build(course: Course, rails: Network, config: Config) -> Survey:
     assert course.finish is not None
     guide, onward, start, node = ways_to_finish(course, config)
     graph = guide.graph
-    length = onward["to_go"][node] * config.gait.top_speed + course.finish.radius
+    onward["to_go"] *= config.gait.top_speed
+    length = onward["to_go"][node] + course.finish.radius
     length += math.dist(start, graph.nodes["centre"][node])
     ends = np.subtract([start, course.finish.position], (0.0, 0.0, config.physics.radius))
     tables = WayTables(
@@ -96,9 +98,7 @@ def point_after(geometry: Geometry, node: int) -> Vector:
 
 @law
 def _locate(body: Body, geometry: Geometry) -> float:
-    way = way_in(geometry)
-    nearest = nearest_node(way.nodes, way.order, way.tree, load(body.position), math.inf)
-    body.route.node = max(nearest, 0)
+    body.route.node = node_near(way_in(geometry).nodes, load(body.position))
     return _advance(body, geometry).station
 
 
@@ -148,22 +148,33 @@ def _is_over_next(body: Body, geometry: Geometry) -> bool:
 @law
 def _distance_to_go(body: Body, geometry: Geometry) -> float:
     """To the next node, with the part of the link's own charge that lies ahead, and on from it."""
-    way, node, speed = way_in(geometry), body.route.node, body.config.gait.top_speed
+    way, node = way_in(geometry), body.route.node
     here: Onward = way.onward[node]
     point = point_after(geometry, node)
-    apart = horizontal(subtract(point, load(body.position)))
+    apart = _length_of(subtract(point, load(body.position)), body.config)
     if here.next < 0:
         return apart
-    beyond: float = way.onward[here.next].to_go * speed
-    link = horizontal(subtract(point, load(way.nodes[node].centre))) + 1e-6
-    within = (here.to_go * speed - beyond) * min(apart / link, 1.0)
+    beyond: float = way.onward[here.next].to_go
+    link = _length_of(subtract(point, load(way.nodes[node].centre)), body.config) + 1e-6
+    within = (here.to_go - beyond) * min(apart / link, 1.0)
     radius: float = geometry.facts[0].finish_radius
     return radius + beyond + within + max(apart - link, 0.0)
 
 
+@law
+def _length_of(span: Vector, config: Config) -> float:
+    """Seen from above, with what it rises beyond the reach of a jump."""
+    reach = jump_height(config.jump, config.physics.gravity) + 2 * config.physics.radius
+    return norm((span[0], span[1], max(span[2] - reach, 0.0)))
+
+
+def is_on_rail(way: WayTables, node: int) -> bool:
+    return node >= 0 and bool(way.nodes["tangent"][node].any())
+
+
 def _obstacle_at(body: np.void, geometry: Geometry) -> str:
     way, node = way_in(geometry), body["route"]["node"]
-    if (way.nodes["rail"][[node, way.onward["next"][node]]] >= 0).any():
+    if is_on_rail(way, node) or is_on_rail(way, way.onward["next"][node]):
         return "rail"
     return "gap" if way.onward["leaps"][node] else "wall" if body["touching_wall"] else "ground"
 
@@ -172,5 +183,6 @@ FINISH = Goal(
     *(_check, _build, _locate, _advance, passes_finish),
     obstacle_at=_obstacle_at,
     practised=("ground", "gap", "rail"),
-    draw_ends=_draw_ends,
+    follows_settings=True,
+    draw_ends=with_drawn_ends,
 )

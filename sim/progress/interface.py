@@ -69,8 +69,8 @@ class Goal(NamedTuple):
     is_on_rails: bool = False  # so the speeds of a grind set the time that it takes
     obstacle_at: Callable[[np.void, Geometry], str] = _by_state  # the kind that a body is at
     practised: tuple[str, ...] = ()  # the kinds that the keyword `practice` can start before
-    # For a kind that finds its way on any course, under each episode's own settings: the course
-    # with a start, which may be given, and a finish that is connected to it.
+    follows_settings: bool = False  # so it is built for each episode's, and not for the env's
+    # For a course without a finish: a copy with a start, which may be given, and one it leads to.
     draw_ends: Callable[[Course, Config, Vector | None, np.random.Generator], Course] | None = None
 
 

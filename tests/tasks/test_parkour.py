@@ -11,7 +11,7 @@ from rig import FULL_THROTTLE, PARKOUR, ring, variant
 import railgrind
 from railgrind import Course
 from railgrind.agents.evaluation.episodes import episodes_for
-from railgrind.cli.agent import task_to_train, usual_task
+from railgrind.cli.agent import task_to_score, usual_task
 from railgrind.courses.navigation.guide import ways_to_finish
 
 ROBLOX = {
@@ -180,9 +180,9 @@ def test_only_generated_levels_come_with_settings():
         env = gym.make(PARKOUR, **keywords).unwrapped
         env.reset(seed=1)
         assert env.config == own
-    env = gym.make(PARKOUR, course=DOOR, randomize={"jump.speed": (6, 7)}).unwrapped
+    env = gym.make(PARKOUR, course=DOOR, randomize={"physics.gravity": (8, 60)}).unwrapped
     env.reset(seed=1)
-    assert 6 < env.config.jump.speed < 7
+    assert env.config.physics.gravity != own.physics.gravity
 
 
 def test_levels_differ_and_most_ways_take_a_leap():
@@ -252,6 +252,63 @@ def test_a_copy_or_a_snapshot_goes_on_alike(policy):
             assert (*again, reward) == pytest.approx((*ours[0], ours[1]), abs=1e-4)
 
 
+def test_a_snapshot_takes_its_settings_into_an_env_with_another_graph():
+    env = gym.make(PARKOUR, course=BRIDGED).unwrapped
+    env.reset()
+    for _ in range(40):
+        observation = env.step(FULL_THROTTLE)[0]
+    assert env.telemetry().state == "grind"
+    other = gym.make(PARKOUR, course=BRIDGED, config={"grind": {"path_constraint": False}})
+    with pytest.warns(UserWarning, match="no rail will be ground"):
+        other.reset()
+    assert other.unwrapped.restore(env.snapshot()) == pytest.approx(observation, abs=1e-5)
+    assert other.unwrapped.config == env.config
+
+
+def test_a_start_over_a_rail_is_no_progress():
+    rails = [[(25, 0, 0), (45, 0, 0)], [(0, 0, 0), (20, 0, 0)]]
+    course = level(box(46, 60, -4, 4, -1, -2), finish=(55, 0, 0), rails=rails)
+    env = gym.make(PARKOUR, course=course, config={"reward": METRES}).unwrapped
+    env.reset()
+    assert abs(env.step((0, -1, -1))[1]) < 1
+
+
+def test_standing_under_a_finish_that_is_out_of_reach_is_little_of_the_way():
+    env = gym.make(PARKOUR, course=level(FLOOR, finish=(0, 0, 30))).unwrapped
+    _, info = played(env, lambda _: (0.5, -0.5, -1))
+    assert (info["completion"] < 0.1, info["obstacle"]) == (True, "gap")
+
+
+def test_the_way_goes_round_a_wall_that_has_no_top():
+    corners = [(10, y, z) for y in (-40, 40) for z in (0, 5)]
+    wall = {"vertices": corners, "faces": [(0, 1, 2), (1, 2, 3)]}
+    course = level(finish=(20, 0, 0.5), ground=True, meshes=[wall])
+    way = ways_to_finish(course, railgrind.Config()).from_start()
+    assert np.abs(way["centre"][:, 1]).max() > 40
+
+
+def test_practice_goes_on_without_ground_and_under_other_graphs():
+    ramp = {"position": (14, 0, 2), "size": (12, 20, 0.2), "rotation_deg": (0, -30, 0)}
+    only_rails = Course(ground=False, rails=[RAIL], finish={"position": RAIL[-1]})
+    drawn = {"ground.max_slope_deg": (20, 40)}
+    for course, ranges, count in (
+        (only_rails, None, 300),
+        (level(box(-4, 9, -4, 4), ramp, finish=(18, 0, 5)), drawn, 20),
+    ):
+        env = gym.make(PARKOUR, course=course, randomize=ranges, practice=True).unwrapped
+        env.reset(seed=0)
+        assert all(env.observation_space.contains(env.reset()[0]) for _ in range(count))
+
+
+def test_in_practice_too_the_options_of_a_reset_hold_for_one_episode():
+    env = gym.make(PARKOUR, practice=True).unwrapped
+    env.reset(seed=0, options={"config": {"physics": {"gravity": 5}}, "finish": (0, 0, 1)})
+    assert 0.89 < env.config.jump.speed**2 / (2 * 5) < 2.6
+    env.reset()
+    assert env.config.physics.gravity > 5
+    assert env.course.finish.position != (0, 0, 1)
+
+
 def test_the_hard_versions_show_the_goal_and_not_the_way():
     lidar = gym.make(PARKOUR, course=DOOR, observation="lidar").unwrapped
     shown = seen(lidar, lidar.reset(options={"yaw": math.pi / 2})[0])
@@ -294,7 +351,7 @@ def test_the_follower_finishes_plain_levels():
     ],
 )
 def test_commands_choose_the_task_by_the_course(course, name):
-    assert usual_task([course], None) == task_to_train([course], None) == name
+    assert usual_task([course], {}) == task_to_score([course], {}) == name
 
 
 @pytest.mark.parametrize("name", ["avian", "dungeon", "playground", "undulating"])

@@ -27,7 +27,7 @@ _JUMPS: dict[_Kind, float] = {
 _RAILS: dict[_Kind, float] = {leaps.rail: 1.3, leaps.zipline: 0.8}
 _SQUARE_TURNS = (0.0, math.pi / 2, -math.pi / 2)
 _TRIES = 8  # of a turn and a section that overlap nothing, after which the level ends
-_FINISH_RADIUS = 1.5  # m
+_FINISH_RADIUS = 1.5  # widths of the body
 
 
 def parkour_level(
