@@ -50,7 +50,7 @@ def train(
         typer.Option(
             metavar="ID",
             help=f"A task of your own, or {_LEARNABLE}. "
-            "Default: that of --init-from, or else GrindRace, RailGrind or Parkour to suit --course.",
+            "Default: that of --init-from, or GrindRace, RailGrind or Parkour to suit --course.",
         ),
     ] = None,
     course: CourseOption = None,

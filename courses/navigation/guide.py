@@ -19,6 +19,7 @@ from railgrind.courses.navigation.graph import graph_of_level
 from railgrind.courses.navigation.locating import find_node_near
 from railgrind.courses.shapes import solids_of
 
+_CAUTION = 2.0  # s of running that a second of doubt is worth
 _WELL_WITHIN = 0.8  # of a finish's radius
 _GOAL_RADIUS = 3.0  # of the body's
 _FAR_ENOUGH = 20.0  # radii from a start to its goal, if the level has the room
@@ -36,7 +37,7 @@ class Guide:
         doubts = doubts_of(
             self.solids, graph.nodes, graph.links, graph.is_leap, graph.cell, configs
         )
-        graph.links[:, 2] += doubts
+        graph.links[:, 2] += _CAUTION * doubts
         self._is_sure = doubts <= SURE
         self._regions: dict[int, Indices] = {}
 

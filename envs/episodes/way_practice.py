@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from railgrind.common.compiled.vectors import heading, load
+from railgrind.common.compiled.vectors import UP, advance, heading, load
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Indices
 from railgrind.courses.navigation.locating import find_node_near
@@ -14,14 +14,14 @@ from railgrind.envs.episodes.episodes import Episodes
 from railgrind.envs.episodes.starts import EpisodeStart
 from railgrind.envs.options.levels import bounds_of, draw_index
 from railgrind.envs.terms.scoring import Outcome
-from railgrind.sim.progress.finish import WayTables, is_on_rail, way_in, with_drawn_ends
+from railgrind.sim.progress.finish import WayTables, way_in, with_drawn_ends
 from railgrind.sim.simulation import Placement
 
-_SECONDS = 7.0
-_OTHER_GOAL = 0.012  # share of the episodes after which the course has another start and finish
+_SECONDS = 6.0
+_OTHER_GOAL = 0.005  # share of the episodes after which the course has another start and finish
 _RETRY_SHARE = 0.75  # of failures: the next episode starts before the place of the failure
 _STUCK = 1.0  # m/s
-_RUN_UP = (1.0, 12.0)  # m before an obstacle
+_RUN_UP = (0.0, 12.0)  # m before an obstacle
 _FACING_THE_WAY = 0.6  # share of the starts
 
 
@@ -41,23 +41,27 @@ def practise_on_way(
     start = start._replace(course=episodes.simulation.prepare(start.course, config))
     geometry = episodes.simulation.geometry(start.course)
     way = way_in(geometry)
+    centre = advance(load(geometry.route["position"][0]), UP, config.physics.radius)
+    route = _route_from(way, find_node_near(way.nodes, centre))
     # Not on a roof that only leads down to the way: no further from the finish than the start is.
-    is_on_the_way = way.onward["to_go"] < geometry.facts["length"][0]
-    places = np.flatnonzero(way.nodes["is_open"] & is_on_the_way)
+    is_place = way.nodes["is_open"] & (way.onward["to_go"] < geometry.facts["length"][0])
+    # Pads and beams have no open ground, so starts there are on the way itself.
+    is_place[route] = way.nodes["rail"][route] < 0
+    places = np.flatnonzero(is_place)
     if retries and stayed is not None:
         obstacle: int | None = _last_node(episodes, stayed, way)
     else:
-        obstacle = _draw_obstacle(way, places, weights, rng)
+        obstacle = _draw_obstacle(way, route, weights, rng)
     if obstacle is not None:
         places = _places_before(way, places, obstacle, rng)
     if not len(places):
         return start
     node = rng.choice(places)
-    centre, yaw = way.nodes["centre"][node], rng.uniform(-math.pi, math.pi)
+    place, yaw = way.nodes["centre"][node], rng.uniform(-math.pi, math.pi)
     if way.onward["next"][node] >= 0 and rng.random() < _FACING_THE_WAY:
-        yaw = heading(way.nodes["centre"][way.onward["next"][node]] - centre)
+        yaw = heading(way.nodes["centre"][way.onward["next"][node]] - place)
     return start._replace(
-        placements=[Placement(load(centre), yaw, 0.0, 0.0)], practice_time=_SECONDS
+        placements=[Placement(load(place), yaw, 0.0, 0.0)], practice_time=_SECONDS
     )
 
 
@@ -73,25 +77,30 @@ def _last_node(episodes: Episodes, env: int, way: WayTables) -> int:
     return node if nodes is way.nodes else find_node_near(way.nodes, load(nodes["centre"][node]))
 
 
+def _route_from(way: WayTables, node: int) -> Indices:
+    following, rows = way.onward["next"], [node]
+    while following[rows[-1]] >= 0:
+        rows.append(following[rows[-1]])
+    return np.array(rows)
+
+
 def _draw_obstacle(
-    way: WayTables, places: Indices, weights: Mapping[str, float], rng: np.random.Generator
+    way: WayTables, route: Indices, weights: Mapping[str, float], rng: np.random.Generator
 ) -> int | None:
-    """The take-off of a leap on the way from some place; none for practice on the ground."""
+    """The take-off of a leap, the doubtful ones most often; none for practice on the ground."""
     kind = list(weights)[draw_index(bounds_of(list(weights.values())), rng)]
-    if kind == "ground" or not len(places):
+    to_rail = way.nodes["tangent"][route[1:]].any(axis=1)
+    is_of_kind = way.onward["leaps"][route[:-1]] & (to_rail == (kind == "rail"))
+    if kind == "ground" or not is_of_kind.any():
         return None
-    node, following = rng.choice(places), way.onward["next"]
-    leaps, to_rail = way.onward["leaps"], kind == "rail"
-    while node >= 0 and not (leaps[node] and is_on_rail(way, following[node]) == to_rail):
-        node = following[node]
-    return int(node) if node >= 0 else None
+    return int(route[draw_index(bounds_of(-np.diff(way.onward["to_go"][route]) * is_of_kind), rng)])
 
 
 def _places_before(
     way: WayTables, places: Indices, obstacle: int, rng: np.random.Generator
 ) -> Indices:
-    """Those that have further to go than it, at about a drawn distance."""
-    places = places[way.onward["to_go"][places] > way.onward["to_go"][obstacle]]
+    """Those that have at least as far to go as it, at about a drawn distance."""
+    places = places[way.onward["to_go"][places] >= way.onward["to_go"][obstacle]]
     apart = np.linalg.norm(way.nodes["centre"][places] - way.nodes["centre"][obstacle], axis=1)
     off = np.abs(apart - rng.uniform(*_RUN_UP))
     return np.asarray(places[off <= off.min(initial=math.inf) + 1.0])

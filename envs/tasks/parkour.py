@@ -33,22 +33,25 @@ _RANGES = {
 _JUMP_HEIGHTS = (0.9, 2.2)  # m
 _ALL_USUAL, _TABLE_USUAL = 0.2, 0.25  # shares of the levels
 _PPO = {
-    "train": {"steps": 10_000_000, "practice": True},
+    "train": {"steps": 8_000_000, "practice": {"ground": 1.0, "gap": 3.0, "rail": 0.7}},
     "ppo": {
         "net_arch": (128, 128, 128),
         "n_envs": 256,
         "batch_size": 2048,
-        "gamma": 0.99,
+        "learning_rate": 1.5e-3,
+        "gamma": 0.997,
         "gae_lambda": 0.9,
         "actor_vf_coef": 0.5,
-        "choices": (0, 3, 2),
-        "choice_coef": 0.003,
-        "noise_memory": (0.7, 0.9, 0.0),
+        "choices": (0, 0, 2),
+        "ent_coef": 0.002,
+        "bounds_coef": 0.003,
+        "choice_coef": 0.002,
+        "noise_memory": (0.5, 0.7, 0.0),
         "action_bias": (0.0, 0.3, -0.6),
         "mixed_precision": True,
         "validate_every": 2_000_000,
     },
-    "reward": {"progress": 0.02, "time": -0.15, "finish": 2.0, "fail": -2.0, "jump": 0.0},
+    "reward": {"progress": 0.02, "time": -0.1, "finish": 2.0, "fail": -4.0, "jump": 0.0},
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from railgrind.common.schema import Floats
 from railgrind.config import Config
+from railgrind.controllers.kinematics import jump_height
 from railgrind.courses.course import Course, Finish, Platform, Start
 from railgrind.courses.generators.parkour import leaps, walks
 from railgrind.courses.generators.parkour.section import Section
@@ -27,6 +28,7 @@ _JUMPS: dict[_Kind, float] = {
 _RAILS: dict[_Kind, float] = {leaps.rail: 1.3, leaps.zipline: 0.8}
 _SQUARE_TURNS = (0.0, math.pi / 2, -math.pi / 2)
 _TRIES = 8  # of a turn and a section that overlap nothing, after which the level ends
+_HIGH_FINISH = 0.12  # share of the levels whose finish takes a jump
 _FINISH_RADIUS = 1.5  # widths of the body
 
 
@@ -56,7 +58,10 @@ def parkour_level(
                 break
         else:
             break
-    finish = Finish(position=(place.x, place.y, place.z + body / 2), radius=_FINISH_RADIUS * body)
+    radius, height = _FINISH_RADIUS * body, place.z + body / 2
+    if rng.random() < _HIGH_FINISH and config.jump.speed > 0:
+        height += radius + jump_height(config.jump, config.physics.gravity) * rng.uniform(0.0, 0.5)
+    finish = Finish(position=(place.x, place.y, height), radius=radius)
     return Course.model_validate({"ground": False, "start": start, "finish": finish} | layout.parts)
 
 
