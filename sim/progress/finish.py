@@ -24,12 +24,15 @@ from railgrind.courses.navigation.locating import nearest_node, node_near, node_
 from railgrind.courses.navigation.nodes import GraphNode, Onward
 from railgrind.courses.pieces import Piece
 from railgrind.rails.path import Network
-from railgrind.sim.body import Body, State
+from railgrind.sim.body import Body, State, speed_of
 from railgrind.sim.geometry import Geometry
 from railgrind.sim.progress.interface import Goal, Survey, Whereabouts, passes_finish
 from railgrind.sim.route import route_along
 
 _NEAR = 0.4  # of the body's width, within which it is still at a node
+# A learner that waits for a lucky draw before it jumps would wait for good once it acts without
+# noise. Dearer time would mend that, but make it reckless. So practice charges for standing alone.
+_STILL, _TOLL = 1.2, 35.0  # m/s, and m of headway for each second
 _MOST_PASSED = 4  # nodes in a tick
 _MOST_UNSEEN = 6.0  # radii from a node, up to which it is kept when the nearest is behind a wall
 
@@ -117,8 +120,9 @@ def _advance(body: Body, geometry: Geometry) -> Whereabouts:
             if way.onward[route.node].next >= 0 and _is_over_next(body, geometry):
                 route.node = way.onward[route.node].next
     station = geometry.facts[0].length - _distance_to_go(body, geometry)
-    if body.tick > 0:
-        body.tally.headway += station - route.station
+    if route.is_practice and body.tick > 0:
+        is_still = speed_of(body) < _STILL
+        body.tally.headway += station - route.station - _TOLL * body.config.physics.dt * is_still
     return Whereabouts(station, True, True)
 
 

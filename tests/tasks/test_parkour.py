@@ -331,7 +331,8 @@ def test_practice_starts_before_the_obstacle_that_it_names():
         far_from_the_rail.append(sum(x < -12 for x, _, _ in places))
     assert far_from_the_rail[0] <= 3 < 6 < far_from_the_rail[1]
     _, info = played(env, lambda _: (0, -1, -1))
-    assert (info["outcome"], info["time"]) == ("time_limit", pytest.approx(7, abs=0.1))
+    assert (info["outcome"], info["time"]) == ("time_limit", pytest.approx(6, abs=0.1))
+    assert info["reward_terms"]["progress"] == pytest.approx(-0.1 * 35 * 6, abs=0.1)
 
 
 def test_the_follower_finishes_plain_levels():
