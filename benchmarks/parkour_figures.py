@@ -25,7 +25,7 @@ from railgrind.viewer.plots.ground import draw_ground
 _PARKOUR = "railgrind/Parkour-v0"
 _PAIRS = 50
 _ENVS, _STEPS, _ROUNDS = 64, 400, 5
-_SHOWN = (0, 1, 2, 3, 4, 5)  # seeds of the test split
+_SHOWN = (0, 2, 3, 4, 5, 7)  # seeds of the test split
 
 
 def against_follower(run: str) -> None:

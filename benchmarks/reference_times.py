@@ -8,8 +8,9 @@ import sys
 from contextlib import closing
 
 import gymnasium as gym
+import numpy as np
 
-from railgrind import scripted_policy
+from railgrind import Config, Course, load_policy, scripted_policy
 from railgrind.agents.evaluation.episodes import EpisodeSet
 from railgrind.agents.evaluation.protocol import REFERENCES_FORMAT, SEEDS, references_file
 from railgrind.agents.optimal.lap import optimal_times
@@ -17,6 +18,7 @@ from railgrind.agents.search.playtest import STEPS, Playtest, play
 from railgrind.common.progress import track
 
 CORNERING, PARKOUR = "railgrind/Cornering-v0", "railgrind/Parkour-v0"
+_TRIES, _NOISE = 1024, 0.15
 
 
 def optimal_laps() -> list[float | None]:
@@ -32,9 +34,18 @@ def searched_runs() -> list[float | None]:
         for seed in SEEDS:
             env.reset(seed=seed)
             play(found := Playtest(), env.course, env.config, STEPS, 0, surveys=False)
-            times.append(found.run and found.run.time)
+            times.append(found.run.time if found.run else luckiest_run(env.course, env.config))
             print(seed, times[-1], file=sys.stderr, flush=True)
     return times
+
+
+def luckiest_run(course: Course, config: Config) -> float | None:
+    """Of the shipped policy with noise. A row of small posts can defeat the search."""
+    policy, rng = load_policy(PARKOUR), np.random.default_rng(0)
+    keywords = {"course": [course] * _TRIES, "config": config}
+    tries = EpisodeSet(PARKOUR, keywords, "strict", _TRIES)
+    runs = tries.drive(lambda seen: policy(seen) + rng.normal(0, _NOISE, (len(seen), 3)))
+    return min((run.time for run in runs if run.success and not run.violations), default=None)
 
 
 def main(name: str) -> None:

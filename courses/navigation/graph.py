@@ -64,7 +64,9 @@ class LevelGraph:
         is_used = nodes["centre"][:, 0] != _NOWHERE
         lost, found = np.flatnonzero(np.isinf(to_go) & is_used), np.flatnonzero(np.isfinite(to_go))
         if at_any_cost and len(lost) and len(found):
-            apart, nearest = KDTree(nodes["centre"][found]).query(nodes["centre"][lost])
+            # Uncompacted, it is several times quicker to query from far off a level floor.
+            tree = KDTree(nodes["centre"][found], compact_nodes=False, balanced_tree=False)
+            apart, nearest = tree.query(nodes["centre"][lost])
             seconds = _UNKNOWN * (apart / nodes["speed"][lost] + 1.0)
             links = np.concatenate([self.links, np.column_stack([lost, found[nearest], seconds])])
             to_go, onward = _shortest(links, len(nodes), goals)

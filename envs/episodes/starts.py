@@ -68,7 +68,7 @@ def start_on(
         course = course.model_copy(update={"finish": options.finish})
     goal = GOALS[keywords.task.goal]
     if goal.follows_settings:
-        if config is not level.config or options.position:
+        if options.position or (course.finish is None and config is not level.config):
             course = _with_start(course, options.position)
         config = own  # so that they stay with its way, in a snapshot too
     if goal.draw_ends and course.finish is None:

@@ -22,7 +22,7 @@ _RANGES = {
     "gait.acceleration": [5.0, 150.0],
     "gait.deceleration": [5.0, 150.0],
     "jump.speed": [3.8, 16.5],
-    "jump.air_acceleration": [5.0, 60.0],
+    "jump.air_acceleration": [5.0, 60.0],  # only in a variant whose `config` does not fix it
     "jump.air_control": [0.3, 1.0],
     "turning.base_rate": [3.0, 13.0],
     "turning.speed_decay": [0.0, 0.35],

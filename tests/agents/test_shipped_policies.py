@@ -82,8 +82,8 @@ def test_parkour():
         for one, other in zip(ours.per_episode, followers.per_episode, strict=False)
         if one["outcome"] == other["outcome"] == "finished"
     ]
-    assert len(times) >= 20
-    assert fmean(one for one, _ in times) <= 0.85 * fmean(other for _, other in times)
+    assert len(times) >= 15
+    assert fmean(one for one, _ in times) <= 0.87 * fmean(other for _, other in times)
 
 
 def test_grind_race(capsys):

@@ -45,6 +45,7 @@ def test_observations_keep_to_their_space_and_none_is_constant(env_id):
     if env_id == PARKOUR:  # it is shown these too, for a study that draws them
         others = ("downhill_acceleration", "uphill_deceleration", "slope_friction")
         ranges = {"grind": dict.fromkeys(others, (1, 9)), "jump.ground_time": (0.1, 0.3)}
+        ranges["jump.air_acceleration"] = (5, 20)
         shown = {"randomize": ranges, "latency": (0, 1), "practice": {"rail": 1, "ground": 1}}
     envs, drive = gym.make_vec(env_id, 8, **shown), reckless_driver(env_id)
     space, seen = envs.single_observation_space, [envs.reset(seed=0)[0]]

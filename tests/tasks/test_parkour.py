@@ -155,8 +155,8 @@ def test_the_reset_option_finish_sets_another_goal_for_one_episode(policy):
 
 def test_the_way_follows_each_episodes_settings():
     """Only Roblox's jump gets onto the ledge; else the way is round by the ramp."""
-    ramp = {"position": (6, 10, 0.6), "size": (8.2, 3, 0.4), "rotation_deg": (0, -11.3, 0)}
-    course = level(FLOOR, box(10, 24, -12, 12, 1.6, 0), ramp, finish=(14, -10, 2.1))
+    ramp = {"position": (6, 48, 0.6), "size": (8.2, 3, 0.4), "rotation_deg": (0, -11.3, 0)}
+    course = level(box(-2, 10, -12, 50), box(10, 16, -12, 50, 1.6, 0), ramp, finish=(14, -10, 2.1))
     env = gym.make(PARKOUR, course=course).unwrapped
     usual, high, again = (env.reset(options={"config": each})[0] for each in (None, ROBLOX, None))
     assert seen(env, usual)["way_left_2.2s"] > 0.5 > 0 > seen(env, high)["way_left_2.2s"]
