@@ -29,7 +29,10 @@ _SHOWN = (0, 2, 3, 4, 5, 7)  # seeds of the test split
 
 
 def against_follower(run: str) -> None:
-    agents = {run: railgrind.load_policy(run), "follower": railgrind.scripted_policy(_PARKOUR)}
+    agents: dict[str, Any] = {
+        run: railgrind.load_policy(run),
+        "follower": railgrind.scripted_policy(_PARKOUR),
+    }
     times = []
     for name, agent in agents.items():
         score = railgrind.evaluate(agent, _PARKOUR)
@@ -85,13 +88,19 @@ def draw_map(picture: str) -> None:
         axes.plot(*way["centre"][:, :2].T, "k:", label="the graph's way")
         run = np.array([moment.position for moment in lap.moments])
         axes.plot(*run[:, :2].T, color="#0072b2", label="the shipped policy")
+        assert lap.course.finish is not None
         axes.plot(*lap.course.finish.position[:2], "ks", fillstyle="none", label="finish")
         axes.set_aspect("equal", adjustable="datalim")
-    keys = {line.get_label(): line for axes in figure.axes for line in axes.lines}
+    keys = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=len(keys))
     figure.savefig(picture, dpi=100)
 
 
 if __name__ == "__main__":
-    commands = {"follower": against_follower, "pairs": drawn_pairs, "speed": speed, "map": draw_map}
+    commands: dict[str, Any] = {
+        "follower": against_follower,
+        "pairs": drawn_pairs,
+        "speed": speed,
+        "map": draw_map,
+    }
     commands[sys.argv[1]](*sys.argv[2:])

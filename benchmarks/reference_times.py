@@ -6,6 +6,7 @@ Cornering's are its optimal laps. Parkour's are the quickest runs that the searc
 import json
 import sys
 from contextlib import closing
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -30,7 +31,8 @@ def optimal_laps() -> list[float | None]:
 
 def searched_runs() -> list[float | None]:
     times = []
-    with closing(gym.make(PARKOUR, split="test").unwrapped) as env:
+    env: Any = gym.make(PARKOUR, split="test").unwrapped
+    with closing(env):
         for seed in SEEDS:
             env.reset(seed=seed)
             play(found := Playtest(), env.course, env.config, STEPS, 0, surveys=False)
