@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from railgrind.controllers.kinematics import flight_distance, speed_after
-from railgrind.courses.generators.parkour.section import Section
+from railgrind.courses.generators.parkour.section import LevelSection
 from railgrind.courses.generators.rail_builder import RailBuilder
 
 _CATCH = 1.0  # m; a rail's search radius
@@ -18,7 +18,7 @@ _SPARE = 0.7  # of the longest jump from a pad, that a gap after it may take
 _SLOPE_BOOST = 3.0  # m/s that a rider may have gained at a rail's end
 
 
-def gap(section: Section) -> None:
+def gap(section: LevelSection) -> None:
     speed, width = section.hop_speed(0.7, 1.0), section.body * section.graded(6.0, 2.5)
     rise = section.jump_height * section.draw(-1.2, 0.45)
     section.floor(_LEAST_RUN + section.run_up(speed), width)
@@ -27,7 +27,7 @@ def gap(section: Section) -> None:
     section.floor(_LEAST_RUN + section.run_out(speed), width, rise)
 
 
-def pads(section: Section) -> None:
+def pads(section: LevelSection) -> None:
     """Each is long enough to stop on, or to cross while the next jump has to wait."""
     speed, ground_time = section.hop_speed(0.35, 0.8), section.config.jump.ground_time
     least = min(section.run_out(speed), 1.5 * speed * ground_time)
@@ -48,7 +48,7 @@ def pads(section: Section) -> None:
     section.floor(_LEAST_RUN + section.run_out(speed), max(side, 3 * section.body), rise)
 
 
-def posts(section: Section) -> None:
+def posts(section: LevelSection) -> None:
     """Pads that may be narrower than the body, in a row. It can stand a little past their edges."""
     config, side = section.config, section.body * max(section.graded(1.9, -0.1), 0.25)
     room = side + 0.5 * section.body
@@ -67,7 +67,7 @@ def posts(section: Section) -> None:
     section.floor(_LEAST_RUN + section.run_out(speed), width)
 
 
-def ledges(section: Section) -> None:
+def ledges(section: LevelSection) -> None:
     width = section.body * section.graded(6.0, 2.5)
     section.floor(section.draw(2, 5), width)
     for _ in range(int(section.draw(1, 4))):
@@ -75,7 +75,7 @@ def ledges(section: Section) -> None:
         section.floor(section.body * section.graded(5.0, 1.6), width, rise)
 
 
-def hurdles(section: Section) -> None:
+def hurdles(section: LevelSection) -> None:
     """Low walls. Some leave a way round."""
     width, apart = section.body * section.draw(4, 8), section.body * section.draw(5, 9)
     count = int(section.draw(1, 3))
@@ -87,7 +87,7 @@ def hurdles(section: Section) -> None:
         section.stand(k * apart, y, (section.draw(0.3, 1.5), width - left_open, height))
 
 
-def drop(section: Section) -> None:
+def drop(section: LevelSection) -> None:
     depth, width = section.draw(1.5, 9.0), section.body * section.graded(9.0, 4.0)
     speed, gravity = section.hop_speed(0.3, 0.6), section.config.physics.gravity
     flight = flight_distance(speed, 0.0, depth, gravity)
@@ -96,15 +96,15 @@ def drop(section: Section) -> None:
     section.floor(_LEAST_RUN + flight + section.run_out(speed), width, -depth)
 
 
-def rail(section: Section) -> None:
+def rail(section: LevelSection) -> None:
     _ride(section, 0.0)
 
 
-def zipline(section: Section) -> None:
+def zipline(section: LevelSection) -> None:
     _ride(section, section.config.physics.radius + section.config.grind.hang_depth)
 
 
-def _ride(section: Section, overhead: float) -> None:
+def _ride(section: LevelSection, overhead: float) -> None:
     """One rail or two, `overhead` metres above the feet. Some take a jump to get on."""
     config, width, hangs = section.config, section.body * section.graded(6.0, 3.0), overhead > 0
     section.floor(section.draw(4, 7), width)

@@ -10,12 +10,12 @@ from railgrind.config import Config
 from railgrind.controllers.kinematics import jump_height
 from railgrind.courses.course import Course, Finish, Platform, Start
 from railgrind.courses.generators.parkour import leaps, walks
-from railgrind.courses.generators.parkour.section import Section
+from railgrind.courses.generators.parkour.section import LevelSection
 from railgrind.courses.generators.rail_builder import Waypoint
 from railgrind.courses.mesh import Mesh
 from railgrind.rails.rail import Rail
 
-_Kind = Callable[[Section], None]
+_Kind = Callable[[LevelSection], None]
 
 # How often each kind is drawn.
 _ANY: dict[_Kind, float] = {
@@ -51,7 +51,7 @@ def parkour_level(
         kind = list(kinds)[rng.choice(len(kinds), p=shares)]
         for _ in range(_TRIES):
             turn = _SQUARE_TURNS[rng.integers(3)] if is_square else rng.uniform(-1.7, 1.7)
-            kind(section := Section(rng, config, difficulty + rng.uniform(-0.3, 0.3)))
+            kind(section := LevelSection(rng, config, difficulty + rng.uniform(-0.3, 0.3)))
             onward = body * section.graded(6.0, 3.0)
             if end := layout.add(section, place, turn, side, onward):
                 place, side = end, onward
@@ -76,7 +76,7 @@ class _Layout:
         self._block(middle, (0.0, 0.0, -0.25), (side, side, 0.5), (0.0, 0.0, 0.0))
 
     def add(
-        self, section: Section, middle: Waypoint, turn: float, side: float, onward: float
+        self, section: LevelSection, middle: Waypoint, turn: float, side: float, onward: float
     ) -> Waypoint | None:
         """From a landing to a new one, of those sides. Gives its middle, if there is room."""
         landing = middle.turned(turn)

@@ -17,19 +17,19 @@ _FASTEST_HOP = 12.0  # m/s that a gap is sized for
 _LONGEST_RUN = 40.0  # m, to gain or lose speed
 
 
-class Block(NamedTuple):
+class SectionBox(NamedTuple):
     position: Vector
     size: Vector
     rotation_deg: Vector = (0.0, 0.0, 0.0)
 
 
-class Section:
+class LevelSection:
     """It begins at the origin and leads along +x. `x`, `y` and `z` are where it ends so far."""
 
     def __init__(self, rng: np.random.Generator, config: Config, hardness: float) -> None:
         self.rng, self.config, self.hardness = rng, config, hardness
         self.x = self.y = self.z = 0.0
-        self.blocks: list[Block] = []
+        self.blocks: list[SectionBox] = []
         self.rails: list[tuple[Floats, bool]] = []  # the points, and whether it is a zipline
         self.terrain: tuple[Floats, Faces] | None = None
         self.body = 2 * config.physics.radius  # m
@@ -72,7 +72,7 @@ class Section:
         """One that rises is solid down to the last. Its middle is `aside` metres to the left."""
         depth, self.z = _SLAB + max(rise, 0.0), self.z + rise
         middle = (self.x + length / 2, self.y + aside, self.z - depth / 2)
-        self.blocks.append(Block(middle, (length, width, depth)))
+        self.blocks.append(SectionBox(middle, (length, width, depth)))
         self.x += length
 
     def slope(self, length: float, width: float, rise: float) -> None:
@@ -80,12 +80,12 @@ class Section:
         x = self.x + length / 2 + math.sin(pitch) * _SLAB / 2
         z = self.z + rise / 2 - math.cos(pitch) * _SLAB / 2
         size = (math.hypot(length, rise), width, _SLAB)
-        self.blocks.append(Block((x, self.y, z), size, (0.0, -math.degrees(pitch), 0.0)))
+        self.blocks.append(SectionBox((x, self.y, z), size, (0.0, -math.degrees(pitch), 0.0)))
         self.x, self.z = self.x + length, self.z + rise
 
     def stand(self, x: float, y: float, size: Vector, yaw_deg: float = 0.0) -> None:
         """Put a box on the floor."""
-        self.blocks.append(Block((x, y, self.z + size[2] / 2), size, (0.0, 0.0, yaw_deg)))
+        self.blocks.append(SectionBox((x, y, self.z + size[2] / 2), size, (0.0, 0.0, yaw_deg)))
 
     @property
     def wall_height(self) -> float:
@@ -103,7 +103,7 @@ class Section:
         size = (self.x - x, _WALL, high - low + self.wall_height)
         for side in (-1, 1):
             y = middle + side * (width + _WALL) / 2
-            self.blocks.append(Block(((x + self.x) / 2, y, low + size[2] / 2), size))
+            self.blocks.append(SectionBox(((x + self.x) / 2, y, low + size[2] / 2), size))
 
     def bounds(self) -> tuple[float, float]:
         """The least and the greatest y that it takes up."""

@@ -4,25 +4,25 @@ import math
 
 import numpy as np
 
-from railgrind.courses.generators.parkour.section import Block, Section
+from railgrind.courses.generators.parkour.section import LevelSection, SectionBox
 
 _TERRAIN_CELL = 2.0  # m
 
 
-def corridor(section: Section) -> None:
+def corridor(section: LevelSection) -> None:
     """Some have a roof, and some are narrowed by door frames."""
     length, width = section.draw(6, 14), section.body * section.graded(5.0, 2.0)
     section.floor(length, width)
     section.walls_beside(0.0, 0.0, width, 0.0, 0.0)
     if section.chance(0.3):
         roof = (length / 2, 0.0, section.wall_height + 0.2)
-        section.blocks.append(Block(roof, (length, width, 0.4)))
+        section.blocks.append(SectionBox(roof, (length, width, 0.4)))
     for x in (0.25 * length, 0.75 * length):
         if section.chance(0.4):
             _doorway(section, x, 0.0, width)
 
 
-def room(section: Section) -> None:
+def room(section: LevelSection) -> None:
     """With a door at each end, and between them a partition or some furniture."""
     length, width = section.body * section.draw(8, 14), section.body * section.draw(6, 12)
     middle = section.draw(-0.5, 0.5) * (width - 4 * section.body)
@@ -36,11 +36,11 @@ def room(section: Section) -> None:
     section.y = _doorway(section, length - 0.4, middle, width)
 
 
-def _door_width(section: Section) -> float:
+def _door_width(section: LevelSection) -> float:
     return section.body * section.graded(3.2, 1.4)
 
 
-def _doorway(section: Section, x: float, middle: float, width: float) -> float:
+def _doorway(section: LevelSection, x: float, middle: float, width: float) -> float:
     """A wall across a floor, with a door anywhere in it. Returns the door's y."""
     opening = min(_door_width(section), width)
     door = middle + section.draw(-0.5, 0.5) * (width - opening)
@@ -48,14 +48,14 @@ def _doorway(section: Section, x: float, middle: float, width: float) -> float:
     return door
 
 
-def pillars(section: Section) -> None:
+def pillars(section: LevelSection) -> None:
     length, width = section.body * section.draw(10, 18), section.body * section.draw(6, 11)
     section.floor(length, width)
     _scatter(section, length, width, 0.0)
     section.y = section.draw(-0.3, 0.3) * width
 
 
-def _scatter(section: Section, length: float, width: float, middle: float) -> None:
+def _scatter(section: LevelSection, length: float, width: float, middle: float) -> None:
     """Pillars and crates, with room for the body between any two and round the edge."""
     placed: list[tuple[float, float, float]] = []
     room_between = section.body * section.graded(2.4, 1.4)
@@ -70,7 +70,7 @@ def _scatter(section: Section, length: float, width: float, middle: float) -> No
             placed.append((x, y, reach))
 
 
-def stairs(section: Section) -> None:
+def stairs(section: LevelSection) -> None:
     limits, width = section.config.ground, section.body * section.graded(5.0, 2.0)
     rise = limits.step_height * section.draw(0.5, 0.9) * (1 if section.chance(0.65) else -1)
     tread = max(abs(rise) * section.draw(1.3, 2.6), 0.3 * section.body)
@@ -79,7 +79,7 @@ def stairs(section: Section) -> None:
     _perhaps_walled(section, width)
 
 
-def ramp(section: Section) -> None:
+def ramp(section: LevelSection) -> None:
     angle = math.radians(section.config.ground.max_slope_deg) * section.draw(0.2, 0.85)
     length, width = section.draw(4, 12), section.body * section.graded(5.0, 2.0)
     rise = min(length * math.tan(angle), 6.0) * (1 if section.chance(0.55) else -1)
@@ -88,12 +88,12 @@ def ramp(section: Section) -> None:
     _perhaps_walled(section, width)
 
 
-def _perhaps_walled(section: Section, width: float) -> None:
+def _perhaps_walled(section: LevelSection, width: float) -> None:
     if section.chance(0.35):
         section.walls_beside(0.0, 0.0, width, min(section.z, 0.0), max(section.z, 0.0))
 
 
-def beam(section: Section) -> None:
+def beam(section: LevelSection) -> None:
     """A narrow walk over the void, which may step to one side."""
     width = section.body * section.graded(2.4, 0.8)
     section.floor(section.draw(3, 8), width)
@@ -104,7 +104,7 @@ def beam(section: Section) -> None:
         section.floor(section.draw(3, 6), width)
 
 
-def terrain(section: Section) -> None:
+def terrain(section: LevelSection) -> None:
     """Rolling ground with boulders. It flattens toward both ends."""
     rng, rows, columns = section.rng, int(section.draw(9, 14)), int(section.draw(6, 9))
     x, y = _TERRAIN_CELL * np.mgrid[:rows, :columns]
@@ -123,5 +123,5 @@ def terrain(section: Section) -> None:
         if section.chance(0.6):
             at, side = (row, int(section.draw(0, columns))), section.draw(1.5, 3.0)
             tilt = (section.draw(-25, 25), section.draw(-25, 25), section.draw(0, 90))
-            section.blocks.append(Block((x[at], y[at], z[at] + 0.5), (side, side, 3.5), tilt))
+            section.blocks.append(SectionBox((x[at], y[at], z[at] + 0.5), (side, side, 3.5), tilt))
     section.x, section.y = length, section.draw(-0.3, 0.3) * width
