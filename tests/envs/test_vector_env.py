@@ -140,7 +140,7 @@ def test_courses_made_ahead_are_the_ones_that_would_be_drawn(mode):
     steps(5)
     ready = pair[0].unwrapped._envs._levels._ready
     assert ready.keys() >= {4, 5, 6}
-    _, next_course = ready[6]
+    next_course = ready[6].course
     both(pair, "reset", options={"reset_mask": np.arange(10) == 6})
     assert pair[0].unwrapped.course_of(6) is next_course
     both(pair, "reset", seed=list(range(50, 60)), options={"reset_mask": np.arange(10) == 4})
