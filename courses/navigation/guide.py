@@ -16,7 +16,7 @@ from railgrind.config import Config
 from railgrind.courses.course import Course, Finish, Start, once_for_each
 from railgrind.courses.navigation.caution import SURE, doubts_of
 from railgrind.courses.navigation.graph import graph_of_level
-from railgrind.courses.navigation.locating import find_node_near
+from railgrind.courses.navigation.locating import find_node_near, nodes_from
 from railgrind.courses.shapes import solids_of
 
 _CAUTION = 2.0  # s of running that a second of doubt is worth
@@ -93,10 +93,7 @@ class Ways(NamedTuple):
 
     def from_start(self) -> Table:
         """The nodes that it passes."""
-        rows = [self.first]
-        while self.onward["next"][rows[-1]] >= 0:
-            rows.append(self.onward["next"][rows[-1]])
-        return self.guide.graph.nodes[rows]
+        return self.guide.graph.nodes[nodes_from(self.onward, self.first)]
 
 
 def guide_between(course: Course, config: Config, start: Vector, finish: Finish | None) -> Guide:

@@ -1,12 +1,14 @@
-"""Which node of the graph a body is at."""
+"""Which node of the graph a body is at, and which come after it."""
 
 import math
+
+import numpy as np
 
 from railgrind.common.compiled.boxtree import BoxTree, next_near
 from railgrind.common.compiled.kernels import borrowing_kernel, law
 from railgrind.common.compiled.records import Table
 from railgrind.common.compiled.vectors import Vector, load, norm, subtract
-from railgrind.common.schema import Floats
+from railgrind.common.schema import Floats, Indices
 from railgrind.rails.constraint import Ride
 from railgrind.rails.path import Path
 
@@ -45,3 +47,11 @@ def node_on_rail(first: int, count: int, path: Path, ride: Ride) -> int:
     """From `first`, a rail has `count` nodes along its points, and then as many back."""
     along = int(ride.s / path.length * (count - 1) + 0.5)
     return first + (along if ride.direction > 0.0 else 2 * count - 1 - along)
+
+
+def nodes_from(onward: Table, node: int) -> Indices:
+    """It, and those that its way passes."""
+    following, rows = onward["next"], [node]
+    while following[rows[-1]] >= 0:
+        rows.append(following[rows[-1]])
+    return np.array(rows)

@@ -9,7 +9,7 @@ import numpy as np
 from railgrind.common.compiled.vectors import UP, advance, heading, load
 from railgrind.common.errors import InputError
 from railgrind.common.schema import Indices
-from railgrind.courses.navigation.locating import find_node_near
+from railgrind.courses.navigation.locating import find_node_near, nodes_from
 from railgrind.envs.episodes.episodes import Episodes
 from railgrind.envs.episodes.starts import EpisodeStart
 from railgrind.envs.options.levels import bounds_of, draw_index
@@ -42,7 +42,7 @@ def practise_on_way(
     geometry = episodes.simulation.geometry(start.course)
     way = way_in(geometry)
     centre = advance(load(geometry.route["position"][0]), UP, config.physics.radius)
-    route = _route_from(way, find_node_near(way.nodes, centre))
+    route = nodes_from(way.onward, find_node_near(way.nodes, centre))
     # Not on a roof that only leads down to the way: no further from the finish than the start is.
     is_place = way.nodes["is_open"] & (way.onward["to_go"] < geometry.facts["length"][0])
     # Pads and beams have no open ground, so starts there are on the way itself.
@@ -75,13 +75,6 @@ def _last_node(episodes: Episodes, env: int, way: WayTables) -> int:
     nodes = way_in(episodes.simulation.geometry(episodes.course(env))).nodes
     node = int(episodes.simulation.bodies["route"]["node"][env])
     return node if nodes is way.nodes else find_node_near(way.nodes, load(nodes["centre"][node]))
-
-
-def _route_from(way: WayTables, node: int) -> Indices:
-    following, rows = way.onward["next"], [node]
-    while following[rows[-1]] >= 0:
-        rows.append(following[rows[-1]])
-    return np.array(rows)
 
 
 def _draw_obstacle(

@@ -27,6 +27,7 @@ from railgrind.rails.path import Network
 from railgrind.sim.body import Body, State, speed_of
 from railgrind.sim.geometry import Geometry
 from railgrind.sim.progress.interface import Goal, Survey, Whereabouts, passes_finish
+from railgrind.sim.progress.plain import PLAIN
 from railgrind.sim.route import route_along
 
 _NEAR = 0.4  # of the body's width, within which it is still at a node
@@ -56,10 +57,6 @@ def way_in(geometry: Geometry) -> WayTables:
 def solids_in(geometry: Geometry) -> Ground:
     way = way_in(geometry)
     return Ground(geometry.facts[0].ground, way.solids, way.solid_tree)
-
-
-def _check(course: Course) -> None:
-    """Any course will do."""
 
 
 def with_drawn_ends(
@@ -184,7 +181,7 @@ def _obstacle_at(body: np.void, geometry: Geometry) -> str:
 
 
 FINISH = Goal(
-    *(_check, _build, _locate, _advance, passes_finish),
+    *(PLAIN.check, _build, _locate, _advance, passes_finish),
     obstacle_at=_obstacle_at,
     practised=("ground", "gap", "rail"),
     follows_settings=True,
